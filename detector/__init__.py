@@ -1,0 +1,29 @@
+"""pedhog: find people, or any rigid object, with HOG features and a linear SVM.
+
+Only the names in `__all__` are public. Submodules are private and may change.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from detector.detections import Detections
+    from detector.errors import PedhogError
+
+__all__ = ["Detections", "PedhogError"]
+
+# Imported on first use, so that `pedhog --help` does not wait for Numba.
+_HOMES = {
+    "Detections": "detections",
+    "PedhogError": "errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,49 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+class PresetName(StrEnum):
+    fast = "fast"
+    balanced = "balanced"
+    accurate = "accurate"
+
+
+_MODEL_HELP = "A model file, an OpenCV detector file, or a bundled name: pedestrian, dalal-triggs."
+
+ModelArgument = Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)]
+ModelOption = Annotated[str, Option("--model", metavar="M", help=_MODEL_HELP)]
+Preset = Annotated[PresetName, Option(help="The balance of speed and accuracy.")]
+Threshold = Annotated[
+    float | None, Option(metavar="T", help="Lowest SVM score to accept. Default: the model's own.")
+]
+MinHeight = Annotated[
+    float | None,
+    Option(metavar="PX", help="Shortest object to look for. Default: the model's object height."),
+]
+MaxHeight = Annotated[float | None, Option(metavar="PX", help="Tallest object to look for.")]
+Threads = Annotated[int | None, Option(metavar="N", min=1, help="Default: every core.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
+]
+Data = Annotated[
+    Path | None,
+    Option(metavar="PATH", help="Labelled images: COCO, VOC, YOLO, PASCAL 1.00, imglab or MOT."),
+]
+Label = Annotated[str | None, Option(metavar="NAME", help="The class to use, of several.")]
+Split = Annotated[str | None, Option(metavar="NAME", help="The part of the data set to read.")]
+Positives = Annotated[
+    Path | None, Option("--pos", metavar="DIR", help="Crops with one centred object each.")
+]
+Negatives = Annotated[
+    Path | None, Option("--neg", metavar="DIR", help="Photos or crops without the object.")
+]
+ObjectFill = Annotated[
+    float | None,
+    Option(metavar="F", help="Share of a crop's height that the object takes up. Default: 1."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object.")]

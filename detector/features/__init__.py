@@ -1,0 +1,1 @@
+"""Image to grid of cells; a file per family of channels."""

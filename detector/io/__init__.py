@@ -1,0 +1,1 @@
+"""Images, video, model files and result writers."""

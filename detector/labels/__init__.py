@@ -1,0 +1,1 @@
+"""Annotation formats, each read into one sample type."""

@@ -1,0 +1,1 @@
+"""Overlays, weight maps, curves and the report."""

@@ -1,0 +1,1 @@
+"""The pyramid, window scores and suppression of duplicates."""

@@ -1,0 +1,1 @@
+"""Sampling, the bounded pool, mining and the rounds."""

@@ -1,0 +1,52 @@
+"""Run one function over many items, in order, with a bounded number in flight."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from detector.errors import OptionError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Workers(Protocol):
+    """Local threads or a cluster. A cluster needs functions and items that can be sent to it."""
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Yield `function(item)` for each item, in the items' order."""
+
+
+@dataclass(frozen=True)
+class Threads:
+    count: int
+
+    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        if self.count == 1:
+            yield from map(function, items)
+            return
+        # A pool per call holds no state between calls, so it survives a fork.
+        pool = ThreadPoolExecutor(self.count)
+        pending: deque[Future[Result]] = deque()
+        try:
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > 3 * self.count:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else every core that this process may use."""
+    if threads is None:
+        usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+        return len(usable) or os.cpu_count() or 1
+    if threads < 1:
+        raise OptionError(f"threads must be at least 1, not {threads}")
+    return threads
