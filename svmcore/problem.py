@@ -1,0 +1,115 @@
+"""The problem that every solver here solves. With margins mᵢ = yᵢ(w·xᵢ + b):
+
+Primal  minimise  ½‖w‖² + Σ Cᵢ ξᵢᵖ              where ξᵢ = max(0, 1 − mᵢ)
+Dual    maximise  Σ αᵢ − ½‖w‖² − ½ Σ Dᵢ αᵢ²     where w = Σ αᵢyᵢxᵢ,  0 ≤ αᵢ ≤ Uᵢ,  Σ yᵢαᵢ = 0
+
+                  p    Uᵢ (`upper`)    Dᵢ (`ridge`)
+hinge             1    Cᵢ              0
+squared hinge     2    ∞               1 / (2Cᵢ)
+hard margin       -    ∞               0
+
+The samples enter only through their scores w·xᵢ, so all of this holds for any kernel.
+"""
+
+from bisect import bisect_left
+
+import numpy as np
+from numpy import ndarray
+
+LOSS_POWERS = {"hinge": 1, "squared_hinge": 2}
+
+# Two sums that differ by less than this share of their size are equal but for rounding.
+ROUNDING = 1e-12
+
+
+class Problem:
+    """Labels yᵢ = ±1 and costs Cᵢ = C · weightᵢ. A sample of weight 0 takes no part."""
+
+    def __init__(self, y: ndarray, weights: ndarray, C: float, loss: str) -> None:
+        self.y = y
+        self.used = weights > 0
+        self.hard = bool(np.isinf(C))
+        self.power = LOSS_POWERS[loss]
+        # A hard margin allows no slack, so it has none to pay for.
+        self.cost = np.zeros_like(y) if self.hard else C * weights
+        self.upper = np.where(self.used, np.inf, 0.0)
+        self.ridge = np.zeros_like(y)
+        if not self.hard and self.power == 1:
+            self.upper = self.cost
+        elif not self.hard:
+            np.divide(0.5, self.cost, out=self.ridge, where=self.used)
+
+    def penalties(self, margins: ndarray) -> ndarray:
+        """Cᵢ ξᵢᵖ: what each sample's slack costs."""
+        return self.cost * slacks(margins) ** self.power
+
+    def primal(self, squared_norm: float, margins: ndarray) -> float:
+        return float(squared_norm / 2 + self.penalties(margins).sum())
+
+    def dual(self, squared_norm: float, alpha: ndarray) -> float:
+        return float(alpha.sum() - squared_norm / 2 - (self.ridge * alpha**2).sum() / 2)
+
+    def gradient(self, alpha: ndarray, margins: ndarray) -> ndarray:
+        """How fast the dual rises with each αᵢ, when b is the multiplier of Σ yᵢαᵢ = 0."""
+        return 1 - margins - self.ridge * alpha
+
+    def violations(self, alpha: ndarray, margins: ndarray) -> ndarray:
+        """The KKT conditions: no αᵢ may have room to follow its gradient. All 0 at the optimum."""
+        gradient = self.gradient(alpha, margins)
+        has_room = np.where(gradient > 0, alpha < self.upper, alpha > 0)
+        return np.abs(gradient) * has_room
+
+    def free(self, alpha: ndarray) -> ndarray:
+        """Which αᵢ lie strictly inside their box."""
+        return (alpha > 0) & (alpha < self.upper)
+
+    def feasible(self, alpha: ndarray) -> ndarray:
+        """Clip α to its box, then scale the heavier class down until Σ yᵢαᵢ = 0."""
+        alpha = np.clip(alpha, 0, self.upper)
+        excess = (self.y * alpha).sum()
+        if abs(excess) <= ROUNDING * alpha.sum():
+            return alpha
+        heavier = self.y * excess > 0
+        # Near the optimum a free αᵢ has no gradient, so moving it costs the dual least.
+        givers = heavier & self.free(alpha)
+        if alpha[givers].sum() < abs(excess) * (1 - ROUNDING):
+            givers = heavier
+        alpha[givers] *= max(0, 1 - abs(excess) / alpha[givers].sum())
+        return alpha
+
+    def best_bias(self, scores: ndarray) -> float:
+        """The b that minimises the primal for a given w; of an interval of them, the midpoint."""
+        # Sample i lies exactly on its margin when b is its kink.
+        y, cost, kinks = self.y[self.used], self.cost[self.used], (self.y - scores)[self.used]
+        lowest, highest = kinks[y > 0].max(), kinks[y < 0].min()
+        if self.hard or lowest <= highest:  # no slack anywhere between the two
+            return float(lowest + highest) / 2
+        solve = _hinge_bias if self.power == 1 else _squared_hinge_bias
+        return solve(y, cost, kinks)
+
+
+def slacks(margins: ndarray) -> ndarray:
+    """ξᵢ, the hinge loss: how far each sample falls short of a margin of 1."""
+    return np.maximum(0, 1 - margins)
+
+
+def _hinge_bias(y: ndarray, cost: ndarray, kinks: ndarray) -> float:
+    """The slope in b starts at minus the positives' cost, and rises by Cᵢ at each kink."""
+    order = np.argsort(kinks)
+    positive_cost = cost[y > 0].sum()
+    slopes = np.cumsum(cost[order]) - positive_cost
+    flat = ROUNDING * positive_cost
+    ends = np.searchsorted(slopes[:-1], [-flat, flat])
+    return float(kinks[order[ends]].mean())
+
+
+def _squared_hinge_bias(y: ndarray, cost: ndarray, kinks: ndarray) -> float:
+    """The slope in b rises, and is linear between kinks: bisect to the piece where it is 0."""
+
+    def slope(bias: float) -> float:
+        return -(cost * y * np.maximum(0, y * (kinks - bias))).sum()
+
+    ordered = np.sort(kinks)
+    right = bisect_left(ordered, 0, lo=1, key=slope)
+    piece = ordered[right - 1 : right + 1]
+    return float(np.interp(0, [slope(end) for end in piece], piece))
