@@ -1,0 +1,29 @@
+"""dlib's imglab XML: one file for all images."""
+
+from pathlib import Path
+from xml.etree.ElementTree import Element
+
+from detector.errors import PedhogError
+from detector.io.documents import flag, number, read_xml
+from detector.labels.entries import Entry, Mark, corners, stated_size
+from detector.labels.locating import Locator
+
+
+def read_imglab(path: Path, locator: Locator) -> list[Entry]:
+    entries = []
+    for index, image in enumerate(read_xml(path).findall("images/image"), 1):
+        where = f"{path}, image {index}"
+        name = image.get("file")
+        if not name:
+            raise PedhogError(f"{where}: file is missing")
+        size = stated_size(image.get("width"), image.get("height"), where)
+        marks = [_mark(box, f"{where}, box {n}") for n, box in enumerate(image.findall("box"), 1)]
+        entries.append(Entry(where, name, locator.image(name, path), size, marks))
+    return entries
+
+
+def _mark(box: Element, where: str) -> Mark:
+    values = [number(box.get(key), key, where) for key in ("left", "top", "width", "height")]
+    ignored = any(flag(box.get(key), key, where) for key in ("ignore", "difficult"))
+    label = box.findtext("label", "").strip() or (None if ignored else "object")
+    return Mark(where, label, corners(*values), ignored)
