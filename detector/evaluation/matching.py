@@ -1,0 +1,82 @@
+"""Decide which detections are right, by the Caltech protocol (Dollár et al., 2012)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from detector.boxes import areas, intersections, ious, sizes, with_aspect
+from detector.detections import Detections
+from detector.evaluation.curve import Curve, best_from_here_on
+from detector.labels.samples import LabelledImage
+
+MIN_OVERLAP = 0.5
+_COCO_DETECTIONS_PER_IMAGE = 100
+_COCO_RECALLS = np.linspace(0, 1, 101)
+
+
+def match(
+    found: Sequence[Detections],
+    images: Sequence[LabelledImage],
+    *,
+    aspect: float | None = None,
+    ignore_below: float = 0,
+) -> Curve:
+    """Score each image's detections against its labels.
+
+    Labels shorter than `ignore_below` become ignored regions. With `aspect`, detections and the
+    labels that count are given that ratio of width to height first.
+    """
+    scores, hits = [np.empty(0)], [np.empty(0, bool)]
+    objects = ignored = 0
+    for detections, image in zip(found, images, strict=True):
+        short = sizes(image.boxes)[:, 1] < ignore_below
+        labels, regions = image.boxes[~short], np.vstack([image.ignored, image.boxes[short]])
+        ranked = _best_first(detections)
+        boxes = ranked.boxes.astype(np.float64)
+        if aspect is not None:
+            boxes, labels = with_aspect(boxes, aspect), with_aspect(labels, aspect)
+        right = _claim_labels(boxes, labels)
+        judged = right | ~_inside_any(boxes, regions)
+        scores.append(ranked.scores[judged])
+        hits.append(right[judged])
+        objects += len(labels)
+        ignored += len(regions)
+    all_scores, all_hits = np.concatenate(scores), np.concatenate(hits)
+    order = np.argsort(-all_scores, kind="stable")
+    return Curve(all_scores[order], all_hits[order], len(images), objects, ignored)
+
+
+def coco_ap50(found: Sequence[Detections], images: Sequence[LabelledImage]) -> float:
+    """COCO's average precision at IoU 0.5, on unaltered boxes, with ignored regions as crowds."""
+    # COCO ranks equal scores by image id.
+    ids = [(isinstance(image.image_id, str), image.image_id) for image in images]
+    order = sorted(range(len(images)), key=ids.__getitem__)
+    curve = match(
+        [_best_first(found[index])[:_COCO_DETECTIONS_PER_IMAGE] for index in order],
+        [images[index] for index in order],
+    )
+    right = np.cumsum(curve.hits)
+    precisions = best_from_here_on(right / np.arange(1, len(right) + 1))
+    reached = np.searchsorted(right / max(curve.objects, 1), _COCO_RECALLS)
+    return float(np.append(precisions, 0)[reached].mean())
+
+
+def _best_first(detections: Detections) -> Detections:
+    return detections[np.argsort(-detections.scores, kind="stable")]
+
+
+def _claim_labels(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """In turn, each box takes the free label that it overlaps most. Says which boxes got one."""
+    overlaps = ious(boxes, labels[::-1])  # reversed, since the last label wins a tie
+    right = np.zeros(len(boxes), bool)
+    for index in np.flatnonzero((overlaps >= MIN_OVERLAP).any(axis=1)):
+        best = overlaps[index].argmax()
+        if overlaps[index, best] >= MIN_OVERLAP:
+            right[index] = True
+            overlaps[:, best] = 0
+    return right
+
+
+def _inside_any(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
+    shared = intersections(boxes, regions).max(axis=1, initial=0)
+    return (shared > 0) & (shared >= MIN_OVERLAP * areas(boxes))
