@@ -1,0 +1,26 @@
+"""The one rule by which an array becomes pixels."""
+
+import numpy as np
+
+from detector.errors import OptionError
+
+
+def as_pixels(image: object) -> np.ndarray:
+    """A uint8 view of shape (height, width, 1 or 3). Alpha is dropped; other types are refused."""
+    array = np.asarray(image)
+    if array.dtype != np.uint8:
+        fix = (
+            "check that it was read"
+            if array.dtype == object
+            else "convert it with skimage.util.img_as_ubyte, or with astype if it runs to 255"
+        )
+        given = type(image).__name__ if array.dtype == object else array.dtype
+        raise OptionError(f"the image must be a path or a uint8 array, not {given}: {fix}")
+    if array.ndim == 2:
+        array = array[..., None]
+    if array.ndim != 3 or not 1 <= array.shape[2] <= 4 or not array.size:
+        raise OptionError(
+            f"the image's shape is {np.shape(array)}: it must be (height, width) or (height, "
+            "width, channels) with 1 to 4 channels, and not empty"
+        )
+    return array[..., :3] if array.shape[2] >= 3 else array[..., :1]

@@ -1,0 +1,132 @@
+"""An image at every scale: cut any region out of it at any size."""
+
+import numpy as np
+
+from detector.compiling import kernel
+from detector.simd import convert, every, load, store
+
+_LANES = 16  # output pixels per step
+_SLACK = 64  # spare bytes after a buffer, so that its last vector needs no special case
+BIAS = 0.0
+
+
+class Pyramid:
+    """Holds the image and its repeated halvings. Any other scale is interpolated on demand."""
+
+    def __init__(self, image: np.ndarray, *, bgr: bool = False) -> None:
+        """`image` is uint8, (height, width, 3) or (height, width, 1)."""
+        self.height, self.width = image.shape[:2]
+        self._red, self._blue = (2, 0) if bgr else (0, 2)
+        octaves, end = [], 0
+        for octave in range(min(self.height, self.width).bit_length()):
+            height, width = self.height >> octave, self.width >> octave
+            octaves.append((end, height, width))
+            end += 3 * height * width
+        self._octaves = np.array(octaves, np.int64)
+        self._bytes = np.empty(end + _SLACK, np.uint8)
+        self._bytes[: 3 * self.height * self.width].reshape(self.height, self.width, 3)[:] = image
+        _halve_repeatedly(self._bytes, self._octaves, np.empty(3 * self.width + _SLACK, np.uint8))
+
+    def cut(self, regions: np.ndarray, width: int, height: int) -> np.ndarray:
+        """Resample (n, 4) boxes to (n, 3, height, width) RGB planes.
+
+        Beyond the image its edge pixels repeat. A box with x1 < x0 gives a mirror image.
+        """
+        planes = np.empty((len(regions), 3, height, width), np.uint8)
+        padded = max(width, _LANES)
+        if padded > width:
+            stretched = regions.astype(np.float64)
+            stretched[:, 2] += (regions[:, 2] - regions[:, 0]) * (padded / width - 1)
+            return np.ascontiguousarray(self.cut(stretched, padded, height)[..., :width])
+        _resample(
+            self._bytes,
+            self._octaves,
+            np.ascontiguousarray(regions, np.float64),
+            self._red,
+            self._blue,
+            planes,
+            np.empty(3 * self.width + _SLACK, np.uint8),
+            np.empty(8 * width, np.uint8),
+            np.empty(width, np.int32),
+            np.empty(width, np.uint16),
+            BIAS,
+        )
+        return planes
+
+
+@kernel
+def _halve_repeatedly(pixels: np.ndarray, octaves: np.ndarray, means: np.ndarray) -> None:
+    """Fill each octave with the 2×2 means of the one before."""
+    for octave in range(1, len(octaves)):
+        source, stride = octaves[octave - 1, 0], 3 * octaves[octave - 1, 2]
+        target, height, width = octaves[octave, 0], octaves[octave, 1], octaves[octave, 2]
+        for y in range(height):
+            for x in range(0, 6 * width, 32):
+                top = source + 2 * y * stride + x
+                sums = convert(load(pixels, top, 32), np.uint16)
+                sums += convert(load(pixels, top + 3, 32), np.uint16)
+                sums += convert(load(pixels, top + stride, 32), np.uint16)
+                sums += convert(load(pixels, top + stride + 3, 32), np.uint16)
+                store(means, x, convert((sums + 2) >> 2, np.uint8))
+            for x in range(width):  # the fourth byte is overwritten by the next pixel
+                store(pixels, target + 3 * (y * width + x), load(means, 6 * x, 4))
+
+
+@kernel
+def _blend(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:
+    """Mix two vectors of bytes, with `share` 256ths of the second."""
+    low, high = convert(first, np.uint16), convert(second, np.uint16)
+    return convert((low * 256 + (high - low) * share + 128) >> 8, np.uint8)
+
+
+@kernel
+def _source_position(start: float, step: float, index: int, size: int) -> int:
+    """Where an output pixel's centre lies among the source's centres, in 256ths of a pixel."""
+    position = min(max(start + (index + 0.5) * step - 0.5, 0.0), size - 1.0)
+    return np.int64(position * 256 + 0.5)
+
+
+@kernel
+def _resample(
+    pixels: np.ndarray,
+    octaves: np.ndarray,
+    regions: np.ndarray,
+    red: int,
+    blue: int,
+    planes: np.ndarray,
+    row: np.ndarray,
+    pairs: np.ndarray,
+    lefts: np.ndarray,
+    shares: np.ndarray,
+    bias: float,
+) -> None:
+    """Interpolate bilinearly in the smallest octave that still has enough pixels."""
+    count, _, height, width = planes.shape
+    for region in range(count):
+        x0, y0 = regions[region, 0], regions[region, 1]
+        step_x, step_y = (regions[region, 2] - x0) / width, (regions[region, 3] - y0) / height
+        octave = 0
+        while step_y * 2.0**bias > 1.9999 and octave + 1 < len(octaves):
+            x0, y0, step_x, step_y, octave = x0 / 2, y0 / 2, step_x / 2, step_y / 2, octave + 1
+        source, rows, columns = octaves[octave, 0], octaves[octave, 1], octaves[octave, 2]
+        for x in range(width):
+            position = _source_position(x0, step_x, x, columns)
+            lefts[x], shares[x] = 3 * (position >> 8), position & 255
+        first, last = min(lefts[0], lefts[width - 1]), max(lefts[0], lefts[width - 1])
+
+        for y in range(height):
+            position = _source_position(y0, step_y, y, rows)
+            above = source + 3 * columns * (position >> 8)
+            below = above + 3 * columns if position & 255 else above
+            for x in range(first, last + 6, 32):
+                upper, lower = load(pixels, above + x, 32), load(pixels, below + x, 32)
+                store(row, x, _blend(upper, lower, position & 255))
+            for x in range(width):  # one load fetches both neighbours, all three colours
+                store(pairs, 8 * x, load(row, lefts[np.uint64(x)], 8))
+            for start in range(0, width, _LANES):
+                x = min(start, width - _LANES)
+                pair, share = load(pairs, 8 * x, 128), load(shares, x, _LANES)
+                at, plane = (3 * region * height + y) * width + x, height * width
+                store(planes, at + red * plane, _blend(every(pair, 0, 8), every(pair, 3, 8), share))
+                store(planes, at + plane, _blend(every(pair, 1, 8), every(pair, 4, 8), share))
+                store(planes, at + blue * plane, _blend(every(pair, 2, 8), every(pair, 5, 8), share))

@@ -1,0 +1,77 @@
+"""The search of one image: slide the first stage, and let the second look again at the best."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from detector.model import Stage
+from detector.scanning.candidates import Candidates
+from detector.scanning.corrections import corrected
+from detector.scanning.presets import Preset
+from detector.scanning.pyramid import Pyramid
+from detector.scanning.sliding import TileScan
+from detector.scanning.tiles import Tile, level_heights, plan_level, tallest_object
+from detector.scanning.windows import apply_heads, cut_features
+from detector.workers import Threads
+
+_BATCH = 24  # windows cut together: enough to hide Python, few enough to stay in the cache
+
+
+@dataclass(frozen=True)
+class Search:
+    stages: tuple[Stage, ...]
+    preset: Preset
+    min_height: float
+    max_height: float = np.inf
+    threads: Threads = Threads(1)  # noqa: RUF009 (it is immutable)
+
+    def run(self, pyramid: Pyramid, floor: float) -> Candidates:
+        """Every candidate whose last stage scores at least `floor`."""
+        if len(self.stages) == 1:
+            return self.slide(pyramid, floor)
+        found = self.rescore(pyramid, self.propose(pyramid).boxes)
+        retry = found.scores >= self.preset.retry
+        if retry.any():
+            again = self.rescore(pyramid, found[retry].thinned(0.8).boxes)
+            found = Candidates.join([found, again])
+        return found[found.scores >= floor]
+
+    def tiles(self, pyramid: Pyramid) -> Iterator[Tile]:
+        window, width, height = self.stages[0].window, pyramid.width, pyramid.height
+        highest = min(self.max_height, tallest_object(window, width, height))
+        for object_height in level_heights(self.min_height, highest, self.preset.step):
+            for shift in self.preset.shifts:
+                yield from plan_level(window, width, height, object_height, shift)
+
+    def slide(self, pyramid: Pyramid, floor: float) -> Candidates:
+        """The first stage's windows that score at least `floor`."""
+        scan = partial(self._slide_tile, pyramid, floor)
+        return Candidates.join(self.threads.map(scan, self.tiles(pyramid)))
+
+    def propose(self, pyramid: Pyramid) -> Candidates:
+        """What the first stage hands to the second."""
+        return self.slide(pyramid, self.preset.gate).thinned(self.preset.spacing)
+
+    def rescore(self, pyramid: Pyramid, boxes: np.ndarray) -> Candidates:
+        """The last stage's verdict on a window cut around each box."""
+        batches = (boxes[start : start + _BATCH] for start in range(0, len(boxes), _BATCH))
+        outputs = np.vstack(
+            [np.empty((0, 4)), *self.threads.map(partial(self._judge, pyramid), batches)]
+        )
+        return Candidates(boxes, outputs[:, 0], self._corrected(boxes, outputs[:, 1:]))
+
+    def _slide_tile(self, pyramid: Pyramid, floor: float, tile: Tile) -> Candidates:
+        scan = TileScan(self.stages[0], pyramid, tile)
+        chosen = np.flatnonzero(scan.scores >= floor)
+        windows = scan.boxes(chosen)
+        boxes = self._corrected(windows, scan.corrections(chosen))
+        return Candidates(windows, scan.scores[chosen], boxes)
+
+    def _judge(self, pyramid: Pyramid, boxes: np.ndarray) -> np.ndarray:
+        stage = self.stages[-1]
+        return apply_heads(stage, cut_features(stage.window, pyramid, boxes))
+
+    def _corrected(self, boxes: np.ndarray, corrections: np.ndarray) -> np.ndarray:
+        return corrected(boxes, corrections, (self.min_height, self.max_height))

@@ -1,0 +1,59 @@
+"""Non-maximum suppression, in time linear in the number of boxes."""
+
+import numpy as np
+
+from detector.compiling import kernel
+
+
+def suppressors(boxes: np.ndarray, max_iou: float = 1.0, max_cover: float = 1.0) -> np.ndarray:
+    """For boxes in order of falling score: the best kept box that overlaps each one too much.
+
+    A kept box gets its own index. `max_cover` limits the shared part of the smaller box.
+    """
+    found = np.arange(len(boxes))
+    if len(boxes) > 1:
+        # Boxes can only overlap if they touch the same square of a coarse grid.
+        side = (boxes[:, 3] - boxes[:, 1]).mean()
+        squares = ((boxes - boxes.min()) / side).astype(np.int64)
+        touched = (squares[:, 2:] - squares[:, :2] + 1).prod(axis=1).sum()
+        newest = np.full(squares[:, 2:].max(axis=0) + 1, -1)
+        entries = np.empty((touched, 2), np.int64)
+        _suppress(np.ascontiguousarray(boxes), squares, max_iou, max_cover, newest, entries, found)
+    return found
+
+
+@kernel
+def _suppress(
+    boxes: np.ndarray,
+    squares: np.ndarray,
+    max_iou: float,
+    max_cover: float,
+    newest: np.ndarray,
+    entries: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    """Each square has a linked list of its kept boxes: `newest`, then (box, next) `entries`."""
+    used = 0
+    for index in range(len(boxes)):
+        x0, y0, x1, y1 = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
+        area = (x1 - x0) * (y1 - y0)
+        across = range(squares[index, 0], squares[index, 2] + 1)
+        down = range(squares[index, 1], squares[index, 3] + 1)
+        for x in across:
+            for y in down:
+                entry = newest[x, y]
+                while entry >= 0:
+                    kept, entry = entries[entry, 0], entries[entry, 1]
+                    width = min(x1, boxes[kept, 2]) - max(x0, boxes[kept, 0])
+                    height = min(y1, boxes[kept, 3]) - max(y0, boxes[kept, 1])
+                    shared = max(width, 0.0) * max(height, 0.0)
+                    other = (boxes[kept, 2] - boxes[kept, 0]) * (boxes[kept, 3] - boxes[kept, 1])
+                    limit = min(max_iou * (area + other - shared), max_cover * min(area, other))
+                    if shared > limit * (1 + 1e-9):
+                        found[index] = min(found[index], kept)
+        if found[index] == index:
+            for x in across:
+                for y in down:
+                    entries[used, 0], entries[used, 1] = index, newest[x, y]
+                    newest[x, y] = used
+                    used += 1

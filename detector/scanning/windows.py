@@ -1,0 +1,36 @@
+"""Single windows, cut from the image at any place and scale."""
+
+import numpy as np
+
+from detector.model import Stage
+from detector.scanning.correlation import correlate
+from detector.scanning.pyramid import Pyramid
+from detector.window import Window
+
+
+def cut_features(
+    window: Window, pyramid: Pyramid, boxes: np.ndarray, context: int = 0, mirror: bool = False
+) -> np.ndarray:
+    """(n, rows, columns, channels) features of the windows around these objects.
+
+    A sliding window sees its neighbouring cells; `context` cuts that many with it.
+    """
+    regions = window.regions(boxes, context)
+    if mirror:
+        regions = regions[:, [2, 1, 0, 3]]
+    grids = window.extractor(pyramid.cut(regions, *window.pixels(context)))
+    return grids[:, context : context + window.rows, context : context + window.columns]
+
+
+def apply_heads(stage: Stage, features: np.ndarray) -> np.ndarray:
+    """For each window its score and, if the stage has one, its box correction."""
+    corners = np.arange(len(features)) * stage.window.rows * stage.window.columns
+    return correlate(np.ascontiguousarray(features), corners, *stage.heads)
+
+
+def __getattr__(name):  # SCAFFOLD
+    from detector.scanning import per_window
+
+    if name in ("every_window_score", "centred_window_score"):
+        return getattr(per_window, name)
+    raise AttributeError(name)

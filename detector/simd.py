@@ -1,0 +1,166 @@
+"""Short vectors for Numba kernels, for the loops that LLVM does not vectorise by itself.
+
+They are generic LLVM vectors, so each processor gets its own instructions. `load` and `store`
+treat a contiguous array as flat, and obey NUMBA_BOUNDSCHECK. Vectors have `+`, `-` and `*`, lane
+by lane; a scalar on the right is repeated in every lane.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_INDEX = ir.IntType(32)
+
+
+class Vector(types.Type):
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(name=f"Vector({dtype}, {lanes})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+    """Address of element `args[1]` of the array `args[0]`, as that of a whole vector."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    offset = context.cast(builder, args[1], signature.args[1], types.intp)
+    if context.enable_boundscheck:
+        last = builder.add(offset, offset.type(vector.lanes - 1))
+        for index in (offset, last):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    address = builder.gep(array.data, [offset])
+    return builder.bitcast(address, context.get_value_type(vector).as_pointer())
+
+
+def _pick(builder: Any, value: Any, lanes: Any) -> Any:
+    return builder.shuffle_vector(value, value, ir.VectorType(_INDEX, len(lanes))(list(lanes)))
+
+
+def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
+    if isinstance(given, Vector):
+        return value
+    scalar = context.cast(builder, value, given, vector.dtype)
+    first = builder.insert_element(context.get_value_type(vector)(None), scalar, _INDEX(0))
+    return _pick(builder, first, [0] * vector.lanes)
+
+
+def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
+    """Call an LLVM intrinsic whose last argument is a vector of float32."""
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    full_name = f"llvm.{name}.v{args[-1].type.count}f32"
+    function = cgutils.get_or_insert_function(builder.module, kind, full_name)
+    return builder.call(function, args, **options)
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, offset: Any, lanes: Any) -> Any:
+    """`array.flat[offset : offset + lanes]`; `lanes` is a constant."""
+    vector = Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, args, vector), align=1)
+
+    return vector(array, offset, lanes), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """`array.flat[offset : offset + lanes] = vector`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, signature, args, vector), align=1)
+
+    return types.void(array, offset, vector), emit
+
+
+@intrinsic(prefer_literal=True)
+def zeros(_: Any, lanes: Any) -> Any:
+    vector = Vector(types.float32, lanes.literal_value)
+    return vector(lanes), lambda context, *_: context.get_value_type(vector)(None)
+
+
+@intrinsic(prefer_literal=True)
+def every(_: Any, vector: Any, start: Any, step: Any) -> Any:
+    """`vector[start::step]`, for constant `start` and `step`."""
+    lanes = range(start.literal_value, vector.lanes, step.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, args[0], lanes)
+
+    return Vector(vector.dtype, len(lanes))(vector, start, step), emit
+
+
+@intrinsic
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """Widen or narrow the lanes of a vector of unsigned integers."""
+    result = Vector(dtype.instance_type, vector.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        resize = builder.zext if result.dtype.bitwidth > vector.dtype.bitwidth else builder.trunc
+        return resize(args[0], context.get_value_type(result))
+
+    return result(vector, dtype), emit
+
+
+@intrinsic
+def total(_: Any, vector: Any) -> Any:
+    """The sum of a float vector's lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lane = ir.FloatType()
+        return _call(builder, "vector.reduce.fadd", lane, lane(-0.0), *args, fastmath=("reassoc",))
+
+    return types.float32(vector), emit
+
+
+@intrinsic
+def sqrt(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, "sqrt", args[0].type, *args)
+
+    return vector(vector), emit
+
+
+@intrinsic
+def at_most(_: Any, vector: Any, limit: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        limits = _as_vector(context, builder, args[1], limit, vector)
+        return builder.select(builder.fcmp_ordered("<", args[0], limits), args[0], limits)
+
+    return vector(vector, limit), emit
+
+
+def _define(symbol: Callable[..., Any], on_floats: str | None, on_integers: str) -> None:
+    @type_callable(symbol)
+    def result_type(_: Any) -> Any:
+        def of(left: Any, right: Any) -> Vector | None:
+            fits = isinstance(left, Vector) and (right == left or isinstance(right, types.Number))
+            return left if fits else None
+
+        return of
+
+    @lower_builtin(symbol, Vector, Vector)
+    @lower_builtin(symbol, Vector, types.Number)
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector, given = signature.args
+        right = _as_vector(context, builder, args[1], given, vector)
+        if on_floats and isinstance(vector.dtype, types.Float):
+            return getattr(builder, on_floats)(args[0], right, flags=("contract",))
+        return getattr(builder, on_integers)(args[0], right)
+
+
+_define(operator.add, "fadd", "add")
+_define(operator.iadd, "fadd", "add")
+_define(operator.sub, "fsub", "sub")
+_define(operator.mul, "fmul", "mul")
+_define(operator.rshift, None, "lshr")
