@@ -10,6 +10,8 @@ from detector.evaluation.curve import Curve, best_from_here_on
 from detector.labels.samples import LabelledImage
 
 MIN_OVERLAP = 0.5
+_HEIGHT_SLACK = 1.25
+"""The protocol's expanded filtering: a box a little too short may still find a label."""
 _COCO_DETECTIONS_PER_IMAGE = 100
 _COCO_RECALLS = np.linspace(0, 1, 101)
 
@@ -23,8 +25,8 @@ def match(
 ) -> Curve:
     """Score each image's detections against its labels.
 
-    Labels shorter than `ignore_below` become ignored regions. With `aspect`, detections and the
-    labels that count are given that ratio of width to height first.
+    Labels shorter than `ignore_below` become ignored regions, and detections well below it are
+    dropped. With `aspect`, detections and the labels that count take that ratio of width to height.
     """
     scores, hits = [np.empty(0)], [np.empty(0, bool)]
     objects = ignored = 0
@@ -32,6 +34,7 @@ def match(
         short = sizes(image.boxes)[:, 1] < ignore_below
         labels, regions = image.boxes[~short], np.vstack([image.ignored, image.boxes[short]])
         ranked = _best_first(detections)
+        ranked = ranked[sizes(ranked.boxes)[:, 1] >= ignore_below / _HEIGHT_SLACK]
         boxes = ranked.boxes.astype(np.float64)
         if aspect is not None:
             boxes, labels = with_aspect(boxes, aspect), with_aspect(labels, aspect)
