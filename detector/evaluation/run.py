@@ -120,7 +120,7 @@ def _per_window(
     progress: Progress | None,
 ) -> tuple[WindowEvaluation, WindowCurve]:
     from detector.finder import Detector
-    from detector.scanning.windows import centred_window_score, every_window_score
+    from detector.scanning.per_window import centred_window_score, every_window_score
 
     crops, photos = find_images(pos), find_images(neg)
     finder = Detector(source or "pedestrian", threshold=threshold, threads=1)

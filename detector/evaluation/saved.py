@@ -1,6 +1,5 @@
 """Pair a detector's saved results with the labelled images."""
 
-import os
 from collections import defaultdict
 from itertools import product
 from pathlib import Path, PureWindowsPath
@@ -96,13 +95,9 @@ def _stem(name: str) -> str:
 
 def _likeness(image: LabelledImage, record: Record) -> tuple[int, bool]:
     """How many folders the two paths end in alike, then whether their endings are equal too."""
-    ours, theirs = PureWindowsPath(os.path.realpath(image.path)), PureWindowsPath(record.source)
-    written = PureWindowsPath(image.path)
-    shared = max(
-        len(os.path.commonprefix([path.parent.parts[::-1], theirs.parent.parts[::-1]]))
-        for path in (ours, written)
-    )
-    return shared, written.name == theirs.name
+    ours, theirs = PureWindowsPath(image.path), PureWindowsPath(record.source)
+    same = [a == b for a, b in zip(ours.parts[-2::-1], theirs.parts[-2::-1], strict=False)]
+    return [*same, False].index(False), ours.name == theirs.name
 
 
 def _checked(record: Record, image: LabelledImage) -> Detections:

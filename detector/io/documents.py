@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import reprlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -36,9 +37,16 @@ def read_start(path: Path) -> str:
 
 def read_lines(path: Path) -> Iterator[tuple[str, str]]:
     """Each line that is neither blank nor a comment, after the name of its place for messages."""
-    for number, line in enumerate(io.StringIO(read_text(path), newline=None), 1):
+    for number, line in enumerate(read_text(path).split("\n"), 1):
         if (text := line.strip()) and not text.startswith("#"):
             yield f"{path}, line {number}", text
+
+
+def fields(line: str) -> list[str]:
+    """The values of a row. Semicolons or tabs part them if it has any, else commas or spaces."""
+    line = line.replace('"', "")
+    separator = next((mark for mark in ";\t," if mark in line), " ")
+    return [value.strip() for value in re.split(f"{separator} *", line.strip(f"{separator} "))]
 
 
 def read_json(path: Path) -> Any:
@@ -151,7 +159,7 @@ def _read_bytes(path: Path, limit: int) -> bytes:
 
 
 def _decoded(data: bytes) -> str:
-    return data.decode(json.detect_encoding(data), errors="replace")
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()
 
 
 def _check_nesting(depth: int, path: Path) -> None:

@@ -85,7 +85,7 @@ def _opened(path: str | Path) -> Iterator[Image.Image]:
 
 
 def _why(path: Path, error: Exception) -> str:
-    if isinstance(error, Image.DecompressionBombError):
+    if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
         return _TOO_LARGE
     if not isinstance(error, UnidentifiedImageError):
         return cause(error)

@@ -51,8 +51,7 @@ class Locator:
         return folder
 
     def _folders_near(self, home: Path, subfolder: str) -> list[Path]:
-        above = parent(home)
-        top = parent(above)
+        above, top = home.parent, home.parent.parent
         places = [(home, [name]) for name in ("", subfolder, *_IMAGE_FOLDERS)]
         places += [(above, [subfolder])] if subfolder else []
         for images in _IMAGE_FOLDERS:
@@ -78,8 +77,3 @@ class Locator:
                 | {"..": ".."}
             )
         return self._listings[folder]
-
-
-def parent(folder: Path) -> Path:
-    """The folder above, also of `.` and `..`."""
-    return folder / ".." if folder.name in ("", "..") else folder.parent

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 from detector.errors import PedhogError
-from detector.io.documents import flag, number, read_lines, whole_number
+from detector.io.documents import fields, flag, number, read_lines, whole_number
 from detector.io.folders import find_images
 from detector.labels.entries import Entry, Mark, corners, stated_size
-from detector.labels.locating import Locator, parent
+from detector.labels.locating import Locator
 
 MAX_FRAMES = 1_000_000
 
@@ -17,7 +17,7 @@ _COLUMNS = ("frame", "id", "left", "top", "width", "height")
 
 
 def read_mot(path: Path, locator: Locator) -> list[Entry]:
-    sequence = parent(path.parent) if path.parent.name.lower() == "gt" else path.parent
+    sequence = path.parent.parent if path.parent.name.lower() == "gt" else path.parent
     info_file = locator.below(sequence, ["seqinfo.ini"])
     info = _settings(info_file) if info_file else {}
     info_place = str(info_file or path)
@@ -32,7 +32,7 @@ def read_mot(path: Path, locator: Locator) -> list[Entry]:
     names = [name for _, name in read_lines(names_file)] if names_file else []
     marks: dict[int, list[Mark]] = {frame: [] for frame in (*range(1, length + 1), *frames)}
     for index, (where, line) in enumerate(read_lines(path)):
-        values = re.split(r"[,;\s]+", line.replace('"', "").strip(",; \t"))
+        values = fields(line)
         if values == [""] or (index == 0 and values[0].lower().startswith("frame")):
             continue
         frame = whole_number(values[0], "the frame", where)
@@ -48,7 +48,7 @@ def read_mot(path: Path, locator: Locator) -> list[Entry]:
 
 def _settings(path: Path) -> dict[str, str]:
     pairs = (line.partition("=") for _, line in read_lines(path))
-    return {key.strip().lower(): value.strip() for key, _, value in pairs}
+    return {key.strip().lower(): value.strip(' \t"') for key, _, value in pairs}
 
 
 def _frames(folder: Path) -> dict[int, Path]:

@@ -4,9 +4,9 @@ import re
 from pathlib import Path, PureWindowsPath
 
 from detector.errors import PedhogError
-from detector.io.documents import number, read_lines, whole_number
+from detector.io.documents import fields, number, read_lines, whole_number
 from detector.labels.entries import Entry, Mark, from_inclusive, stated_size
-from detector.labels.locating import Locator, folded, parent
+from detector.labels.locating import Locator, folded
 
 ADDED_OBJECTS = "added-object-list.txt"
 """Penn-Fudan's list of the small and hidden people, which are ignored."""
@@ -56,10 +56,10 @@ def _class_name(label: str) -> str:
 
 
 def _added_objects(home: Path, locator: Locator) -> set[tuple[str, int]]:
-    path = locator.find(ADDED_OBJECTS, [home, parent(home)])
+    path = locator.find(ADDED_OBJECTS, [home, home.parent])
     added = set()
     for where, line in read_lines(path) if path else ():
-        *name, index = line.replace(",", " ").split() or [""]
+        *name, index = fields(line)
         stem = PureWindowsPath(" ".join(name)).stem
         added.add((folded(stem), whole_number(index, "the object's index", where)))
     return added

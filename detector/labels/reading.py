@@ -1,5 +1,6 @@
 """Read labelled images of one class, in any format."""
 
+import os
 from collections import Counter
 from pathlib import Path
 
@@ -31,7 +32,8 @@ def read_labels(
     training, but stops an evaluation, whose figure would otherwise be that of another set.
     Without `need_pixels`, a missing image stays in if its labels state its size.
     """
-    path = Path(path)
+    # The folders above a label file matter: its images may be there.
+    path = Path(os.path.realpath(path)) if ".." in Path(path).parts else Path(path).absolute()
     skipped: list[str] = []
     entries = read_entries(path, SplitChoice(path, split, purpose), skipped)
     chosen = _chosen_class(entries, label, path)

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 from detector.errors import PedhogError
 from detector.io.documents import flag, number, read_lines, read_xml
 from detector.labels.entries import Entry, Mark, from_inclusive, stated_size
-from detector.labels.locating import Locator, folded, parent
+from detector.labels.locating import Locator, folded
 from detector.labels.splits import SplitChoice, split_word
 
 
@@ -36,7 +36,7 @@ def files_of_split(
     chosen = []
     for home in dict.fromkeys(file.parent for file in files):
         here = [file for file in files if file.parent == home]
-        main = locator.below(parent(home), ["ImageSets", "Main"])
+        main = locator.below(home.parent, ["ImageSets", "Main"])
         lists = {path.stem: path for path in main.glob("*.txt")} if main else {}
         names = splits.among([name for name in lists if name in (split_word(name), splits.name)])
         if names == {""}:

@@ -16,7 +16,7 @@ from detector.io.documents import (
 )
 from detector.io.folders import find_images, iter_files
 from detector.labels.entries import Entry, Mark
-from detector.labels.locating import Locator, parent
+from detector.labels.locating import Locator
 from detector.labels.splits import SplitChoice, split_word
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
@@ -73,7 +73,8 @@ def read_yolo_folder(
     label_files = _label_files(label_folder, locator)
     if not label_files:
         raise PedhogError(
-            f"{folder}: found no labels in COCO, VOC, YOLO, PASCAL 1.00, imglab or MOT format"
+            f"{folder}: found no labels in COCO, VOC, YOLO, PASCAL 1.00, imglab or MOT format; "
+            "if it has a label file, name that"
         )
     images = splits.files(find_images(image_folder), image_folder)
     chosen = {split_word(str(image.relative_to(image_folder).parent)) for image in images}
@@ -163,7 +164,7 @@ def _yaml_rows(config: dict[str, Any], path: Path) -> _Rows:
 
 
 def _rows_near(homes: list[Path], locator: Locator) -> _Rows:
-    folders = [*homes, parent(homes[-1]), parent(parent(homes[-1]))]
+    folders = [*homes, *homes[-1].parents[:2]]
     for folder in folders:
         for name in (*_NAME_FILES, *_YAML_FILES):
             if file := locator.below(folder, [name]):

@@ -1,0 +1,32 @@
+import json
+
+from PIL import Image
+from typer.testing import CliRunner
+
+from detector.cli.main import app
+from tests.evaluation.test_saved import RECORDS, lines
+from tests.labels import exports
+
+
+def run(*arguments):
+    result = CliRunner().invoke(app, ["evaluate", *map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0
+    return result
+
+
+def test_saved_detections_as_a_table_and_as_json(tmp_path):
+    arguments = ["--data", exports.coco(tmp_path), "--detections", lines(tmp_path, RECORDS[1])]
+    table = run(*arguments, "--plot", tmp_path / "curves.png")
+    assert "Log-average miss rate 50.0%" in " ".join(table.stdout.split())
+    assert "have no record" in table.stderr
+    assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")
+    figures = json.loads(run(*arguments, "--json").stdout)
+    expected = {"images": 2, "objects": 2, "ignored": 1, "precision": 1, "recall": 0.5}
+    assert figures.items() >= (expected | {"average_precision": 0.5, "coco_ap50": 51 / 101}).items()
+
+
+def test_the_per_window_keys(tmp_path):
+    Image.new("RGB", (96, 160), "grey").save(tmp_path / "blank.png")
+    figures = json.loads(run("--pos", tmp_path, "--neg", tmp_path, "--json").stdout)
+    assert (figures["positives"], figures["miss_rate"]) == (1, 1)
+    assert figures.keys() >= {"negative_windows", "miss_rate_at_1e-4_fppw"}
