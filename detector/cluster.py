@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from detector.errors import PedhogError, cause
+from detector.errors import OptionError, PedhogError, cause
 from detector.workers import Item, Result, Threads, Workers, thread_count
 
 CONNECT_SECONDS = 5
@@ -45,13 +45,18 @@ def _connect(address: str) -> Any:
             'a scheduler needs Dask: install pedhog with its extra, as in pip install ".[cluster]"'
         ) from None
     # Dask logs tracebacks of the failures that we report in a line.
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     warnings.filterwarnings("ignore", "Sending large graph")  # a 4K video frame is one
     try:
+        # Checked first, because a client that fails on its address takes long to close.
+        distributed.comm.get_address_host_port(address)
+    except ValueError as error:
+        raise OptionError(f"{address}: a scheduler's address is like tcp://HOST:8786") from error
+    try:
         return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        reason = cause(error) if isinstance(error, ValueError) else "no answer"
-        raise PedhogError(f"{address}: cannot reach the scheduler: {reason}") from error
+    except (OSError, TypeError, RuntimeError) as error:
+        raise PedhogError(f"{address}: cannot reach the scheduler: {cause(error)}") from error
 
 
 @dataclass(frozen=True)

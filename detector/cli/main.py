@@ -1,15 +1,26 @@
 """The `pedhog` command."""
 
+import os
 import sys
 from importlib import import_module
 
 import typer
 
-from detector.cli.console import complain
+from detector.cli.console import complain, say
+from detector.compiling import announce_compiling
 from detector.errors import OptionError, PedhogError
 
 # Each is a module with a function of the same name, which imports the library only when it runs.
 COMMANDS = ("demo", "detect", "train", "evaluate", "weights", "explain", "info", "export")
+
+# Our own threads fill the cores. BLAS and OpenCV read these when they are first imported.
+_THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
 
 app = typer.Typer(
     help="Find people in images and video with HOG features and a linear SVM.",
@@ -33,6 +44,9 @@ def _root() -> None:
 
 
 def run() -> None:
+    for variable in _THREAD_VARIABLES:
+        os.environ.setdefault(variable, "1")
+    announce_compiling(lambda: say("Compiling for this processor. Later runs start at once."))
     try:
         app(prog_name="pedhog")
     except PedhogError as error:

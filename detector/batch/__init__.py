@@ -1,0 +1,1 @@
+"""The work behind `pedhog detect`: inputs become jobs, and jobs become records and pictures."""

@@ -1,0 +1,90 @@
+"""Where each drawn file goes: never on another, and never on an input."""
+
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from detector.errors import OptionError, PedhogError, cause
+from detector.io.atomic import check_writable
+from detector.io.folders import READABLE_ENDINGS, iter_files
+from detector.io.inputs import Kind, Source
+from detector.io.resume import identity
+
+_MARKER = ".pedhog-drawn"
+
+
+class DrawnPaths:
+    """Mirrors the inputs' paths, from the deepest folder that holds them all."""
+
+    def __init__(self, folder: Path, sources: Sequence[Source]) -> None:
+        self.folder = folder
+        named = [source for source in sources if source.base]
+        self._root = _shared_folder({identity(source.base) for source in named})
+        self._files = {_real(source.address) for source in named if source.kind is not Kind.FOLDER}
+        self._folders = {_real(source.address) for source in named if source.kind is Kind.FOLDER}
+        self._videos: set[Path] = set()
+        self.nested = any(_real(folder).is_relative_to(outer) for outer in self._folders)
+        """Whether the walk of an input folder will come upon this one, and must pass it by."""
+        if self.nested:
+            self._claim()
+        for source in named:
+            if self._is_input(target := self._mirrored(source)):
+                raise OptionError(f"--draw {folder} would overwrite the input {target}")
+        check_writable(folder / _MARKER)
+
+    def of(self, source: Source) -> Path:
+        target = self._mirrored(source)
+        # A link in an input folder may lead anywhere.
+        if target.exists() and (self._is_input(target) or _real(target) == _real(source.address)):
+            raise PedhogError(f"{source.name}: drawing it would overwrite the input {target}")
+        if source.kind is not Kind.IMAGE:
+            while target in self._videos:
+                target = target.with_stem(f"{target.stem}-2")
+            self._videos.add(target)
+        return target
+
+    def _mirrored(self, source: Source) -> Path:
+        if source.kind is Kind.LIVE:
+            place = re.sub(r"^.*://(.*@)?|\?.*", "", source.name)
+            return self.folder / (re.sub(r"\W+", "-", place).strip("-")[:100] + ".mp4")
+        path = Path(identity(source.address))
+        inner = path.relative_to(self._root or path.anchor)
+        endings, usual = (
+            ({".mp4"}, ".mp4") if source.kind is Kind.VIDEO else (READABLE_ENDINGS, ".jpg")
+        )
+        if source.kind is Kind.FOLDER or path.suffix.lower() in endings:
+            return self.folder / inner
+        return self.folder / f"{inner}{usual}"
+
+    def _is_input(self, target: Path) -> bool:
+        real = _real(target)
+        if real in self._files or real in self._folders:
+            return True
+        is_ours = self.nested and real.is_relative_to(_real(self.folder))
+        return not is_ours and not self._folders.isdisjoint(real.parents)
+
+    def _claim(self) -> None:
+        """Inside an input folder, only a mark tells our earlier pictures from the user's own."""
+        marker = self.folder / _MARKER
+        is_input = _real(self.folder) in self._folders
+        if is_input or (
+            self.folder.is_dir() and not marker.exists() and any(iter_files(self.folder))
+        ):
+            raise OptionError(f"--draw {self.folder} could overwrite inputs; name a new folder")
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            marker.touch()
+        except OSError as error:
+            raise PedhogError(f"{self.folder}: cannot write: {cause(error)}") from error
+
+
+def _shared_folder(folders: set[str]) -> str | None:
+    try:
+        return os.path.commonpath(list(folders))
+    except ValueError:  # there are none, or they are on several drives
+        return None
+
+
+def _real(path: str | Path) -> Path:
+    return Path(os.path.realpath(path))
