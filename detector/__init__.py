@@ -9,13 +9,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from detector.detections import Detections
     from detector.errors import PedhogError
+    from detector.evaluation.run import evaluate
+    from detector.finder import Detector
+    from detector.io.model_file import load_model
+    from detector.model import Model
 
-__all__ = ["Detections", "PedhogError"]
+__all__ = ["Detections", "Detector", "Model", "PedhogError", "evaluate", "load_model"]
 
 # Imported on first use, so that `pedhog --help` does not wait for Numba.
 _HOMES = {
     "Detections": "detections",
+    "Detector": "finder",
+    "Model": "model",
     "PedhogError": "errors",
+    "evaluate": "evaluation.run",
+    "load_model": "io.model_file",
 }
 
 

@@ -26,11 +26,3 @@ def apply_heads(stage: Stage, features: np.ndarray) -> np.ndarray:
     """For each window its score and, if the stage has one, its box correction."""
     corners = np.arange(len(features)) * stage.window.rows * stage.window.columns
     return correlate(np.ascontiguousarray(features), corners, *stage.heads)
-
-
-def __getattr__(name):  # SCAFFOLD
-    from detector.scanning import per_window
-
-    if name in ("every_window_score", "centred_window_score"):
-        return getattr(per_window, name)
-    raise AttributeError(name)
