@@ -1,6 +1,23 @@
-"""Support vector machines that solve the textbook problem and prove that they did."""
+"""Support vector machines that solve the textbook problem, and prove that they did.
+
+To read the code, start at `problem`, then `certificate`, then `descent` or `smo`.
+"""
 
 from svmcore.certificate import Certificate
+from svmcore.estimator import ConvergenceWarning
+from svmcore.kernel import KernelSVM
 from svmcore.linear import LinearSVM
+from svmcore.path import cross_validate_c
+from svmcore.pegasos import PegasosSVM
+from svmcore.qp import dual_qp, primal_qp
 
-__all__ = ["Certificate", "LinearSVM"]
+__all__ = [
+    "Certificate",
+    "ConvergenceWarning",
+    "KernelSVM",
+    "LinearSVM",
+    "PegasosSVM",
+    "cross_validate_c",
+    "dual_qp",
+    "primal_qp",
+]

@@ -3,16 +3,19 @@
 Weak duality: dual(α) ≤ optimum ≤ primal(w, b), for every feasible α and every w and b.
 """
 
-from dataclasses import dataclass, replace
-from typing import Literal, Self
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 from svmcore.problem import Problem
 
-# Squared distances resolve no margin below about this share of the samples' spread.
+# In float64, the dual resolves no margin below this share of the samples' radius.
 _THINNEST_MARGIN = 1e-7
+
+# Why a solver stopped: at `tol`, at `max_iter`, or at the limit of float64.
+Reason = Literal["converged", "max_iter", "rounding"]
 
 
 @dataclass(frozen=True)
@@ -21,42 +24,68 @@ class Certificate:
 
     primal: float
     dual: float
-    gap: float  #: (primal − dual) / primal, which `tol` bounds
-    kkt_violation: float  #: the largest one, in units of the margin
+    gap: float  # (primal − dual) / primal, which `tol` bounds
+    kkt_violation: float  # the largest one, in units of the score
     n_iter: int
-    stopped: Literal["converged", "max_iter"] | None = None  #: None if the solver went on
+    stopped: Reason | None  # None where the solver went on
 
 
-@dataclass(frozen=True)
-class Solution:
+class Goal(NamedTuple):
+    """When a solver stops."""
+
+    tol: float
+    max_iter: int
+
+    def verdict(self, gap: float, n_iter: int) -> Reason | None:
+        if gap <= self.tol:
+            return "converged"
+        return "max_iter" if n_iter >= self.max_iter else None
+
+
+class Solution(NamedTuple):
     """A feasible α, the model that follows from it, and their certificate."""
 
     alpha: ndarray
-    scores: ndarray  # w·xᵢ
     bias: float
     margins: ndarray  # yᵢ(w·xᵢ + b)
     squared_norm: float  # ‖w‖²
     certificate: Certificate
 
-    def judged(self, tol: float, max_iter: int) -> Self:
-        """The same solution, with the reason to stop at it, if there is one."""
-        if self.certificate.gap <= tol:
-            return replace(self, certificate=replace(self.certificate, stopped="converged"))
-        if self.certificate.n_iter >= max_iter:
-            return replace(self, certificate=replace(self.certificate, stopped="max_iter"))
-        return self
 
-
-def certify(problem: Problem, alpha: ndarray, scores: ndarray, n_iter: int) -> Solution:
-    """Complete a feasible α, given the scores w·xᵢ of its w = Σ αᵢyᵢxᵢ."""
-    squared_norm = max(0.0, float((alpha * problem.y * scores).sum()))
+def certify(problem: Problem, alpha: ndarray, scores: ndarray, goal: Goal, n_iter: int) -> Solution:
+    """Complete and judge a feasible α, given the scores w·xᵢ of its w = Σ αᵢyᵢxᵢ."""
     bias = problem.best_bias(scores)
     margins = problem.y * (scores + bias)
+    squared_norm = max(0.0, float((alpha * problem.y * scores).sum()))
     primal = problem.primal(squared_norm, margins)
-    if problem.hard and margins[problem.used].min() <= 0:
-        primal = np.inf
+
+    # If the model separates the classes, stretching it removes all slack. That meets the
+    # constraints of a hard margin, and is cheaper than the last traces of slack at a huge C.
+    closest = float(margins[problem.used].min())
+    may_stretch = 0 < closest < 1 and (alpha / closest <= problem.upper).all()
+    if may_stretch and squared_norm / closest**2 / 2 < primal:
+        alpha, bias, margins = alpha / closest, bias / closest, margins / closest
+        squared_norm /= closest**2
+        primal = squared_norm / 2
+
     dual = problem.dual(squared_norm, alpha)
     gap = max(0.0, 1 - dual / primal)
     violation = float(problem.violations(alpha, margins).max())
-    certificate = Certificate(primal, dual, gap, violation, n_iter)
-    return Solution(alpha, scores, bias, margins, squared_norm, certificate)
+    certificate = Certificate(primal, dual, gap, violation, n_iter, goal.verdict(gap, n_iter))
+    return Solution(alpha, bias, margins, squared_norm, certificate)
+
+
+def require_separable(alpha: ndarray, scores: ndarray, y: ndarray, radius: float) -> None:
+    """Give up on a hard margin once a feasible α shows that there is none.
+
+    2w / Σαᵢ joins a point of one class's convex hull to one of the other's, so no margin is
+    wider than ‖w‖ / Σαᵢ.
+    """
+    if not alpha.any():
+        return
+    widest = np.sqrt(max(0, (alpha * y * scores).sum())) / alpha.sum()
+    if widest <= _THINNEST_MARGIN * radius:
+        raise ValueError(
+            f"the classes are not separable: no margin is wider than "
+            f"{_THINNEST_MARGIN * radius:.1e}. Use a finite C"
+        )

@@ -1,45 +1,107 @@
-"""Dual coordinate descent with a free bias."""
+"""The linear solver: coordinate descent on the dual, with a free bias.
+
+One αᵢ cannot move alone while Σ yᵢαᵢ = 0, so the method of multipliers relaxes that equality.
+A pass maximises  dual(α) − b₀s − ½ρs²,  where s = Σ yᵢαᵢ, and then adds ρs to b₀. This is plain
+coordinate descent with the bias b₀ + ρs, and it comes to rest only where s = 0.
+"""
 
 import numpy as np
 from numpy import ndarray
 
-from svmcore.certificate import Certificate, Solution, certify
+from svmcore.certificate import Certificate, Goal, Solution, certify, require_separable
+from svmcore.checks import require_finite
+from svmcore.face import climb_face
+from svmcore.loops import Samples, coordinate_pass
 from svmcore.problem import Problem
-from svmcore.rows import combine, descent_pass, project
+from svmcore.rows import centred, combine, dot, project
+
+# ρ as a share of the variance. Less makes the bias slow, more makes each step short.
+_RHO = 0.05
+# A sample is left out while its gradient holds it to its wall by this many typical violations.
+_SHRINKING_DISTANCE = 2
+# A check reads all of X, so descent aims below `tol`, to need only one.
+_AIM = 0.7
+# Passes after which descent counts as slow.
+_PATIENCE = 200
 
 
 def solve(
-    X: ndarray, problem: Problem, alpha: ndarray, tol: float, max_iter: int, seed: int | None
-) -> tuple[ndarray, float, Solution, list[Certificate]]:
-    rng = np.random.default_rng(seed)
-    n, d = X.shape
-    y = problem.y
-    sample = X[rng.permutation(np.flatnonzero(problem.used))[:128]].astype(np.float64)
-    centre = sample.mean(axis=0)
-    rho = 0.03 * float(sample.var(axis=0).sum()) or 1.0
-    norms = np.full(n, -1.0)
-    history, n_iter = [], 0
+    X: ndarray, problem: Problem, alpha: ndarray, goal: Goal, rng: np.random.Generator
+) -> tuple[ndarray, Solution, list[Certificate]]:
+    """Descend and check in turn. Returns w, the solution, and the certificate of each check."""
+    samples = centred(X, problem.used, rng)
+    alpha = problem.feasible(alpha)
+    history: list[Certificate] = []
+    n_iter, aim = 0, _AIM * goal.tol
     while True:
-        alpha = problem.feasible(alpha)
-        w, scores = np.zeros(d), np.zeros(n)
-        combine(X, alpha * y, centre, w)
-        project(X, np.arange(n), w, scores)
-        if not np.isfinite(scores).all():
-            raise ValueError("X contains NaN or infinite values")
-        at_centre = (w * centre).sum()
-        solution = certify(problem, alpha, scores - at_centre, n_iter).judged(tol, max_iter)
+        w, scores = _model(samples, problem, alpha)
+        if problem.hard:
+            require_separable(alpha, scores, problem.y, radius=samples.variance**0.5)
+        solution = certify(problem, alpha, scores, goal, n_iter)
         history.append(solution.certificate)
         if solution.certificate.stopped:
-            return w, solution.bias - at_centre, solution, history
-        margins, bias = solution.margins.copy(), solution.bias
-        for _ in range(min(max_iter - n_iter, max(10, n_iter // 2))):
-            gradient = problem.gradient(alpha, margins)
-            reach = problem.violations(alpha, margins).max()
-            near = problem.free(alpha) | (np.abs(gradient) <= reach)
-            order = rng.permutation(np.flatnonzero(near & problem.used))
-            bias = descent_pass(
-                X, centre, norms, y, problem.upper, problem.ridge, rho, order, alpha, w, bias,
-                margins,
-            )  # fmt: skip
-            bias += rho * (y * alpha).sum()
-            n_iter += 1
+            break
+        budget = min(max(_PATIENCE, n_iter // 2), goal.max_iter - n_iter)
+        passes = _descend(samples, problem, alpha, w, scores, aim, budget, rng)
+        alpha = problem.feasible(alpha)
+        n_iter, aim = n_iter + passes, aim / 2
+        if passes == budget:
+            n_iter += climb_face(samples, problem, alpha, min(budget, goal.max_iter - n_iter))
+            alpha = problem.feasible(alpha)
+    if solution.alpha is not alpha:  # `certify` has stretched it
+        w, _ = _model(samples, problem, solution.alpha)
+    return w, solution._replace(bias=solution.bias - dot(w, samples.centre)), history
+
+
+def _model(samples: Samples, problem: Problem, alpha: ndarray) -> tuple[ndarray, ndarray]:
+    """w and all centred scores, from α alone: a certificate must not trust running sums."""
+    support = np.flatnonzero(alpha)
+    w = combine(samples.X, support, (problem.y * alpha)[support], samples.centre)
+    if not len(support):
+        return w, np.zeros_like(alpha)
+    return w, project(samples.X, w) - dot(w, samples.centre)
+
+
+def _descend(
+    samples: Samples,
+    problem: Problem,
+    alpha: ndarray,
+    w: ndarray,
+    scores: ndarray,
+    aim: float,
+    budget: int,
+    rng: np.random.Generator,
+) -> int:
+    """Improve α and w in place until the gap looks smaller than `aim`. Returns the passes made."""
+    rho = _RHO * samples.variance
+    bias = problem.best_bias(scores)
+    # Each sample's α and margin as its last visit found them.
+    seen, margins = alpha.copy(), problem.y * (scores + bias)
+    for passes in range(1, budget + 1):
+        order = rng.permutation(_unsettled(problem, seen, margins))
+        seen = alpha.copy()
+        bias = coordinate_pass(samples, problem, order, alpha, w, bias, rho, margins)
+        require_finite(margins)
+        excess = dot(problem.y, alpha)
+        gap = _gap_seen(problem, seen, margins) + abs(excess)
+        bias += rho * excess  # the multiplier step, which moves every margin
+        margins += rho * excess * problem.y
+        if gap <= aim * problem.dual(dot(w, w), alpha):
+            return passes
+    return budget
+
+
+def _unsettled(problem: Problem, alpha: ndarray, margins: ndarray) -> ndarray:
+    """Shrinking: the samples worth a visit. One left out wrongly returns after the next check."""
+    violations = problem.violations(alpha, margins)
+    typical = np.sqrt(dot(violations, violations) / (np.count_nonzero(violations) or 1))
+    near = np.abs(problem.gradient(alpha, margins)) <= _SHRINKING_DISTANCE * typical
+    return np.flatnonzero(problem.used & (near | (violations > 0)))
+
+
+def _gap_seen(problem: Problem, alpha: ndarray, margins: ndarray) -> float:
+    """primal − dual, as a sum over samples, from the margins that a pass saw anyway."""
+    if problem.hard:
+        return alpha.sum() * problem.violations(alpha, margins).max()
+    shares = problem.penalties(margins) - alpha * (1 - margins) + problem.ridge * alpha**2 / 2
+    return shares.sum()

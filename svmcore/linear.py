@@ -1,48 +1,57 @@
 """The linear SVM."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Self
 
 import numpy as np
 from numpy import ndarray
+from numpy.typing import ArrayLike
 
-from svmcore.descent import solve
-from svmcore.problem import Problem, slacks
+from svmcore import descent
+from svmcore.checks import ClassWeight, amounts, as_samples, pose
+from svmcore.estimator import DualClassifier
+from svmcore.rows import project
 
 
-class LinearSVM:
-    def __init__(
-        self,
-        C: float = 1.0,
-        *,
-        loss: str = "hinge",
-        tol: float = 1e-3,
-        max_iter: int = 10_000,
-        random_state: int | None = 0,
-    ) -> None:
-        self.C, self.loss, self.tol = C, loss, tol
-        self.max_iter, self.random_state = max_iter, random_state
+@dataclass(eq=False)
+class LinearSVM(DualClassifier):
+    """Minimise ½‖w‖² + Σ Cᵢ loss(yᵢ(w·xᵢ + b)), with b free, to a certified duality gap.
+
+    Args:
+        C: The price of slack; `inf` asks for a hard margin.
+        loss: "hinge" or "squared_hinge".
+        tol: The relative duality gap at which to stop.
+        max_iter: The most passes over the samples that are still in play.
+        class_weight: A factor on C for each label, or "balanced".
+        random_state: Seeds the order of the samples.
+    """
+
+    C: float = 1.0
+    _: KW_ONLY
+    loss: str = "hinge"
+    tol: float = 1e-3
+    max_iter: int = 100_000
+    class_weight: ClassWeight = None
+    random_state: int | None = 0
 
     def fit(
         self,
-        X: ndarray,
-        y: ndarray,
-        sample_weight: ndarray | None = None,
-        alpha: ndarray | None = None,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        alpha: ArrayLike | None = None,
     ) -> Self:
-        X = X.view()
-        X.flags.writeable = False
-        self.classes_, index = np.unique(y, return_inverse=True)
-        signs = 2.0 * index - 1
-        weights = np.ones(len(X)) if sample_weight is None else np.asarray(sample_weight, float)
-        start = np.zeros(len(X)) if alpha is None else np.asarray(alpha, float)
-        problem = Problem(signs, weights, self.C, self.loss)
-        w, bias, solution, self.history_ = solve(
-            X, problem, start, self.tol, self.max_iter, self.random_state
-        )
-        self.coef_, self.intercept_ = w[None], np.array([bias])
-        self.alpha_, self.slack_ = solution.alpha, slacks(solution.margins)
-        self.support_ = np.flatnonzero(self.alpha_)
-        self.dual_coef_ = (signs * self.alpha_)[None, self.support_]
-        self.certificate_ = solution.certificate
-        self.duality_gap_, self.n_iter_ = self.certificate_.gap, self.certificate_.n_iter
+        """Fit, starting from `alpha` if given: one value ≥ 0 a row, feasible or not."""
+        X = as_samples(X)
+        classes, problem = pose(len(X), y, self.C, self.loss, sample_weight, self.class_weight)
+        start = amounts("alpha", alpha, len(X), default=0)
+        rng = np.random.default_rng(self.random_state)
+        w, solution, history = descent.solve(X, problem, start, self._goal(), rng)
+        self.coef_ = w[None]
+        self._remember(X, classes)
+        self._publish(problem, solution, history)
+        self._warn_if_unfinished()
         return self
+
+    def _scores(self, X: ndarray) -> ndarray:
+        return project(X, self.coef_[0]) + self.intercept_[0]

@@ -12,38 +12,51 @@ The samples enter only through their scores w·xᵢ, so all of this holds for an
 """
 
 from bisect import bisect_left
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-LOSS_POWERS = {"hinge": 1, "squared_hinge": 2}
+LOSSES = ("hinge", "squared_hinge")
 
 # Two sums that differ by less than this share of their size are equal but for rounding.
 ROUNDING = 1e-12
 
 
-class Problem:
-    """Labels yᵢ = ±1 and costs Cᵢ = C · weightᵢ. A sample of weight 0 takes no part."""
+class Problem(NamedTuple):
+    """One value of each array per sample. A tuple, so that compiled loops can take it whole."""
 
-    def __init__(self, y: ndarray, weights: ndarray, C: float, loss: str) -> None:
-        self.y = y
-        self.used = weights > 0
-        self.hard = bool(np.isinf(C))
-        self.power = LOSS_POWERS[loss]
-        # A hard margin allows no slack, so it has none to pay for.
-        self.cost = np.zeros_like(y) if self.hard else C * weights
-        self.upper = np.where(self.used, np.inf, 0.0)
-        self.ridge = np.zeros_like(y)
-        if not self.hard and self.power == 1:
-            self.upper = self.cost
-        elif not self.hard:
-            np.divide(0.5, self.cost, out=self.ridge, where=self.used)
+    y: ndarray  # ±1
+    cost: ndarray  # Cᵢ; all 0 for a hard margin, which has no slack to pay for
+    upper: ndarray
+    ridge: ndarray
+    power: int
+    hard: bool
+
+    @classmethod
+    def of(cls, y: ndarray, weights: ndarray, C: float, loss: str) -> "Problem":
+        """The table above, for Cᵢ = C · weightᵢ."""
+        zeros, unbounded = np.zeros_like(y), np.where(weights > 0, np.inf, 0.0)
+        if np.isinf(C):
+            return cls(y, zeros, unbounded, zeros, power=1, hard=True)
+        cost = float(C) * weights
+        if loss == "hinge":
+            return cls(y, cost, cost, zeros, power=1, hard=False)
+        ridge = np.divide(0.5, cost, out=zeros, where=cost > 0)
+        return cls(y, cost, unbounded, ridge, power=2, hard=False)
+
+    @property
+    def used(self) -> ndarray:
+        """A sample of weight 0 has no room for an αᵢ, and takes no part."""
+        return self.upper > 0
 
     def penalties(self, margins: ndarray) -> ndarray:
         """Cᵢ ξᵢᵖ: what each sample's slack costs."""
         return self.cost * slacks(margins) ** self.power
 
     def primal(self, squared_norm: float, margins: ndarray) -> float:
+        if self.hard and margins[self.used].min() < 1:
+            return np.inf
         return float(squared_norm / 2 + self.penalties(margins).sum())
 
     def dual(self, squared_norm: float, alpha: ndarray) -> float:
@@ -64,25 +77,26 @@ class Problem:
         return (alpha > 0) & (alpha < self.upper)
 
     def feasible(self, alpha: ndarray) -> ndarray:
-        """Clip α to its box, then scale the heavier class down until Σ yᵢαᵢ = 0."""
+        """Clip α to its box, then slide it toward the walls until Σ yᵢαᵢ = 0."""
         alpha = np.clip(alpha, 0, self.upper)
         excess = (self.y * alpha).sum()
         if abs(excess) <= ROUNDING * alpha.sum():
             return alpha
         heavier = self.y * excess > 0
-        # Near the optimum a free αᵢ has no gradient, so moving it costs the dual least.
-        givers = heavier & self.free(alpha)
-        if alpha[givers].sum() < abs(excess) * (1 - ROUNDING):
-            givers = heavier
-        alpha[givers] *= max(0, 1 - abs(excess) / alpha[givers].sum())
-        return alpha
+        # Near the optimum a free αᵢ has no gradient, so moving those costs the dual least.
+        walls = np.where(heavier, 0, self.upper)
+        walls = np.where(self.free(alpha) & np.isfinite(walls), walls, alpha)
+        if np.abs(walls - alpha).sum() < abs(excess) * (1 - ROUNDING):
+            walls = np.where(heavier, 0, alpha)
+        kept = 1 - abs(excess) / np.abs(walls - alpha).sum()
+        return walls + kept * (alpha - walls) if kept > ROUNDING else walls
 
     def best_bias(self, scores: ndarray) -> float:
         """The b that minimises the primal for a given w; of an interval of them, the midpoint."""
         # Sample i lies exactly on its margin when b is its kink.
         y, cost, kinks = self.y[self.used], self.cost[self.used], (self.y - scores)[self.used]
         lowest, highest = kinks[y > 0].max(), kinks[y < 0].min()
-        if self.hard or lowest <= highest:  # no slack anywhere between the two
+        if self.hard or lowest <= highest:  # between the two, no sample has any slack
             return float(lowest + highest) / 2
         solve = _hinge_bias if self.power == 1 else _squared_hinge_bias
         return solve(y, cost, kinks)
@@ -110,6 +124,6 @@ def _squared_hinge_bias(y: ndarray, cost: ndarray, kinks: ndarray) -> float:
         return -(cost * y * np.maximum(0, y * (kinks - bias))).sum()
 
     ordered = np.sort(kinks)
-    right = bisect_left(ordered, 0, lo=1, key=slope)
+    right = bisect_left(ordered, 0.0, lo=1, key=slope)
     piece = ordered[right - 1 : right + 1]
     return float(np.interp(0, [slope(end) for end in piece], piece))

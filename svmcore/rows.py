@@ -1,68 +1,46 @@
-"""Every compiled loop over the rows of X. They read X where it lies and sum in float64.
-
-They share a file because Numba's cache misses an edit to a callee in another one.
-"""
+"""Linear algebra on chosen rows of X, without copying them."""
 
 import numpy as np
 from numpy import ndarray
 
-from svmcore.jit import compiled
+from svmcore.checks import require_finite
+from svmcore.loops import Samples, add_rows, compare_rows
+
+# A free bias makes every centre give the same model, so a rough mean will do.
+_ROWS_FOR_THE_CENTRE = 256
 
 
-@compiled
-def _dot(w: ndarray, x: ndarray) -> float:
-    total = 0.0
-    for j in range(len(w)):
-        total += w[j] * x[j]
-    return total
+def dot(a: ndarray, b: ndarray) -> float:
+    """a·b, rounded the same way at any BLAS thread count."""
+    return float((a * b).sum())
 
 
-@compiled
-def _squared_distance(x: ndarray, centre: ndarray) -> float:
-    total = 0.0
-    for j in range(len(x)):
-        total += (x[j] - centre[j]) ** 2
-    return total
+def compare(X: ndarray, rows: ndarray, points: ndarray, distance: bool = False) -> ndarray:
+    """points @ X[rows].T, or the squared distances between the same pairs."""
+    out = np.empty((len(points), len(rows)))
+    compare_rows(X, rows, np.array(points, np.float64, order="C"), distance, out)
+    return out
 
 
-@compiled
-def _add_centred(w: ndarray, factor: float, x: ndarray, centre: ndarray) -> float:
-    """w += factor · (x − centre). Returns the new w·centre, which comes free with the loop."""
-    at_centre = 0.0
-    for j in range(len(w)):
-        w[j] += factor * (x[j] - centre[j])
-        at_centre += w[j] * centre[j]
-    return at_centre
+def project(X: ndarray, w: ndarray, rows: ndarray | None = None) -> ndarray:
+    """X[rows] @ w. A NaN or an infinity in those rows spoils the product, and is reported."""
+    products = compare(X, np.arange(len(X)) if rows is None else rows, w[None])[0]
+    require_finite(products)
+    return products
 
 
-@compiled
-def project(X: ndarray, rows: ndarray, w: ndarray, out: ndarray) -> None:
-    for k in range(len(rows)):
-        out[k] = _dot(w, X[rows[k]])
+def combine(X: ndarray, rows: ndarray, factors: ndarray, centre: ndarray) -> ndarray:
+    """factors @ (X[rows] − centre)."""
+    w = np.zeros(X.shape[1])
+    add_rows(X, rows, factors, centre, w)
+    return w
 
 
-@compiled
-def combine(X: ndarray, factors: ndarray, centre: ndarray, w: ndarray) -> None:
-    for i in range(len(X)):
-        if factors[i] != 0:
-            _add_centred(w, factors[i], X[i], centre)
-
-
-@compiled
-def descent_pass(X, centre, norms, y, upper, ridge, rho, order, alpha, w, bias, margins):  # type: ignore
-    at_centre = 0.0
-    for j in range(len(w)):
-        at_centre += w[j] * centre[j]
-    for i in order:
-        margins[i] = y[i] * (_dot(w, X[i]) - at_centre + bias)
-        gradient = 1 - margins[i] - ridge[i] * alpha[i]
-        if alpha[i] == (upper[i] if gradient > 0 else 0.0):
-            continue
-        if norms[i] < 0:
-            norms[i] = _squared_distance(X[i], centre)
-        best = min(max(alpha[i] + gradient / (norms[i] + ridge[i] + rho), 0.0), upper[i])
-        step = (best - alpha[i]) * y[i]
-        alpha[i] = best
-        at_centre = _add_centred(w, step, X[i], centre)
-        bias += rho * step
-    return bias
+def centred(X: ndarray, used: ndarray, rng: np.random.Generator) -> Samples:
+    """X, seen from the mean of some of its used rows."""
+    rows = rng.permutation(np.flatnonzero(used))[:_ROWS_FOR_THE_CENTRE]
+    first = X[rows[0]].astype(np.float64)  # measured from a row, equal rows have no variance
+    centre = first + combine(X, rows, np.full(len(rows), 1 / len(rows)), first)
+    variance = float(compare(X, rows, centre[None], distance=True).mean())
+    require_finite(variance)
+    return Samples(X, centre, variance or 1.0, np.full(len(X), np.nan))

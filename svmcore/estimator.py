@@ -1,0 +1,113 @@
+"""What the estimators share: scikit-learn's protocol, and the attributes of a dual solution."""
+
+import warnings
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from svmcore.certificate import Certificate, Goal, Solution
+from svmcore.checks import amounts, as_samples, one_per_sample, require_between, require_count
+from svmcore.problem import Problem, slacks
+
+
+class ConvergenceWarning(UserWarning):
+    """A fit stopped before it reached `tol`."""
+
+
+@dataclass(eq=False)
+class Classifier(ABC):
+    """A binary classifier whose dataclass fields are its parameters."""
+
+    def decision_function(self, X: ArrayLike) -> ndarray:
+        """The score of each row: positive for `classes_[1]`, and ±1 on the margins."""
+        if not hasattr(self, "classes_"):
+            raise ValueError(f"this {type(self).__name__} is not fitted yet: call fit first")
+        return self._scores(self._like_training(X))
+
+    def predict(self, X: ArrayLike) -> ndarray:
+        """The label of each row."""
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(int)]
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """The share of rows that get the right label."""
+        predicted = self.predict(X)
+        right = predicted == one_per_sample("y", y, len(predicted))
+        weights = amounts("sample_weight", sample_weight, len(predicted), default=1)
+        return float(np.average(right, weights=weights))
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        if unknown := sorted(params.keys() - self.get_params().keys()):
+            raise ValueError(f"{type(self).__name__} has no parameter {', '.join(unknown)}")
+        vars(self).update(params)
+        return self
+
+    def __sklearn_tags__(self) -> Any:
+        # Only scikit-learn calls this, so it is installed.
+        from sklearn.utils import ClassifierTags, Tags, TargetTags
+
+        return Tags(
+            estimator_type="classifier",
+            target_tags=TargetTags(required=True),
+            classifier_tags=ClassifierTags(multi_class=False),
+        )
+
+    @abstractmethod
+    def _scores(self, X: ndarray) -> ndarray: ...
+
+    def _remember(self, X: ndarray, classes: ndarray) -> None:
+        self.classes_, self.n_features_in_ = classes, X.shape[1]
+
+    def _like_training(self, X: ArrayLike) -> ndarray:
+        X = as_samples(X)
+        if X.shape[1] != self.n_features_in_:
+            raise ValueError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        return X
+
+
+class DualClassifier(Classifier):
+    """A classifier that is fitted through the dual, and so comes with a certificate."""
+
+    tol: float
+    max_iter: int
+
+    def _goal(self) -> Goal:
+        require_between("tol", self.tol, 0, 1)
+        require_count("max_iter", self.max_iter)
+        return Goal(self.tol, self.max_iter)
+
+    def _publish(self, problem: Problem, solution: Solution, history: list[Certificate]) -> None:
+        alpha, certificate = solution.alpha, solution.certificate
+        self.intercept_ = np.array([solution.bias])
+        self.alpha_, self.slack_ = alpha, slacks(solution.margins)
+        self.margin_ = solution.squared_norm**-0.5 if solution.squared_norm else np.inf
+        self.support_ = np.flatnonzero(alpha)
+        self.margin_support_ = np.flatnonzero(problem.free(alpha))
+        self.bound_support_ = np.setdiff1d(self.support_, self.margin_support_)
+        self.dual_coef_ = (problem.y * alpha)[None, self.support_]
+        self.certificate_, self.history_ = certificate, history
+        self.duality_gap_, self.n_iter_ = certificate.gap, certificate.n_iter
+
+    def _warn_if_unfinished(self) -> None:
+        found = self.certificate_
+        if found.stopped == "converged":
+            return
+        limit = (
+            f"max_iter={self.max_iter}" if found.stopped == "max_iter" else "float64's precision"
+        )
+        message = (
+            f"stopped at {limit} with a relative duality gap of {found.gap:.2g}, not {self.tol:g}: "
+            f"the objective is {found.primal:.6g}, and the optimum is at least {found.dual:.6g}. "
+            "Standardised features and a smaller C are easier to solve"
+        )
+        warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -1,0 +1,96 @@
+"""Stochastic subgradient descent on the primal, after Shalev-Shwartz, Singer and Srebro (2007)."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from svmcore.checks import (
+    amounts,
+    as_samples,
+    one_per_sample,
+    require_between,
+    require_count,
+    two_classes,
+)
+from svmcore.estimator import Classifier
+from svmcore.loops import Samples, pegasos_pass
+from svmcore.rows import centred, dot, project
+
+# The bias steps like the weight of a constant feature with this share of the variance.
+_RHO = 0.1
+
+
+@dataclass(eq=False)
+class PegasosSVM(Classifier):
+    """Minimise ½λ‖w‖² + the mean hinge loss, batch by batch. It gives no certificate.
+
+    Over n samples this is `LinearSVM`'s problem with C = 1 / (λn). Unlike the paper's, the bias is
+    free, step t has the size 1 / (λt + variance), and the model is an average of the iterates.
+
+    Args:
+        regularization: λ.
+        epochs: The passes that `fit` makes.
+        random_state: Seeds the order of the samples.
+    """
+
+    regularization: float = 1e-3
+    _: KW_ONLY
+    epochs: int = 20
+    random_state: int | None = 0
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Forget earlier batches, and make `epochs` passes over this one."""
+        require_count("epochs", self.epochs)
+        X = as_samples(X)
+        vars(self).pop("classes_", None)
+        for _ in range(self.epochs):
+            self.partial_fit(X, y, sample_weight=sample_weight)
+        return self
+
+    def partial_fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Make one pass over a batch. If the first batch lacks a label, name both in `classes`."""
+        require_between("regularization", self.regularization, 0)
+        started = hasattr(self, "classes_")
+        X = self._like_training(X) if started else as_samples(X)
+        project(X, np.zeros(X.shape[1]))  # reports a NaN before it can spoil the model
+        labels = one_per_sample("y", y, len(X))
+        known = self.classes_ if started else two_classes(labels if classes is None else classes)
+        if not np.isin(labels, known).all():
+            raise ValueError(f"y has labels other than the two classes {known.tolist()}")
+        weights = amounts("sample_weight", sample_weight, len(X), default=1)
+        if not weights.any():
+            raise ValueError("every sample weight is zero")
+        if not started:
+            self._start(X, known, weights)
+        self._learn(X, np.where(labels == known[1], weights, -weights))
+        return self
+
+    def _start(self, X: ndarray, classes: ndarray, weights: ndarray) -> None:
+        self._rng = np.random.default_rng(self.random_state)
+        _, self._centre, self._variance, _ = centred(X, weights > 0, self._rng)
+        self._current, self._average = np.zeros((2, X.shape[1] + 1))
+        self._steps = 0
+        self._remember(X, classes)
+
+    def _learn(self, X: ndarray, pulls: ndarray) -> None:
+        samples = Samples(X, self._centre, self._variance, np.empty(0))
+        order, rho = self._rng.permutation(len(X)), _RHO * self._variance
+        regularization = float(self.regularization)
+        pegasos_pass(
+            samples, pulls, order, regularization, rho, self._steps, self._current, self._average
+        )
+        self._steps += len(X)
+        w, bias = self._average[:-1].copy(), self._average[-1]
+        self.coef_, self.intercept_ = w[None], np.array([bias - dot(w, self._centre)])
+
+    def _scores(self, X: ndarray) -> ndarray:
+        return project(X, self.coef_[0]) + self.intercept_[0]
