@@ -3,6 +3,7 @@ import subprocess
 import sys
 import tracemalloc
 
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -89,6 +90,7 @@ def test_the_blas_thread_count_changes_no_bit():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs interval timers")
+@pytest.mark.skipif(not hasattr(numba.config, "CACHE_LOCATOR_CLASSES"), reason="older Numba")
 def test_it_stands_alone_needs_no_cache_folder_and_obeys_ctrl_c():
     script = """
 import signal, sys, numpy as np, svmcore
