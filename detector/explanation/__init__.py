@@ -1,0 +1,1 @@
+"""Why a window scored as it did, and why an object was missed."""

@@ -1,0 +1,71 @@
+"""What the pictures of weights and of evidence are made of."""
+
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure, SubFigure
+from matplotlib.image import AxesImage
+from matplotlib.ticker import MaxNLocator
+
+from detector.window import Window
+
+# Orange speaks for the object and blue against it: colour-blind readers can tell those apart.
+FOR, AGAINST = "#D55E00", "#0072B2"
+FOR_SHADES = LinearSegmentedColormap.from_list("for", ["black", "#7A3000", "#F08A00", "#FFF6DC"])
+AGAINST_SHADES = LinearSegmentedColormap.from_list(
+    "against", ["black", "#0A3A70", "#3FA0E8", "#EAF7FF"]
+)
+WIDTH = 15.0
+"""Of a whole figure, in inches."""
+
+
+class NotebookFigure(Figure):
+    """Displays in a notebook also where pyplot has not set that up."""
+
+    def _repr_png_(self) -> bytes:
+        buffer = BytesIO()
+        self.savefig(buffer, format="png")
+        return buffer.getvalue()
+
+
+def stacked(heights: list[float], width: float = WIDTH) -> tuple[Figure, list[SubFigure]]:
+    """A figure of bands, one above the other, with these heights in inches."""
+    figure = NotebookFigure(figsize=(width, sum(heights)), layout="constrained")
+    bands = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)
+    return figure, list(bands[:, 0])
+
+
+def heading(band: SubFigure, text: str, size: float = 15) -> None:
+    band.suptitle(text, x=0.006, ha="left", fontsize=size, fontweight="bold", parse_math=False)
+
+
+def show(
+    axes: Axes,
+    window: Window,
+    picture: np.ndarray,
+    cells: tuple[int, int] | None = None,
+    **style: Any,
+) -> AxesImage:
+    """Show a picture that fills the window, or that covers rows × columns cells at its centre."""
+    x = y = 0.0
+    if cells is not None:
+        x = (window.width - cells[1] * window.extractor.cell) / 2
+        y = (window.height - cells[0] * window.extractor.cell) / 2
+    image = axes.imshow(picture, extent=(x, window.width - x, window.height - y, y), **style)
+    axes.set(xticks=[], yticks=[], xlim=(0, window.width), ylim=(window.height, 0))
+    return image
+
+
+def colour_bar(axes: Axes, image: ScalarMappable, label: str = "", size: float = 9) -> None:
+    """A thin bar under the axes, as wide as they are."""
+    box_aspect = abs(np.diff(axes.get_ylim())[0] / np.diff(axes.get_xlim())[0])
+    thickness = min(0.06 / box_aspect, 0.035)
+    place = axes.inset_axes((0.04, -1.7 * thickness, 0.92, thickness))
+    bar = axes.figure.colorbar(image, place, orientation="horizontal", format="%g")
+    bar.locator = MaxNLocator(3, steps=[1, 2, 5, 10])
+    bar.ax.tick_params(labelsize=size, length=2, pad=1)
+    bar.set_label(label, fontsize=size + 1, labelpad=1)

@@ -1,0 +1,198 @@
+"""What the SVM learned: Figure 6 of Dalal and Triggs (2005), and a map for every other channel."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap
+from matplotlib.figure import Figure, SubFigure
+
+from detector.boxes import around
+from detector.explanation.channels import edge_strengths, has_edges, labelled_channels
+from detector.explanation.scan import Scan
+from detector.features.extractor import BORDER
+from detector.finder import ImageLike, ModelLike
+from detector.io.model_file import load_model
+from detector.model import Model, Stage
+from detector.plots import panels
+from detector.plots.glyphs import draw_glyphs
+from detector.plots.panels import AGAINST_SHADES, FOR_SHADES
+from detector.window import Window
+
+_SIGNS = (("positive", 1, FOR_SHADES), ("negative", -1, AGAINST_SHADES))
+_LARGE, _SMALL = 7, 14  # panels to a row
+
+
+@dataclass(frozen=True, eq=False)
+class _Panel:
+    title: str
+    picture: np.ndarray
+    cells: tuple[int, int] | None = None
+    """The rows and columns that the picture covers, unless it fills the window."""
+    shades: Colormap | str | None = None
+    top: float = 1.0
+    """The value of the brightest shade."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Row:
+    heading: str
+    window: Window
+    panels: list[_Panel]
+    columns: int
+
+
+def plot_weights(model: ModelLike = "pedestrian", image: ImageLike | None = None) -> Figure:
+    """Draw a model's weights, and what they make of one window.
+
+    Args:
+        model: a `Model`, a model file, or a bundled name.
+        image: the window, or a photo whose best detection is used. Default: the mean positive.
+    """
+    model = model if isinstance(model, Model) else load_model(model)
+    paper, notes = _paper_row(model, image)
+    rows = [paper, *_channel_rows(model)]
+    inches = min(panels.WIDTH / _LARGE, 5 * paper.window.width / paper.window.height)
+    width = max(inches * paper.columns, 9)
+    heights = [_height(row, width) for row in rows]
+    figure, bands = panels.stacked([*heights, 0.1 + 0.22 * len(notes)], width)
+    for row, band in zip(rows, bands, strict=False):
+        _draw_row(band, row)
+    bands[-1].text(0.006, 0.5, "\n".join(notes), va="center", color="0.3", fontsize=10)
+    return figure
+
+
+def _paper_row(model: Model, image: ImageLike | None) -> tuple[_Row, list[str]]:
+    stage = model.stages[-1]
+    window, shown = stage.window, []
+    notes = ["Orange weights speak for the object, blue ones against it."]
+    if model.mean_gradient is None:
+        notes.append("(a) is left out: the model holds no mean gradient image.")
+    else:
+        gradient = model.mean_gradient
+        shown.append(
+            _Panel("(a) Mean gradient\nof the positives", gradient, None, "gray", _top(gradient))
+        )
+    label, channels = next(iter(labelled_channels(window.extractor).items()))
+    titles = [f"({letter}) Largest {{}}\nweight: {label}" for letter in "bc"]
+    shown += _weight_maps(stage.weights[..., channels], titles)
+
+    test = _test_window(model, image)
+    if test is not None:
+        shown.append(_Panel(f"(d) Test window:\n{test[0]}", test[1]))
+    if not has_edges(window.extractor):
+        notes.append("(e) to (g) are left out: the model has no oriented channels.")
+    elif test is None:
+        notes.append("(d) to (g) are left out: the model holds no mean window; give an image.")
+        shown += _signed_glyphs(window, stage.weights, ["The {} weights\nas glyphs"] * 2)
+    else:
+        features = test[2]
+        shown.append(_glyphs("(e) Its HOG\ndescriptor", window, features, "gray"))
+        titles = [f"({letter}) Weighted by the\n{{}} weights" for letter in "fg"]
+        shown += _signed_glyphs(window, stage.weights * features, titles)
+    heading = f"What the SVM learned of “{model.label}”: {_geometry(model, -1)}"
+    alone = len(model.stages) == 1 and len(labelled_channels(window.extractor)) == 1
+    return _Row(heading, window, shown, len(shown) if alone else _LARGE), notes
+
+
+def _test_window(
+    model: Model, image: ImageLike | None
+) -> tuple[str, np.ndarray, np.ndarray] | None:
+    """Where the window comes from, its pixels and its features."""
+    window = model.stages[-1].window
+    if image is None:
+        if model.mean_window is None:
+            return None
+        planes = np.ascontiguousarray(model.mean_window.transpose(2, 0, 1))
+        pixels = model.mean_window[BORDER:-BORDER, BORDER:-BORDER]
+        return "the mean positive", pixels, window.extractor(planes[None])[0]
+    scan = Scan(model, image)
+    height, width, _ = scan.pixels.shape
+    is_window = (width, height) in ((window.width, window.height), window.pixels())
+    if not is_window and len(scan.detections):
+        source, evidence = "best detection", scan.detection_evidence(0)
+    else:
+        scale = 1 if is_window else height / window.height
+        size = scale * np.array([window.object_width, window.object_height])
+        source = "the image" if is_window else "no detection, so centred"
+        evidence = scan.evidence(around(np.array([width, height]) / 2, size))
+    return source, evidence.pixels, evidence.features
+
+
+def _channel_rows(model: Model) -> list[_Row]:
+    last, rows = model.stages[-1], []
+    if others := _label_maps(last)[2:]:  # the first pair is (b) and (c)
+        heading = "Its other channels: the largest positive and negative weight in each cell"
+        rows.append(_Row(heading, last.window, others, max(len(others), _SMALL - 2)))
+    if len(model.stages) > 1:
+        first = model.stages[0]
+        shown = _label_maps(first)
+        if has_edges(first.window.extractor):
+            shown = _signed_glyphs(first.window, first.weights, ["glyphs\n{}"] * 2) + shown
+        heading = f"Where to look is chosen by the {_geometry(model, 0)}"
+        rows.append(_Row(heading, first.window, shown, max(len(shown), _SMALL - 2)))
+    return rows
+
+
+def _geometry(model: Model, index: int) -> str:
+    window = model.stages[index].window
+    name = "" if len(model.stages) == 1 else f"{('first', 'second')[index]} stage, "
+    return f"{name}{window.width}×{window.height} px window"
+
+
+def _label_maps(stage: Stage) -> list[_Panel]:
+    return [
+        panel
+        for label, channels in labelled_channels(stage.window.extractor).items()
+        for panel in _weight_maps(stage.weights[..., channels], [f"{label}\n{{}}"] * 2)
+    ]
+
+
+def _weight_maps(weights: np.ndarray, titles: list[str]) -> list[_Panel]:
+    """The largest positive and the largest negative weight at each position, on one scale."""
+    cells, top = (len(weights), weights.shape[1]), _top(np.abs(weights).max(axis=2))
+    return [
+        _Panel(title.format(name), (sign * weights).max(axis=2).clip(0), cells, shades, top)
+        for title, (name, sign, shades) in zip(titles, _SIGNS, strict=True)
+    ]
+
+
+def _signed_glyphs(window: Window, values: np.ndarray, titles: list[str]) -> list[_Panel]:
+    return [
+        _glyphs(title.format(name), window, (sign * values).clip(0), shades)
+        for title, (name, sign, shades) in zip(titles, _SIGNS, strict=True)
+    ]
+
+
+def _glyphs(title: str, window: Window, values: np.ndarray, shades: Colormap | str) -> _Panel:
+    strengths, directions = edge_strengths(window.extractor, values)
+    cells, top = (len(strengths), strengths.shape[1]), _top(strengths.max(axis=2))
+    return _Panel(title, draw_glyphs(strengths, directions), cells, shades, top)
+
+
+def _top(values: np.ndarray) -> float:
+    """Just under the largest value, so that one outlier does not darken the rest."""
+    return float(np.percentile(values, 99) or values.max() or 1)
+
+
+def _height(row: _Row, width: float) -> float:
+    inches = min(0.93 * width / row.columns * row.window.height / row.window.width, 5)
+    return 1.06 * inches + 1.05
+
+
+def _draw_row(band: SubFigure, row: _Row) -> None:
+    large = row.columns <= _LARGE
+    panels.heading(band, row.heading, 15 if large else 13)
+    grid = band.add_gridspec(1, row.columns)
+    for column, panel in enumerate(row.panels):
+        _draw_panel(band.add_subplot(grid[column]), row.window, panel, 12 if large else 10)
+
+
+def _draw_panel(axes: Axes, window: Window, panel: _Panel, font_size: float) -> None:
+    axes.set_title(panel.title, fontsize=font_size)
+    axes.set(facecolor="black", anchor="N")
+    image = panels.show(
+        axes, window, panel.picture, panel.cells, cmap=panel.shades, vmin=0, vmax=panel.top
+    )
+    if panel.shades is not None:
+        panels.colour_bar(axes, image, size=font_size - 3)
