@@ -18,7 +18,6 @@ from detector.workers import Item, Result, Threads, Workers, thread_count
 CONNECT_SECONDS = 5
 WORKER_SECONDS = 10
 """How long to wait for a cluster that has no worker, or has lost its last."""
-TRANSFER_SECONDS = 60
 TASKS_PER_THREAD = 4
 
 
@@ -47,6 +46,7 @@ def _connect(address: str) -> Any:
     # Dask logs tracebacks of the failures that we report in a line.
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
+    logging.getLogger("asyncio").addFilter(lambda entry: "AllExit" not in entry.getMessage())
     warnings.filterwarnings("ignore", "Sending large graph")  # a 4K video frame is one
     try:
         # Checked first, because a client that fails on its address takes long to close.
@@ -114,13 +114,15 @@ class Cluster:
     def _result(self, future: Any) -> Any:
         from distributed import KilledWorker
 
-        error = None
+        error, patience = None, 1
         with self._reporting_failure():
             while error is None:
                 try:
                     error = future.exception(timeout=1)
                     if error is None:
-                        return future.result(timeout=TRANSFER_SECONDS)
+                        # A timeout starts the transfer anew, so a large result needs more time.
+                        patience *= 2
+                        return future.result(timeout=patience)
                 except TimeoutError:
                     self.wait_for_workers()
         if isinstance(error, KilledWorker):

@@ -4,9 +4,9 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 
 from detector.errors import OptionError, PedhogError, cause
-from detector.io.atomic import check_writable
 from detector.io.folders import READABLE_ENDINGS, iter_files
 from detector.io.inputs import Kind, Source
 from detector.io.resume import identity
@@ -26,12 +26,18 @@ class DrawnPaths:
         self._videos: set[Path] = set()
         self.nested = any(_real(folder).is_relative_to(outer) for outer in self._folders)
         """Whether the walk of an input folder will come upon this one, and must pass it by."""
-        if self.nested:
-            self._claim()
+        if _real(folder) in self._folders or (self.nested and self._holds_originals()):
+            raise OptionError(f"--draw {folder} could overwrite inputs; name a new folder")
         for source in named:
             if self._is_input(target := self._mirrored(source)):
                 raise OptionError(f"--draw {folder} would overwrite the input {target}")
-        check_writable(folder / _MARKER)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
+            if self.nested:
+                (folder / _MARKER).touch()
+        except OSError as error:
+            raise PedhogError(f"{folder}: cannot write: {cause(error)}") from error
 
     def of(self, source: Source) -> Path:
         target = self._mirrored(source)
@@ -64,19 +70,11 @@ class DrawnPaths:
         is_ours = self.nested and real.is_relative_to(_real(self.folder))
         return not is_ours and not self._folders.isdisjoint(real.parents)
 
-    def _claim(self) -> None:
+    def _holds_originals(self) -> bool:
         """Inside an input folder, only a mark tells our earlier pictures from the user's own."""
-        marker = self.folder / _MARKER
-        is_input = _real(self.folder) in self._folders
-        if is_input or (
-            self.folder.is_dir() and not marker.exists() and any(iter_files(self.folder))
-        ):
-            raise OptionError(f"--draw {self.folder} could overwrite inputs; name a new folder")
-        try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            marker.touch()
-        except OSError as error:
-            raise PedhogError(f"{self.folder}: cannot write: {cause(error)}") from error
+        if not self.folder.is_dir() or (self.folder / _MARKER).exists():
+            return False
+        return any(iter_files(self.folder))
 
 
 def _shared_folder(folders: set[str]) -> str | None:

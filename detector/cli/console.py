@@ -32,11 +32,14 @@ def progress_bar() -> Iterator[Progress]:
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
     ) as bars:
-        bar = bars.add_task("", total=None)
+        bars.add_task("", total=None)
 
         def show(task: str, done: int, total: int | None) -> None:
-            if task != bars.tasks[0].description:
-                bars.reset(bar, description=task)
-            bars.update(bar, completed=done, total=total)
+            bar = bars.tasks[0]
+            if task == bar.description:
+                bars.update(bar.id, completed=done, total=total)
+            else:  # a new bar, since a reset one would keep its total where the next has none
+                bars.remove_task(bar.id)
+                bars.add_task(task, completed=done, total=total)
 
         yield show

@@ -5,6 +5,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -57,15 +58,19 @@ def recover(path: Path) -> Earlier:
     try:
         with path.open("rb+") as file:
             for number, line in enumerate(file, 1):
-                text = line.removeprefix(codecs.BOM_UTF8).strip()
-                if not line.endswith(b"\n") and _RECORD_START.startswith(
-                    text[: len(_RECORD_START)]
-                ):
-                    file.truncate(file.tell() - len(line))
-                elif text:
-                    earlier.add(*_parsed(text, f"{path}: line {number}"))
+                if not (text := line.removeprefix(codecs.BOM_UTF8).strip()):
+                    continue
+                if record := _parsed(text):
+                    earlier.add(*record)
                     if not line.endswith(b"\n"):
                         file.write(b"\n")
+                elif _is_cut_record(line):
+                    file.truncate(file.tell() - len(line))
+                else:
+                    raise PedhogError(
+                        f"{path}: line {number} is not one JSON record of pedhog detect, "
+                        "ended by a line feed, so the run cannot resume"
+                    )
     except FileNotFoundError:
         pass
     except OSError as error:
@@ -73,13 +78,16 @@ def recover(path: Path) -> Earlier:
     return earlier
 
 
-def _parsed(line: bytes, where: str) -> tuple[str, int | None, bool]:
-    try:
+def _is_cut_record(line: bytes) -> bool:
+    has_line_end = b"\n" in line or b"\r" in line
+    return not has_line_end and _RECORD_START.startswith(line[: len(_RECORD_START)])
+
+
+def _parsed(line: bytes) -> tuple[str, int | None, bool] | None:
+    with suppress(ValueError, RecursionError):
         match json.loads(line.decode()):
             case {"source": str(source), "error": _}:
                 return source, None, True
             case {"source": str(source), "frame": int() | None as frame, "detections": list()}:
                 return source, frame, False
-    except (ValueError, RecursionError):
-        pass
-    raise PedhogError(f"{where} is not a JSON-lines record of pedhog detect, so cannot resume")
+    return None

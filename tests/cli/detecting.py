@@ -1,0 +1,53 @@
+"""Run `pedhog detect` on small pictures of real people."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from detector.cli.main import run
+from detector.io.images import read_image, write_image
+from tests.io.videos import PHOTO, make_video
+
+COMMAND = [sys.executable, "-c", "from detector.cli.main import run; run()"]
+
+
+def person(shift=0):
+    return read_image(PHOTO)[350:542, 290 + shift : 418 + shift].copy()
+
+
+def make_photos(*names):
+    for number, name in enumerate(names):
+        write_image(name, person(number % 20))
+
+
+def make_clip(name, milliseconds=range(0, 1200, 100)):
+    return make_video(Path(name), milliseconds, pictures=[person(shift) for shift in range(12)])
+
+
+def parsed(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def start(*arguments, **options):
+    """The command as a process of its own."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([*COMMAND, "detect", *arguments], **pipes | options)
+
+
+@pytest.fixture
+def pedhog(tmp_path, monkeypatch, capsys):
+    """The command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["pedhog", *map(str, arguments)])
+        with pytest.raises(SystemExit) as raised:
+            run()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=raised.value.code or 0, out=out, err=err)
+
+    return call

@@ -1,0 +1,26 @@
+# ruff: noqa: F811 (an imported fixture)
+import shlex
+from pathlib import Path
+
+from tests.cli.detecting import parsed, pedhog  # noqa: F401
+
+
+def test_the_demo_finds_people_and_its_command_does_the_same(pedhog):
+    result = pedhog("demo", "--out", "my demo")
+    assert result.status == 0
+    for name in ("drawn/street.jpg", "drawn/street.mp4", "weights.png"):
+        assert Path("my demo", name).stat().st_size > 10_000
+        assert str(Path("my demo", name)) in result.out
+    records = Path("my demo/detections.jsonl")
+    text = records.read_text()
+    assert len(parsed(text)) == 21
+    assert 5 <= len(parsed(text)[0]["detections"]) <= 7
+    records.unlink()
+    assert pedhog(*shlex.split(result.out.splitlines()[-1])[1:]).status == 0
+    assert records.read_text() == text
+
+
+def test_the_demo_spares_a_file_of_the_same_name(pedhog):
+    Path("street.jpg").write_text("mine")
+    assert pedhog("demo", "--out", ".").status == 1
+    assert Path("street.jpg").read_text() == "mine"
