@@ -69,10 +69,10 @@ def _vote(
     for image in range(len(planes)):
         red, green, blue = planes[image, 0], planes[image, 1], planes[image, 2]
         for at in range(width + 1, len(red) - width - 1):
-            best = _gradient(red, at, width)
+            best = _gradient(blue, at, width)  # on a tie blue wins, then green, as in OpenCV
             other = _gradient(green, at, width)
             best = other if other[0] > best[0] else best
-            other = _gradient(blue, at, width)
+            other = _gradient(red, at, width)
             energy, dx, dy = other if other[0] > best[0] else best
             position = _angle(dx, dy) * per_radian - first_centre
             lower = np.floor(position)
