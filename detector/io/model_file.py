@@ -13,6 +13,8 @@ import numpy as np
 from detector.errors import PedhogError, cause
 from detector.features.extractor import FAMILIES, Extractor
 from detector.io.atomic import atomic_path
+from detector.io.opencv_file import read_opencv
+from detector.io.opencv_storage import OPENCV_ENDINGS
 from detector.limits import MAX_MODEL_BYTES, MAX_WINDOW_SIDE
 from detector.model import Model, Stage
 from detector.window import Window
@@ -23,14 +25,14 @@ _UPGRADE = "upgrade pedhog to open it"
 
 
 def load_model(model: str | os.PathLike[str] = "pedestrian") -> Model:
-    """Open a model file, or the bundled "pedestrian" or "dalal-triggs"."""
+    """Open a model file, an OpenCV detector, or the bundled "pedestrian" or "dalal-triggs"."""
     if isinstance(model, str) and model.lower() in BUNDLED:
         with resources.as_file(resources.files("detector._models") / f"{model.lower()}.npz") as path:
             return _read(path)
     path = Path(model)
     if not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise PedhogError(f"{path}: no such model file; bundled models are {' and '.join(BUNDLED)}")
-    return _read(path)
+    return read_opencv(path) if path.suffix.lower() in OPENCV_ENDINGS else _read(path)
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:

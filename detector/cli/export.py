@@ -1,0 +1,44 @@
+"""`pedhog export`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from detector.cli import options
+from detector.cli.console import say
+from detector.errors import PedhogError
+
+EXAMPLE = "pedhog export dalal-triggs --to opencv --out people.yml"
+
+
+class Target(StrEnum):
+    opencv = "opencv"
+
+
+def export(
+    model: options.ModelArgument,
+    to: Annotated[Target, Option(help="The library that will run it.")],
+    out: Annotated[Path, Option(metavar="FILE", help="YAML or XML, by its ending.")],
+) -> None:
+    """Write a model with `dalal` features for OpenCV's HOGDescriptor.load."""
+    from detector.io.model_file import load_model
+    from detector.io.opencv_file import opencv_can_run, write_opencv
+
+    loaded = load_model(model)
+    stage = loaded.stages[-1]
+    window = stage.window
+    if not opencv_can_run(loaded):
+        raise PedhogError(
+            f"{model}: OpenCV cannot run a model of {'+'.join(window.extractor.names)} features. "
+            "Train one with `pedhog train --features dalal`, or export dalal-triggs"
+        )
+    write_opencv(loaded, out)
+    say(
+        f"Wrote {out}. Use hitThreshold {loaded.threshold:g}. OpenCV reports whole windows: the "
+        f"object is the middle {window.object_width / window.width:.0%} of their width and "
+        f"{window.object_height / window.height:.0%} of their height."
+    )
+    if stage.box_weights is not None:
+        say("The model's box correction is left out: OpenCV has none.")
