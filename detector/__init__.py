@@ -13,8 +13,19 @@ if TYPE_CHECKING:
     from detector.finder import Detector
     from detector.io.model_file import load_model
     from detector.model import Model
+    from detector.plots.explanation import explain
+    from detector.plots.weights import plot_weights
 
-__all__ = ["Detections", "Detector", "Model", "PedhogError", "evaluate", "load_model"]
+__all__ = [
+    "Detections",
+    "Detector",
+    "Model",
+    "PedhogError",
+    "evaluate",
+    "explain",
+    "load_model",
+    "plot_weights",
+]
 
 # Imported on first use, so that `pedhog --help` does not wait for Numba.
 _HOMES = {
@@ -23,7 +34,9 @@ _HOMES = {
     "Model": "model",
     "PedhogError": "errors",
     "evaluate": "evaluation.run",
+    "explain": "plots.explanation",
     "load_model": "io.model_file",
+    "plot_weights": "plots.weights",
 }
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from detector.cli import options
+from detector.cli.picture_path import check_picture_path
 
 EXAMPLE = "pedhog weights dalal-triggs --image street.jpg --out weights.png"
 
@@ -20,8 +21,8 @@ def weights(
     image: Annotated[Path | None, Option(metavar="CROP", help=_IMAGE_HELP)] = None,
 ) -> None:
     """Draw what the SVM learned: its positive and negative weights."""
-    from detector.plots.saving import check_figure_path, save_figure
+    from detector.plots.saving import save_figure
     from detector.plots.weights import plot_weights
 
-    check_figure_path(out)
+    check_picture_path(out, image)
     save_figure(plot_weights(model, image), out)

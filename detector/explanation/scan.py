@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +21,7 @@ from detector.scanning.presets import find_preset
 from detector.scanning.pyramid import Pyramid
 from detector.scanning.search import Search
 from detector.scanning.sliding import TileScan
+from detector.scanning.tiles import Tile
 from detector.scanning.windows import cut_features
 from detector.workers import Threads, thread_count
 
@@ -72,11 +74,15 @@ class Scan:
         floor = min(self.finder.threshold, VOTE_FLOOR) if alone else -math.inf
         return self.search.run(self.pyramid, floor).best_first()
 
-    def detection_evidence(self, index: int) -> Evidence:
-        """Of the window that gave a detection its score."""
+    def sliding_windows(self) -> Iterator[Candidates]:
+        """Every window of the first stage, uncorrected, a tile at a time to bound the memory."""
+        return self.search.threads.map(self._slide, self.search.tiles(self.pyramid))
+
+    def detection_window(self, index: int) -> np.ndarray:
+        """The window that gave a detection its score."""
         box, score = self.detections.boxes[index], self.detections.scores[index]
         tied = self.candidates[self.candidates.scores == score]
-        return self.evidence(tied.windows[np.abs(tied.boxes - box).sum(axis=1).argmin()])
+        return tied.windows[np.abs(tied.boxes - box).sum(axis=1).argmin()]
 
     def evidence(self, box: np.ndarray, stage_index: int = -1) -> Evidence:
         """Of the window around `box`, from the very features that the scan scored if it did."""
@@ -87,6 +93,11 @@ class Scan:
             context = stage.window.extractor.context if slides else 0
             features = cut_features(stage.window, self.pyramid, box[None], context)[0]
         return weigh(stage, self.pyramid, box, features)
+
+    def _slide(self, tile: Tile) -> Candidates:
+        scan = TileScan(self.model.stages[0], self.pyramid, tile)
+        windows = scan.boxes(np.arange(len(scan.scores)))
+        return Candidates(windows, scan.scores, windows)
 
     def _slid_features(self, box: np.ndarray) -> np.ndarray | None:
         stage = self.model.stages[0]

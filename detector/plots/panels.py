@@ -34,13 +34,18 @@ class NotebookFigure(Figure):
 
 def stacked(heights: list[float], width: float = WIDTH) -> tuple[Figure, list[SubFigure]]:
     """A figure of bands, one above the other, with these heights in inches."""
-    figure = NotebookFigure(figsize=(width, sum(heights)), layout="constrained")
+    figure = NotebookFigure(figsize=(width, sum(heights)))
+    figure.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06, wspace=0, hspace=0)
     bands = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)
     return figure, list(bands[:, 0])
 
 
 def heading(band: SubFigure, text: str, size: float = 15) -> None:
     band.suptitle(text, x=0.006, ha="left", fontsize=size, fontweight="bold", parse_math=False)
+
+
+def footnote(band: SubFigure, text: str) -> None:
+    band.text(0.006, 0.5, text, va="center", color="0.3", fontsize=10)
 
 
 def show(
@@ -60,12 +65,14 @@ def show(
     return image
 
 
-def colour_bar(axes: Axes, image: ScalarMappable, label: str = "", size: float = 9) -> None:
+def colour_bar(
+    axes: Axes, image: ScalarMappable, label: str = "", size: float = 9, ticks: int = 3
+) -> None:
     """A thin bar under the axes, as wide as they are."""
     box_aspect = abs(np.diff(axes.get_ylim())[0] / np.diff(axes.get_xlim())[0])
     thickness = min(0.06 / box_aspect, 0.035)
     place = axes.inset_axes((0.04, -1.7 * thickness, 0.92, thickness))
     bar = axes.figure.colorbar(image, place, orientation="horizontal", format="%g")
-    bar.locator = MaxNLocator(3, steps=[1, 2, 5, 10])
+    bar.locator = MaxNLocator(ticks, steps=[1, 2, 5, 10])
     bar.ax.tick_params(labelsize=size, length=2, pad=1)
     bar.set_label(label, fontsize=size + 1, labelpad=1)

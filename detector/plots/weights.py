@@ -58,7 +58,7 @@ def plot_weights(model: ModelLike = "pedestrian", image: ImageLike | None = None
     figure, bands = panels.stacked([*heights, 0.1 + 0.22 * len(notes)], width)
     for row, band in zip(rows, bands, strict=False):
         _draw_row(band, row)
-    bands[-1].text(0.006, 0.5, "\n".join(notes), va="center", color="0.3", fontsize=10)
+    panels.footnote(bands[-1], "\n".join(notes))
     return figure
 
 
@@ -110,7 +110,7 @@ def _test_window(
     height, width, _ = scan.pixels.shape
     is_window = (width, height) in ((window.width, window.height), window.pixels())
     if not is_window and len(scan.detections):
-        source, evidence = "best detection", scan.detection_evidence(0)
+        source, evidence = "best detection", scan.evidence(scan.detection_window(0))
     else:
         scale = 1 if is_window else height / window.height
         size = scale * np.array([window.object_width, window.object_height])
@@ -177,7 +177,7 @@ def _top(values: np.ndarray) -> float:
 
 def _height(row: _Row, width: float) -> float:
     inches = min(0.93 * width / row.columns * row.window.height / row.window.width, 5)
-    return 1.06 * inches + 1.05
+    return 1.06 * inches + 1.15
 
 
 def _draw_row(band: SubFigure, row: _Row) -> None:

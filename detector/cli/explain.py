@@ -1,0 +1,61 @@
+"""`pedhog explain`"""
+
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from detector.cli import options
+from detector.cli.picture_path import check_picture_path
+from detector.errors import OptionError
+
+if TYPE_CHECKING:
+    from detector.explanation.evidence import Evidence
+
+EXAMPLE = "pedhog explain street.jpg --box 122,147,153,220 --out why.png"
+
+_BOX_HELP = "One object, in pixels: say whether it was found, or else why not."
+
+
+def explain(
+    image: Annotated[Path, Argument(metavar="IMAGE", help="A photo.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The picture: PNG, SVG or PDF.")],
+    model: options.ModelOption = "pedestrian",
+    box: Annotated[str | None, Option(metavar="X0,Y0,X1,Y1", help=_BOX_HELP)] = None,
+    preset: options.Preset = options.PresetName.balanced,
+    threshold: options.Threshold = None,
+    min_height: options.MinHeight = None,
+    max_height: options.MaxHeight = None,
+) -> None:
+    """Show the evidence for each detection, or why a person was missed."""
+    from detector.explanation.account import account_for
+    from detector.explanation.scan import Scan
+    from detector.io.model_file import load_model
+    from detector.plots.explanation import draw_account
+    from detector.plots.saving import save_figure
+
+    corners = None if box is None else _corners(box)
+    check_picture_path(out, image)
+    scan = Scan(load_model(model), image, preset.value, threshold, min_height, max_height)
+    account = account_for(scan, corners)
+    save_figure(draw_account(account), out)
+    print(*account.summary, sep="\n")
+    for title, evidence in account.windows.items():
+        print(f"{title}: {_as_sum(evidence)}")
+
+
+def _corners(text: str) -> list[float]:
+    """Also as copied from a JSON record, with brackets and spaces."""
+    try:
+        x0, y0, x1, y1 = map(float, re.split(r"\s*[,;\s]\s*", text.strip("[]() ")))
+    except ValueError:
+        raise OptionError(f"--box must be four numbers, X0,Y0,X1,Y1, not {text!r}") from None
+    return [x0, y0, x1, y1]
+
+
+def _as_sum(evidence: "Evidence") -> str:
+    terms = {"bias": evidence.stage.bias, "baseline": evidence.baseline}
+    terms |= {label: parts.sum() for label, parts in evidence.by_label().items()}
+    listed = ", ".join(f"{name} {value:+.2f}" for name, value in terms.items())
+    return f"score {evidence.score:.2f} = {listed}"

@@ -1,0 +1,77 @@
+"""`pedhog info`"""
+
+import json
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from detector.cli import options
+
+if TYPE_CHECKING:
+    from detector.model import Stage
+
+EXAMPLE = "pedhog info dalal-triggs --json"
+
+
+def info(model: options.ModelArgument = "pedestrian", as_json: options.Json = False) -> None:
+    """Print a model's geometry, and how it was trained."""
+    from detector.io.model_file import load_model
+
+    loaded = load_model(model)
+    facts = {
+        "label": loaded.label,
+        "threshold": loaded.threshold,
+        "object_height": loaded.object_height,
+        "object_aspect": loaded.object_aspect,
+        "stages": [_stage_facts(stage) for stage in loaded.stages],
+        "training": loaded.training,
+    }
+    if as_json:
+        print(json.dumps(facts))
+        return
+    rows = list(_rows(facts))
+    column = max(len(name) for name, _ in rows) + 2
+    print("\n".join(f"{name:<{column}}{text}".rstrip() for name, text in rows))
+
+
+def _stage_facts(stage: "Stage") -> dict[str, Any]:
+    window = stage.window
+    return {
+        "features": list(window.extractor.names),
+        "window": {"width": window.width, "height": window.height},
+        "object": {"width": window.object_width, "height": window.object_height},
+        "cell": window.extractor.cell,
+        "grid": dict(zip(("rows", "columns", "channels"), window.shape, strict=True)),
+        "weights": window.length,
+        "bias": stage.bias,
+        "box_correction": stage.box_weights is not None,
+    }
+
+
+def _rows(facts: dict[str, Any], indent: str = "") -> Iterator[tuple[str, str]]:
+    """A name and a text for each line. What is not short and flat continues below, indented."""
+    for key, value in facts.items():
+        name, text = indent + key.replace("_", " "), _one_line(value)
+        yield name, text or ""
+        if text is None:
+            numbered = (
+                value if isinstance(value, dict) else {str(n): v for n, v in enumerate(value, 1)}
+            )
+            yield from _rows(numbered, indent + "  ")
+
+
+def _one_line(value: Any) -> str | None:
+    if isinstance(value, dict | list):
+        items = list(value.values()) if isinstance(value, dict) else value
+        if any(isinstance(item, dict | list) for item in items):
+            return None
+        if isinstance(value, list):
+            return ", ".join(map(_scalar, value)) or "none"
+        text = ", ".join(f"{key.replace('_', ' ')} {_scalar(item)}" for key, item in value.items())
+        return (text or "none") if len(text) <= 50 else None
+    return _scalar(value)
+
+
+def _scalar(value: Any) -> str:
+    if value is None or isinstance(value, bool):
+        return {None: "none", True: "yes", False: "no"}[value]
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

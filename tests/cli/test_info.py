@@ -1,0 +1,24 @@
+import json
+from dataclasses import replace
+
+from detector.io.model_file import save_model
+from tests.cli.detecting import pedhog  # noqa: F401
+from tests.explanation.scenes import ring_model
+
+TRAINING = {"seed": 3, "held_out": {"miss_rate": None}, "rounds": [{"found": [5, 6]}, [], True]}
+
+
+def test_geometry_and_any_training_record(pedhog):  # noqa: F811
+    save_model(replace(ring_model("two stages"), training=TRAINING), "m.npz")
+    facts = json.loads(pedhog("info", "m.npz", "--json").out)
+    assert facts["training"] == TRAINING
+    assert [stage["window"]["height"] for stage in facts["stages"]] == [40, 80]
+    assert (facts["label"], facts["threshold"], facts["object_aspect"]) == ("ring", 0.3, 0.5)
+    text = " ".join(pedhog("info", "m.npz").out.split())
+    assert "window width 48, height 80 object width 32, height 64" in text
+    assert text.endswith("seed 3 held out miss rate none rounds 1 found 5, 6 2 none 3 yes")
+
+
+def test_a_model_without_a_training_record(pedhog):  # noqa: F811
+    save_model(ring_model("dalal"), "m.npz")
+    assert pedhog("info", "m.npz").out.split()[-2:] == ["training", "none"]
