@@ -7,7 +7,7 @@ from matplotlib.patches import Rectangle
 from PIL import Image
 
 from detector.explanation.account import Account
-from detector.explanation.heat import heat_map
+from detector.explanation.heat import stage_heat_maps
 from detector.plots import panels
 from detector.plots.overlay import BOX_COLOUR
 
@@ -42,14 +42,12 @@ def draw_photo_and_heat(band: SubFigure, account: Account) -> None:
     ]
     if len(stages) == 1:
         titles = ["Best score of the windows centred here"]
-    scored = (scan.sliding_windows(), [scan.candidates])
-    for axes, title, stage, windows in zip(maps, titles, stages, scored, strict=False):
-        heat = heat_map(stage.window, windows, width, height)
+    for axes, title, heat in zip(maps, titles, stage_heat_maps(scan), strict=True):
         axes.imshow(picture.convert("L"), extent=extent, cmap="gray", vmin=0, vmax=400)
         scores = np.r_[heat[np.isfinite(heat)], -1, 1]
         low, high = min(np.percentile(scores, 25), -1), scores.max()
         image = axes.imshow(heat, extent=extent, cmap="magma", vmin=low, vmax=high, alpha=0.8)
-        panels.colour_bar(axes, image, "SVM score", ticks=7)
+        panels.colour_bar(axes, image, "SVM score", ticks=7, share=0.025)
         axes.set(title=title, xticks=[], yticks=[])
     for axes in (photo, *maps):
         if account.target is not None:

@@ -66,11 +66,15 @@ def show(
 
 
 def colour_bar(
-    axes: Axes, image: ScalarMappable, label: str = "", size: float = 9, ticks: int = 3
+    axes: Axes,
+    image: ScalarMappable,
+    label: str = "",
+    size: float = 9,
+    ticks: int = 3,
+    share: float = 0.06,
 ) -> None:
-    """A thin bar under the axes, as wide as they are."""
-    box_aspect = abs(np.diff(axes.get_ylim())[0] / np.diff(axes.get_xlim())[0])
-    thickness = min(0.06 / box_aspect, 0.035)
+    """A bar under the axes, `share` of their width thick."""
+    thickness = share / axes.get_data_ratio()
     place = axes.inset_axes((0.04, -1.7 * thickness, 0.92, thickness))
     bar = axes.figure.colorbar(image, place, orientation="horizontal", format="%g")
     bar.locator = MaxNLocator(ticks, steps=[1, 2, 5, 10])

@@ -30,8 +30,8 @@ class _Panel:
     cells: tuple[int, int] | None = None
     """The rows and columns that the picture covers, unless it fills the window."""
     shades: Colormap | str | None = None
-    top: float = 1.0
-    """The value of the brightest shade."""
+    limits: tuple[float, float] = (0, 1)
+    """The values of the darkest and the brightest shade."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ def _paper_row(model: Model, image: ImageLike | None) -> tuple[_Row, list[str]]:
     else:
         gradient = model.mean_gradient
         shown.append(
-            _Panel("(a) Mean gradient\nof the positives", gradient, None, "gray", _top(gradient))
+            _Panel("(a) Mean gradient\nof the positives", gradient, None, "gray", _limits(gradient))
         )
     label, channels = next(iter(labelled_channels(window.extractor).items()))
     titles = [f"({letter}) Largest {{}}\nweight: {label}" for letter in "bc"]
@@ -149,12 +149,12 @@ def _label_maps(stage: Stage) -> list[_Panel]:
 
 
 def _weight_maps(weights: np.ndarray, titles: list[str]) -> list[_Panel]:
-    """The largest positive and the largest negative weight at each position, on one scale."""
-    cells, top = (len(weights), weights.shape[1]), _top(np.abs(weights).max(axis=2))
-    return [
-        _Panel(title.format(name), (sign * weights).max(axis=2).clip(0), cells, shades, top)
-        for title, (name, sign, shades) in zip(titles, _SIGNS, strict=True)
-    ]
+    """The largest positive and the largest negative weight at each position."""
+    maps = []
+    for title, (name, sign, shades) in zip(titles, _SIGNS, strict=True):
+        largest = (sign * weights).max(axis=2).clip(0)
+        maps.append(_Panel(title.format(name), largest, largest.shape, shades, _limits(largest)))
+    return maps
 
 
 def _signed_glyphs(window: Window, values: np.ndarray, titles: list[str]) -> list[_Panel]:
@@ -166,13 +166,14 @@ def _signed_glyphs(window: Window, values: np.ndarray, titles: list[str]) -> lis
 
 def _glyphs(title: str, window: Window, values: np.ndarray, shades: Colormap | str) -> _Panel:
     strengths, directions = edge_strengths(window.extractor, values)
-    cells, top = (len(strengths), strengths.shape[1]), _top(strengths.max(axis=2))
-    return _Panel(title, draw_glyphs(strengths, directions), cells, shades, top)
+    cells, (_, top) = (len(strengths), strengths.shape[1]), _limits(strengths.max(axis=2))
+    return _Panel(title, draw_glyphs(strengths, directions), cells, shades, (0, top))
 
 
-def _top(values: np.ndarray) -> float:
-    """Just under the largest value, so that one outlier does not darken the rest."""
-    return float(np.percentile(values, 99) or values.max() or 1)
+def _limits(values: np.ndarray) -> tuple[float, float]:
+    """Up to just under the largest value, so that one outlier does not darken the rest."""
+    low, high = np.percentile(values, [0, 99])
+    return (low, high) if low < high else (0, values.max() or 1)
 
 
 def _height(row: _Row, width: float) -> float:
@@ -192,7 +193,7 @@ def _draw_panel(axes: Axes, window: Window, panel: _Panel, font_size: float) -> 
     axes.set_title(panel.title, fontsize=font_size)
     axes.set(facecolor="black", anchor="N")
     image = panels.show(
-        axes, window, panel.picture, panel.cells, cmap=panel.shades, vmin=0, vmax=panel.top
+        axes, window, panel.picture, panel.cells, cmap=panel.shades, clim=panel.limits
     )
     if panel.shades is not None:
         panels.colour_bar(axes, image, size=font_size - 3)

@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 
-from detector.explanation.heat import heat_map
+from detector.explanation.heat import heat_map, stage_heat_maps
 from detector.explanation.scan import Scan
 from detector.scanning.candidates import Candidates
 from tests.explanation.scenes import ring, ring_model, scene
 
 MODEL = ring_model("dalal")
-WINDOW = MODEL.stages[0].window
 
 
 def test_each_place_has_the_best_score_of_the_windows_centred_there():
@@ -19,11 +18,11 @@ def test_each_place_has_the_best_score_of_the_windows_centred_there():
     reach = heights / 16 + 0.5
     near = (np.abs(columns - x) < reach) & (np.abs(rows - y) < reach)
     expected = np.where(near.any(axis=2), np.where(near, scores, -9).max(axis=2), np.nan)
-    np.testing.assert_array_equal(heat_map(WINDOW, parts, 50, 35), expected)
+    np.testing.assert_array_equal(heat_map(parts, 1 / 8, 50, 35), expected)
 
 
 def test_the_hottest_place_of_a_wide_photo_is_the_detection():
     scan = Scan(MODEL, scene(ring(1000, 60, 80), size=(1280, 130)))
-    heat = heat_map(WINDOW, scan.sliding_windows(), 1280, 130)
+    (heat,) = stage_heat_maps(scan)
     assert np.nanmax(heat) == scan.detections.scores[0]
     assert 2 * np.argwhere(heat == np.nanmax(heat)).mean(axis=0) == pytest.approx([60, 1000], abs=6)
