@@ -31,10 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for name in COMMANDS:
-    try:  # SCAFFOLD: remove once every command exists
-        module = import_module(f"detector.cli.{name}")
-    except ModuleNotFoundError:
-        continue
+    module = import_module(f"detector.cli.{name}")
     app.command(epilog=f"\b\nExample:\n  {module.EXAMPLE}")(getattr(module, name))
 
 

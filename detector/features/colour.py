@@ -1,24 +1,31 @@
-"""Colour: each cell's own, and how much it resembles its neighbours'."""
+"""Colour: each cell's own, and how much it resembles that of other cells.
+
+Clothes come in any colour, but a torso is like itself and unlike the wall beside it.
+"""
+
+from functools import partial
 
 import numpy as np
 
 from detector.compiling import kernel
 from detector.features.family import Family
 
-_CHANNELS = 7
-P = np.array([1.0, 2.0, 1.0, 0.08, 2.0, 0.5], np.float32)
+_NEAR = ((0, 1), (1, 0), (1, 1), (1, -1))  # rows down, columns to the right
+_FAR = ((0, 2), (2, 0), (0, 3), (3, 0))
+_HALF_LIKE = np.float32(0.08)  # the distance in colour at which likeness has halved
 
 
-def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
-    colours = np.empty((*grid.shape[:3], 3), np.float32)
+def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int, offsets: np.ndarray) -> None:
+    count, rows, columns, _ = grid.shape
+    colours = np.empty((count, 3, rows, columns), np.float32)
     _mean_colours(planes, cell, np.empty(planes.shape[3], np.uint16), colours)
-    _describe(colours, grid, first, P)
+    _describe(colours, offsets, grid, first)
 
 
 @kernel
 def _mean_colours(planes: np.ndarray, cell: int, sums: np.ndarray, colours: np.ndarray) -> None:
-    """The mean red, green and blue of each cell, from 0 to 1."""
-    count, rows, columns, _ = colours.shape
+    """The mean red, green and blue, from 0 to 1, of a square of one cell's side on each cell."""
+    count, _, rows, columns = colours.shape
     border, scale = 1 + cell // 2, np.float32(1 / (255 * cell * cell))
     for image in range(count):
         for plane in range(3):
@@ -32,28 +39,48 @@ def _mean_colours(planes: np.ndarray, cell: int, sums: np.ndarray, colours: np.n
                     summed = 0
                     for x in range(cell):
                         summed += sums[np.uint64(border + column * cell + x)]
-                    colours[image, row, column, plane] = np.float32(summed) * scale
+                    colours[image, plane, row, column] = np.float32(summed) * scale
 
 
 @kernel
-def _describe(colours: np.ndarray, grid: np.ndarray, first: int, p: np.ndarray) -> None:
-    count, rows, columns, _ = colours.shape
+def _describe(colours: np.ndarray, offsets: np.ndarray, grid: np.ndarray, first: int) -> None:
+    """Turn `colours` into lightness, red-green and yellow-blue, and compare cells in those."""
+    count, _, rows, columns = colours.shape
+    half, two = np.float32(0.5), np.float32(2)
     for image in range(count):
-        c = colours[image]
+        light, redness, yellowness = colours[image, 0], colours[image, 1], colours[image, 2]
         for y in range(rows):
             for x in range(columns):
-                red, green, blue = np.sqrt(c[y, x, 0]), np.sqrt(c[y, x, 1]), np.sqrt(c[y, x, 2])
-                c[y, x, 0] = (red + green + green + blue) * np.float32(0.25)
-                c[y, x, 1] = red - green
-                c[y, x, 2] = (red + green) * np.float32(0.5) - blue
+                red, green = np.sqrt(light[y, x]), np.sqrt(redness[y, x])
+                blue = np.sqrt(yellowness[y, x])
+                light[y, x] = (half * (red + blue) + green) * half
+                redness[y, x] = two * (red - green)
+                yellowness[y, x] = red + green - two * blue
         for y in range(rows):
             for x in range(columns):
-                out = grid[image, y, x, first:]
-                out[0], out[1], out[2] = c[y, x, 0] * p[0], c[y, x, 1] * p[1], c[y, x, 2] * p[1]
-                for k, (dy, dx) in enumerate(((0, 1), (1, 0), (1, 1), (1, -1))):
-                    v, u = min(y + dy, rows - 1), max(min(x + dx, columns - 1), 0)
-                    d = abs(c[y, x, 0] - c[v, u, 0]) * p[2] + p[4] * (abs(c[y, x, 1] - c[v, u, 1]) + abs(c[y, x, 2] - c[v, u, 2]))
-                    out[3 + k] = p[5] * p[3] / (p[3] + d)
+                grid[image, y, x, first] = light[y, x]
+                grid[image, y, x, first + 1] = redness[y, x]
+                grid[image, y, x, first + 2] = yellowness[y, x]
+            for index in range(len(offsets)):
+                other_y, channel = min(y + offsets[index, 0], rows - 1), first + 3 + index
+                for x in range(columns):
+                    other_x = np.uint64(max(min(x + offsets[index, 1], columns - 1), 0))
+                    distance = abs(light[y, x] - light[other_y, other_x])
+                    distance += abs(redness[y, x] - redness[other_y, other_x])
+                    distance += abs(yellowness[y, x] - yellowness[other_y, other_x])
+                    grid[image, y, x, channel] = half * _HALF_LIKE / (_HALF_LIKE + distance)
 
 
-COLOUR = Family("colour", labels=("colour",) * _CHANNELS, fill=_fill, context=1)
+def _family(name: str, offsets: tuple[tuple[int, int], ...]) -> Family:
+    table = np.array(offsets, np.int64).reshape(-1, 2)
+    return Family(
+        name,
+        labels=("lightness", "colour", "colour") + ("colour likeness",) * len(table),
+        fill=partial(_fill, offsets=table),
+        context=int(np.abs(table).max(initial=0)),
+    )
+
+
+COLOUR = _family("colour", ())
+COLOUR_NEAR = _family("colour-near", _NEAR)
+COLOUR_FAR = _family("colour-far", _NEAR + _FAR)

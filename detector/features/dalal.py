@@ -6,7 +6,7 @@ import numpy as np
 
 from detector.compiling import kernel
 from detector.features.family import Family
-from detector.features.gradients import orientation_votes
+from detector.features.gradients import shared_votes
 from detector.features.pooling import corner_shares, pool
 from detector.simd import at_most, load, store, total
 
@@ -24,7 +24,7 @@ def _block_shares(cell: int) -> np.ndarray:
 
 
 def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int, *, gamma: bool) -> None:
-    votes = orientation_votes(planes, _BINS, signed=False, first_centre=0.5, gamma=gamma)
+    votes = shared_votes(np.sqrt(planes, dtype=np.float32) if gamma else planes)
     _normalise(pool(votes, _BINS, _block_shares(cell)), grid, first)
 
 

@@ -5,13 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from detector.features.colour import COLOUR
+from detector.features.colour import COLOUR, COLOUR_FAR, COLOUR_NEAR
 from detector.features.dalal import DALAL, DALAL_LINEAR
 from detector.features.family import Family
 from detector.features.fhog import FHOG
 from detector.features.texture import TEXTURE
 
-FAMILIES = {family.name: family for family in (DALAL, DALAL_LINEAR, FHOG, COLOUR, TEXTURE)}
+FAMILIES = {
+    family.name: family
+    for family in (DALAL, DALAL_LINEAR, FHOG, COLOUR, COLOUR_NEAR, COLOUR_FAR, TEXTURE)
+}
 
 BORDER = 1
 """Pixels that the gradient needs around what it describes."""

@@ -4,28 +4,22 @@ import numpy as np
 
 from detector.compiling import kernel
 from detector.features.family import Family
-from detector.features.gradients import orientation_votes
+from detector.features.gradients import nearest_votes
 from detector.features.pooling import bilinear_shares, pool
 from detector.simd import at_most, load, store, total, zeros
 
-EPSILON = 244.0
+EPSILON = np.float32(244)
 """Added to a block's energy, in squared grey levels, so that faint noise is not amplified."""
-SOFT = True
 
 
 def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
-    votes = orientation_votes(planes, 18, signed=True, first_centre=0.0 if SOFT else -0.5)
-    if not SOFT:
-        votes = type(votes)(votes.bins, votes.strengths + votes.next_strengths)
-    histograms = pool(votes, 18, bilinear_shares(cell))
+    histograms = pool(nearest_votes(planes), 18, bilinear_shares(cell))
     energies = np.empty(histograms.shape[1:3], np.float32)
-    _normalise(histograms, energies, np.float32(EPSILON), grid, first)
+    _normalise(histograms, energies, grid, first)
 
 
 @kernel
-def _normalise(
-    histograms: np.ndarray, energies: np.ndarray, epsilon: np.float32, grid: np.ndarray, first: int
-) -> None:
+def _normalise(histograms: np.ndarray, energies: np.ndarray, grid: np.ndarray, first: int) -> None:
     """Divide each cell by the norm of each of its four 2×2 blocks, clip at 0.2, and add up."""
     count, rows, columns, channels = grid.shape
     stride = histograms.shape[3]
@@ -41,7 +35,7 @@ def _normalise(
             for x in range(columns + 1):  # in place: each block's scale, at its first cell
                 block = energies[y, x] + energies[y, x + 1]
                 block += energies[y + 1, x] + energies[y + 1, x + 1]
-                energies[y, x] = np.float32(1) / np.sqrt(block + epsilon)
+                energies[y, x] = np.float32(1) / np.sqrt(block + EPSILON)
 
         for y in range(rows):
             for x in range(columns):

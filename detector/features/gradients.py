@@ -1,4 +1,9 @@
-"""The gradient of each pixel, as votes for orientation bins."""
+"""The gradient of each pixel, as votes for orientation bins.
+
+The gradient is [-1, 0, 1] in the colour where it is strongest. Each kernel runs one flat loop over
+an image, without branches, so that it vectorises; what it computes across the ends of rows lands
+on the unused border.
+"""
 
 import numpy as np
 
@@ -6,36 +11,62 @@ from detector.compiling import kernel
 from detector.features.pooling import Votes
 
 _PI = np.float32(np.pi)
-_ROOTS = np.sqrt(np.arange(256, dtype=np.float32))
+_TAN_10, _TAN_30, _TAN_50, _TAN_70 = np.tan(np.radians([10, 30, 50, 70])).astype(np.float32)
 
 
-def orientation_votes(
-    planes: np.ndarray, bins: int, *, signed: bool, first_centre: float, gamma: bool = False
-) -> Votes:
-    """Share each pixel's gradient magnitude between the two bins nearest to its angle.
-
-    The gradient is [-1, 0, 1] in the colour where it is strongest. Bins divide a full turn if
-    `signed`, else half a turn; `first_centre` is the angle of bin 0, in bins.
-    """
+def nearest_votes(planes: np.ndarray) -> Votes:
+    """Each magnitude goes to the nearest of 18 directions: 0°, 20°, … 340°."""
     count, _, height, width = planes.shape
-    shape = (count, height, width)
-    votes = Votes(np.empty(shape, np.uint8), np.empty(shape, np.float32), np.empty(shape, np.float32))
-    per_radian = np.float32(bins / np.pi / (2 if signed else 1))
-    values = np.sqrt(planes, dtype=np.float32) if gamma else planes
-    _vote(
-        values.reshape(count, 3, -1),
-        width,
-        np.float32(bins),
-        per_radian,
-        np.float32(first_centre),
-        *(part.reshape(count, -1) for part in votes),
-    )
-    return votes
+    bins = np.empty((count, height, width), np.uint8)
+    strengths = np.empty(bins.shape, np.float32)
+    flat = planes.reshape(count, 3, -1)
+    _vote_nearest(flat, width, bins.reshape(count, -1), strengths.reshape(count, -1))
+    return Votes(bins, strengths)
+
+
+def shared_votes(planes: np.ndarray) -> Votes:
+    """Each magnitude is shared between the two nearest of 9 orientations: 10°, 30°, … 170°."""
+    count, _, height, width = planes.shape
+    bins = np.empty((count, height, width), np.uint8)
+    parts = (bins, *np.empty((2, *bins.shape), np.float32))
+    _vote_shared(planes.reshape(count, 3, -1), width, *(part.reshape(count, -1) for part in parts))
+    return Votes(*parts)
 
 
 @kernel
-def _angle(dx: np.float32, dy: np.float32) -> np.float32:
-    """atan2 to 0.04 degrees, without branches so that its callers vectorise."""
+def _gradient(plane: np.ndarray, at: int, width: int) -> tuple[np.float32, np.float32, np.float32]:
+    """The squared magnitude, dx and dy."""
+    dx = np.float32(plane[np.uint64(at + 1)]) - np.float32(plane[np.uint64(at - 1)])
+    dy = np.float32(plane[np.uint64(at + width)]) - np.float32(plane[np.uint64(at - width)])
+    return dx * dx + dy * dy, dx, dy
+
+
+@kernel
+def _strongest(red: tuple, green: tuple, blue: tuple) -> tuple:
+    best = green if green[0] > blue[0] else blue  # on a tie blue wins, then green, as in OpenCV
+    return red if red[0] > best[0] else best
+
+
+@kernel
+def _vote_nearest(planes: np.ndarray, width: int, bins: np.ndarray, strengths: np.ndarray) -> None:
+    for image in range(len(planes)):
+        red, green, blue = planes[image, 0], planes[image, 1], planes[image, 2]
+        for at in range(width + 1, len(red) - width - 1):
+            energy, dx, dy = _strongest(
+                _gradient(red, at, width), _gradient(green, at, width), _gradient(blue, at, width)
+            )
+            # Count the bins' borders below the angle within its quadrant, and then unfold.
+            run, rise = abs(dx), abs(dy)
+            low = np.uint8(rise > _TAN_10 * run) + np.uint8(rise > _TAN_30 * run)
+            chosen = np.uint8(low + np.uint8(rise > _TAN_50 * run) + np.uint8(rise > _TAN_70 * run))
+            chosen = np.uint8(9 - chosen) if dx < 0 else chosen
+            chosen = np.uint8(18 - chosen) if (dy < 0) & (chosen > 0) else chosen
+            bins[image, np.uint64(at)], strengths[image, np.uint64(at)] = chosen, np.sqrt(energy)
+
+
+@kernel
+def _orientation(dx: np.float32, dy: np.float32) -> np.float32:
+    """The angle from 0 to π, to 0.04 degrees."""
     run, rise = abs(dx), abs(dy)
     ratio = min(run, rise) / (max(run, rise) + np.float32(1e-12))
     square = ratio * ratio
@@ -43,44 +74,21 @@ def _angle(dx: np.float32, dy: np.float32) -> np.float32:
         np.float32(0.995354) + square * (np.float32(-0.288679) + square * np.float32(0.079331))
     )
     angle = _PI / np.float32(2) - angle if rise > run else angle
-    angle = _PI - angle if dx < 0 else angle
-    return -angle if dy < 0 else angle
+    return _PI - angle if (dx < 0) != (dy < 0) else angle
 
 
 @kernel
-def _gradient(plane: np.ndarray, at: int, width: int) -> tuple[np.float32, np.float32, np.float32]:
-    dx = np.float32(plane[np.uint64(at + 1)]) - np.float32(plane[np.uint64(at - 1)])
-    dy = np.float32(plane[np.uint64(at + width)]) - np.float32(plane[np.uint64(at - width)])
-    return dx * dx + dy * dy, dx, dy
-
-
-@kernel
-def _vote(
-    planes: np.ndarray,
-    width: int,
-    bins: np.float32,
-    per_radian: np.float32,
-    first_centre: np.float32,
-    lower_bins: np.ndarray,
-    strengths: np.ndarray,
-    next_strengths: np.ndarray,
+def _vote_shared(
+    planes: np.ndarray, width: int, bins: np.ndarray, lower: np.ndarray, upper: np.ndarray
 ) -> None:
-    # One flat loop per image; what it computes across row ends lands on the unused border.
     for image in range(len(planes)):
         red, green, blue = planes[image, 0], planes[image, 1], planes[image, 2]
         for at in range(width + 1, len(red) - width - 1):
-            best = _gradient(blue, at, width)  # on a tie blue wins, then green, as in OpenCV
-            other = _gradient(green, at, width)
-            best = other if other[0] > best[0] else best
-            other = _gradient(red, at, width)
-            energy, dx, dy = other if other[0] > best[0] else best
-            position = _angle(dx, dy) * per_radian - first_centre
-            lower = np.floor(position)
-            magnitude = np.sqrt(energy)
-            upper_share = (position - lower) * magnitude
-            lower = lower + bins if lower < 0 else lower
-            lower = lower + bins if lower < 0 else lower
-            lower = lower - bins if lower >= bins else lower
-            lower_bins[image, np.uint64(at)] = np.int32(lower)
-            strengths[image, np.uint64(at)] = magnitude - upper_share
-            next_strengths[image, np.uint64(at)] = upper_share
+            energy, dx, dy = _strongest(
+                _gradient(red, at, width), _gradient(green, at, width), _gradient(blue, at, width)
+            )
+            position = _orientation(dx, dy) * np.float32(9 / np.pi) - np.float32(0.5)
+            below, magnitude = np.floor(position), np.sqrt(energy)
+            upper[image, np.uint64(at)] = share = (position - below) * magnitude
+            lower[image, np.uint64(at)] = magnitude - share
+            bins[image, np.uint64(at)] = np.int32(below if below >= 0 else np.float32(8))

@@ -35,10 +35,15 @@ def corner_shares(profiles: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(shares.reshape(*shares.shape[:2], -1), np.float32)
 
 
+def tent(cell: int) -> np.ndarray:
+    """The (1, 2·cell) profile of bilinear pooling. It adds up to 1."""
+    distance = np.abs(np.arange(2 * cell) + 0.5 - cell) / cell
+    return (1 - distance[None]) / cell
+
+
 @cache
 def bilinear_shares(cell: int) -> np.ndarray:
-    distance = np.abs(np.arange(2 * cell) + 0.5 - cell) / cell
-    return corner_shares((1 - distance[None]) / cell)
+    return corner_shares(tent(cell))
 
 
 def pool(votes: Votes, bins: int, shares: np.ndarray) -> np.ndarray:
@@ -84,7 +89,9 @@ def _pooling_kernel(lanes: int) -> Any:
                                 x = np.uint64(1 + (first + span) * cell + dx)
                                 chosen, start = votes[image, y, x], 4 * channels * span
                                 at = start + lanes * chosen
-                                vote = share if strengths is None else share * strengths[image, y, x]
+                                vote = (
+                                    share if strengths is None else share * strengths[image, y, x]
+                                )
                                 store(sums, at, load(sums, at, lanes) + vote)
                                 if next_strengths is not None:
                                     at = at + lanes if chosen + 1 < bins else start

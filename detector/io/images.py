@@ -1,5 +1,6 @@
 """Image files to upright RGB arrays and back."""
 
+import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -54,8 +55,11 @@ def write_image(path: str | Path, pixels: np.ndarray) -> None:
     """Write the type of image that the ending names."""
     if Path(path).suffix.lower() not in READABLE_ENDINGS:
         raise PedhogError(f"{path}: cannot write this type of image; use .jpg or .png")
+    # Encoded in memory, because Pillow does not notice a full disk when it writes a JPEG itself.
+    encoded, kind = io.BytesIO(), Image.registered_extensions()[Path(path).suffix.lower()]
     with atomic_path(path) as scratch:
-        Image.fromarray(pixels).save(scratch, quality=92)
+        Image.fromarray(pixels).save(encoded, kind, quality=92)
+        scratch.write_bytes(encoded.getbuffer())
 
 
 def _orientation(image: Image.Image) -> int:

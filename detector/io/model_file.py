@@ -27,7 +27,9 @@ _UPGRADE = "upgrade pedhog to open it"
 def load_model(model: str | os.PathLike[str] = "pedestrian") -> Model:
     """Open a model file, an OpenCV detector, or the bundled "pedestrian" or "dalal-triggs"."""
     if isinstance(model, str) and model.lower() in BUNDLED:
-        with resources.as_file(resources.files("detector._models") / f"{model.lower()}.npz") as path:
+        with resources.as_file(
+            resources.files("detector._models") / f"{model.lower()}.npz"
+        ) as path:
             return _read(path)
     path = Path(model)
     if not os.path.exists(path):  # noqa: PTH110 (never raises)
@@ -91,7 +93,9 @@ def _unpack(path: Path) -> dict[str, np.ndarray]:
             raise ValueError(f"it unpacks to more than {MAX_MODEL_BYTES // 2**20} MiB")
         for name in archive.namelist():
             with archive.open(name) as member:
-                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(member, allow_pickle=False)
+                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(
+                    member, allow_pickle=False
+                )
     return arrays
 
 
@@ -140,7 +144,9 @@ def _stage(entry: dict[str, Any], index: int, arrays: dict[str, np.ndarray]) -> 
     if f"box_weights_{index}" not in arrays:
         return Stage(window, weights, bias)
     box_weights = _array(arrays, f"box_weights_{index}", (3, *window.shape), np.float32)
-    return Stage(window, weights, bias, box_weights, _array(arrays, f"box_bias_{index}", (3,), float))
+    return Stage(
+        window, weights, bias, box_weights, _array(arrays, f"box_bias_{index}", (3,), float)
+    )
 
 
 def _number(
@@ -152,7 +158,9 @@ def _number(
     return kind(value)
 
 
-def _array(arrays: dict[str, np.ndarray], name: str, shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+def _array(
+    arrays: dict[str, np.ndarray], name: str, shape: tuple[int, ...], dtype: Any
+) -> np.ndarray:
     array = arrays[name]
     if array.shape != shape:
         raise ValueError(f"{name} has shape {array.shape}, but its metadata says {shape}")

@@ -7,7 +7,6 @@ from detector.simd import convert, every, load, store
 
 _LANES = 16  # output pixels per step
 _SLACK = 64  # spare bytes after a buffer, so that its last vector needs no special case
-BIAS = 0.0
 
 
 class Pyramid:
@@ -49,7 +48,6 @@ class Pyramid:
             np.empty(8 * width, np.uint8),
             np.empty(width, np.int32),
             np.empty(width, np.uint16),
-            BIAS,
         )
         return planes
 
@@ -98,7 +96,6 @@ def _resample(
     pairs: np.ndarray,
     lefts: np.ndarray,
     shares: np.ndarray,
-    bias: float,
 ) -> None:
     """Interpolate bilinearly in the smallest octave that still has enough pixels."""
     count, _, height, width = planes.shape
@@ -106,7 +103,7 @@ def _resample(
         x0, y0 = regions[region, 0], regions[region, 1]
         step_x, step_y = (regions[region, 2] - x0) / width, (regions[region, 3] - y0) / height
         octave = 0
-        while step_y * 2.0**bias > 1.9999 and octave + 1 < len(octaves):
+        while step_y > 1.9999 and octave + 1 < len(octaves):
             x0, y0, step_x, step_y, octave = x0 / 2, y0 / 2, step_x / 2, step_y / 2, octave + 1
         source, rows, columns = octaves[octave, 0], octaves[octave, 1], octaves[octave, 2]
         for x in range(width):
@@ -129,4 +126,6 @@ def _resample(
                 at, plane = (3 * region * height + y) * width + x, height * width
                 store(planes, at + red * plane, _blend(every(pair, 0, 8), every(pair, 3, 8), share))
                 store(planes, at + plane, _blend(every(pair, 1, 8), every(pair, 4, 8), share))
-                store(planes, at + blue * plane, _blend(every(pair, 2, 8), every(pair, 5, 8), share))
+                store(
+                    planes, at + blue * plane, _blend(every(pair, 2, 8), every(pair, 5, 8), share)
+                )

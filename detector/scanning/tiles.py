@@ -39,7 +39,9 @@ def level_heights(lowest: float, highest: float, step: float) -> list[float]:
     """Object heights from `lowest`, each `step` times the one before."""
     if highest < lowest:
         return []
-    return [lowest * step**level for level in range(int(math.log(highest / lowest, step) + 1e-9) + 1)]
+    return [
+        lowest * step**level for level in range(int(math.log(highest / lowest, step) + 1e-9) + 1)
+    ]
 
 
 def tallest_object(window: Window, width: int, height: int) -> float:
@@ -48,7 +50,11 @@ def tallest_object(window: Window, width: int, height: int) -> float:
 
 
 def plan_level(
-    window: Window, width: int, height: int, object_height: float, shift: tuple[float, float] = (0, 0)
+    window: Window,
+    width: int,
+    height: int,
+    object_height: float,
+    shift: tuple[float, float] = (0, 0),
 ) -> Iterator[Tile]:
     """Tiles with every window for objects of one height, moved by `shift` cells."""
     scale = object_height / window.object_height

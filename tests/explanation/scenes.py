@@ -3,14 +3,14 @@
 import numpy as np
 from PIL import Image, ImageDraw
 
-from detector.features.extractor import FAMILIES, Extractor
+from detector.features.extractor import Extractor
 from detector.model import Model, Stage
 from detector.scanning.pyramid import Pyramid
 from detector.scanning.windows import cut_features
 from detector.window import Window
 
 HEIGHT = 64
-RICH = tuple(name for name in FAMILIES if not name.startswith("dalal"))
+RICH = ("fhog", "colour-far", "texture")
 
 
 def ring(x, y, height=HEIGHT):
