@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from detector.model import Model
     from detector.plots.explanation import explain
     from detector.plots.weights import plot_weights
+    from detector.training.run import train
 
 __all__ = [
     "Detections",
@@ -25,6 +26,7 @@ __all__ = [
     "explain",
     "load_model",
     "plot_weights",
+    "train",
 ]
 
 # Imported on first use, so that `pedhog --help` does not wait for Numba.
@@ -37,6 +39,7 @@ _HOMES = {
     "explain": "plots.explanation",
     "load_model": "io.model_file",
     "plot_weights": "plots.weights",
+    "train": "training.run",
 }
 
 

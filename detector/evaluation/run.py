@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from detector.boxes import sizes
-from detector.errors import OptionError, PedhogError
+from detector.errors import OptionError, PedhogError, refuse_with
 from detector.evaluation.curve import Curve
 from detector.evaluation.matching import coco_ap50, match
 from detector.evaluation.per_window import WindowCurve, window_curve
@@ -62,15 +62,15 @@ def evaluate(
     if data is None:
         if pos is None or neg is None:
             raise OptionError("give --data, or both --pos and --neg")
-        _refuse("--pos", label=label, split=split, detections=detections, preset=preset)
-        _refuse("--pos", min_height=min_height, ignore_below=ignore_below, aspect=aspect)
+        refuse_with("--pos", label=label, split=split, detections=detections, preset=preset)
+        refuse_with("--pos", min_height=min_height, ignore_below=ignore_below, aspect=aspect)
         result, windows = _per_window(model, pos, neg, object_fill, threshold, workers, progress)
         _plot(plot, name, windows)
         return result
 
-    _refuse("--data", pos=pos, neg=neg, object_fill=object_fill)
+    refuse_with("--data", pos=pos, neg=neg, object_fill=object_fill)
     if detections is not None:
-        _refuse("--detections", model=model, preset=preset, min_height=min_height)
+        refuse_with("--detections", model=model, preset=preset, min_height=min_height)
     labels = read_labels(data, label, split, "evaluate", need_pixels=detections is None)
     images, notes = labels.images, list(labels.skipped)
     heights = _counting_heights(images, ignore_below or 0)
@@ -179,12 +179,6 @@ def _plot(path: str | Path | None, name: str, curve: Curve | WindowCurve) -> Non
         save_figure(draw_curves({name: curve}), path)
     else:
         save_figure(draw_window_curves({name: curve}), path)
-
-
-def _refuse(given: str, **others: object) -> None:
-    for name, value in others.items():
-        if value is not None:
-            raise OptionError(f"--{name.replace('_', '-')} does not go with {given}")
 
 
 def _check_ranges(

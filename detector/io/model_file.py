@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from detector.errors import PedhogError, cause
+from detector.errors import OptionError, PedhogError, cause
 from detector.features.extractor import FAMILIES, Extractor
-from detector.io.atomic import atomic_path
+from detector.io.atomic import atomic_path, check_writable
 from detector.io.opencv_file import read_opencv
 from detector.io.opencv_storage import OPENCV_ENDINGS
 from detector.limits import MAX_MODEL_BYTES, MAX_WINDOW_SIDE
@@ -35,6 +35,13 @@ def load_model(model: str | os.PathLike[str] = "pedestrian") -> Model:
     if not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise PedhogError(f"{path}: no such model file; bundled models are {' and '.join(BUNDLED)}")
     return read_opencv(path) if path.suffix.lower() in OPENCV_ENDINGS else _read(path)
+
+
+def check_model_path(path: str | os.PathLike[str]) -> None:
+    """Fail now, rather than after training, if a model saved at `path` could not be opened."""
+    if Path(path).suffix.lower() in OPENCV_ENDINGS:
+        raise OptionError(f"{path}: name the model NAME.npz; pedhog export writes OpenCV's files")
+    check_writable(Path(path))
 
 
 def save_model(model: Model, path: str | os.PathLike[str]) -> None:

@@ -54,7 +54,7 @@ def read_labels(
     skipped += [f"{fault}; image left out" for fault in faults]
     if not any(len(image.boxes) for image in images):
         raise PedhogError(f"{path}: no box of '{chosen.label}' is usable: {skipped[-1]}")
-    return LabelSet(images, chosen.label or "", skipped, chosen.category_id)
+    return LabelSet(images, chosen.label or "", skipped, chosen.category_id, len(faults))
 
 
 def _chosen_class(entries: list[Entry], label: str | None, path: Path) -> Mark:

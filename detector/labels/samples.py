@@ -28,3 +28,5 @@ class LabelSet:
     """A message for each box or image that could not be used."""
     category_id: int | str | None = None
     """The class's id, if the labels are a COCO file."""
+    unreadable: int = 0
+    """How many images were left out."""

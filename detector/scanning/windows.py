@@ -9,15 +9,18 @@ from detector.window import Window
 
 
 def cut_features(
-    window: Window, pyramid: Pyramid, boxes: np.ndarray, context: int = 0, mirror: bool = False
+    window: Window, pyramid: Pyramid, boxes: np.ndarray, context: int = 0
 ) -> np.ndarray:
     """(n, rows, columns, channels) features of the windows around these objects.
 
     A sliding window sees its neighbouring cells; `context` cuts that many with it.
     """
-    regions = window.regions(boxes, context)
-    if mirror:
-        regions = regions[:, [2, 1, 0, 3]]
+    return region_features(window, pyramid, window.regions(boxes, context), context)
+
+
+def region_features(
+    window: Window, pyramid: Pyramid, regions: np.ndarray, context: int
+) -> np.ndarray:
     grids = window.extractor(pyramid.cut(regions, *window.pixels(context)))
     return grids[:, context : context + window.rows, context : context + window.columns]
 

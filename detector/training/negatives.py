@@ -1,0 +1,99 @@
+"""Where in an image a window is a negative."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from detector.boxes import areas, around, intersections, ious, sizes, with_aspect
+from detector.scanning.tiles import tallest_object
+from detector.training.plan import Plan
+from detector.training.sources import Source
+from detector.window import Window
+
+_MAX_IOU = 0.35
+_PART_SCALES = (0.35, 0.72)  # a part's height, over the object's
+_PART_COVER = 0.6
+_ZOOM = 0.6  # backgrounds are also enlarged, which gives more negatives than the scan would meet
+
+
+def is_photo(source: Source, plan: Plan) -> bool:
+    """Whether the image is large enough for its edges to be like those that a scan meets."""
+    window = plan.stages[-1].window
+    width, height = np.array(window.pixels()) * plan.min_height / window.object_height
+    small = source.width < 2 * width and source.height < 2 * height
+    return not (source.is_crop or (source.is_background and small))
+
+
+@dataclass(frozen=True)
+class Ground:
+    """The negative windows of one image."""
+
+    source: Source
+    plan: Plan
+
+    @cached_property
+    def heights(self) -> tuple[float, float]:
+        """The range of object heights to look at."""
+        source, window = self.source, self._window
+        if source.is_crop:
+            low, high = np.array(_PART_SCALES) * sizes(source.objects)[0, 1]
+            return low, high
+        if not self._is_photo:
+            scale = min(source.width / window.width, source.height / window.height)
+            return _ZOOM * scale * window.object_height, scale * window.object_height
+        tallest = tallest_object(window, source.width, source.height)
+        # A labelled photo may hold objects that were too small to label.
+        return min(self.plan.min_height * (_ZOOM if source.is_background else 1), tallest), tallest
+
+    def allows(self, boxes: np.ndarray) -> np.ndarray:
+        """Which boxes are away from every object, or on just a part of one."""
+        source, allowed = self.source, np.ones(len(boxes), bool)
+        if len(source.objects):
+            objects = self._objects
+            cover = intersections(boxes, objects) / areas(boxes)[:, None]
+            scale = sizes(boxes)[:, 1:] / sizes(objects)[:, 1]
+            part = (cover > _PART_COVER) & (scale <= _PART_SCALES[1])
+            away = np.maximum(ious(boxes, objects), ious(boxes, source.objects)) < _MAX_IOU
+            allowed &= (part if source.is_crop else part | away).all(axis=1)
+        if len(source.ignored):
+            inside = intersections(boxes, source.ignored).max(axis=1) / areas(boxes)
+            allowed &= inside < _MAX_IOU
+        if not self._is_photo:  # a smeared edge on most negatives is what the SVM would learn
+            regions, slack = self._window.regions(boxes), sizes(boxes)[:, 1:] / 20
+            allowed &= (regions[:, :2] >= -slack).all(axis=1)
+            allowed &= (regions[:, 2:] <= slack + np.array([source.width, source.height])).all(1)
+        return allowed
+
+    def random_boxes(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """At most `count` negatives, of any size and anywhere."""
+        heights = np.exp(rng.uniform(*np.log(self.heights), (4 * count, 1)))
+        size = np.array([self.source.width, self.source.height])
+        reach = heights / self._window.object_height * [self._window.width, self._window.height]
+        centre = size / 2 + rng.uniform(-0.5, 0.5, (4 * count, 2)) * (size - reach).clip(0)
+        boxes = around(centre, heights * [self._aspect, 1])
+        return boxes[self.allows(boxes)][:count]
+
+    def random_parts(self, each: int, rng: np.random.Generator) -> np.ndarray:
+        """About `each` negatives on every object: legs, torsos and so on."""
+        objects = np.repeat(self._objects, 2 * each, axis=0)
+        size = sizes(objects) * rng.uniform(*_PART_SCALES, (len(objects), 1))
+        corner = objects[:, :2] + rng.random((len(objects), 2)) * (sizes(objects) - size)
+        boxes = np.hstack([corner, corner + size])
+        return rng.permutation(boxes[self.allows(boxes)])[: each * len(self._objects)]
+
+    @property
+    def _window(self) -> Window:
+        return self.plan.stages[-1].window
+
+    @property
+    def _aspect(self) -> float:
+        return self._window.object_width / self._window.object_height
+
+    @cached_property
+    def _objects(self) -> np.ndarray:
+        return with_aspect(self.source.objects, self._aspect)
+
+    @cached_property
+    def _is_photo(self) -> bool:
+        return is_photo(self.source, self.plan)

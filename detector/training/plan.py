@@ -1,0 +1,120 @@
+"""From the data and the options to the stages of the model: their windows and recipes."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from detector.errors import OptionError
+from detector.features.extractor import Extractor
+from detector.training.settings import Settings
+from detector.training.sources import Data
+from detector.window import Window
+
+Jitter = tuple[float, float]
+"""The most that a box is moved, over its height, and the log of the most that it is scaled."""
+
+_PERSON_CELLS, _PERSON_ASPECT = 12, 0.41  # other shapes get about as many cells in all
+_MARGIN = (3, 4)  # cells around the object, across and down
+_FIRST_MARGIN, _FIRST_CELL, _FIRST_DETAIL = 2, 4, 5 / 6
+
+
+@dataclass(frozen=True)
+class StagePlan:
+    window: Window
+    context: int
+    """Cells that the stage sees around its window: a sliding one has neighbours, a cut one none."""
+    c: float
+    jitter: Jitter | None = None
+    """Of the positives' extra copies. Without it there are none, and no parts as negatives."""
+    box_jitter: Jitter | None = None
+    """What the box correction learns to undo. Without it there is no correction."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    stages: tuple[StagePlan, ...]
+    min_height: float
+    """The shortest object that the model looks for by default."""
+
+    def __str__(self) -> str:
+        window = self.stages[-1].window
+        features = ", then ".join("+".join(stage.window.extractor.names) for stage in self.stages)
+        return (
+            f"Window {window.width}×{window.height} px, with a box of "
+            f"{window.object_width:.0f}×{window.object_height:.0f} px; "
+            f"finds objects from {self.min_height:g} px tall. Features: {features}"
+        )
+
+
+def make_plan(data: Data, settings: Settings) -> Plan:
+    stages = _stages(data, settings)
+    if isinstance(settings.c, float):
+        stages = (*stages[:-1], replace(stages[-1], c=settings.c))
+    if data.of_crops:  # their size says only at what resolution they were saved
+        shortest = float(np.median(data.heights))
+    else:
+        shortest = 0.85 * float(np.quantile(data.heights, 0.05))
+    natural = stages[-1].window.object_height
+    lowest = math.ceil(stages[0].window.object_height / 2)
+    return Plan(stages, float(max(round(min(shortest, natural)), lowest)))
+
+
+def _stages(data: Data, settings: Settings) -> tuple[StagePlan, ...]:
+    def sliding(names: tuple[str, ...], c: float, jitter: Jitter | None) -> tuple[StagePlan]:
+        context = Extractor(names, 8).context
+        return (StagePlan(_window(names, context, data, settings.window), context, c, jitter),)
+
+    if settings.features == "dalal":
+        return sliding(("dalal",), 0.01, None)
+    if settings.features == "fhog":
+        return sliding(("fhog",), 0.02, (0.03, 0.05))
+    second = _window(("fhog", "colour-far", "texture"), 0, data, settings.window)
+    first = _first_window(second)
+    needed = np.array(first.pixels(first.extractor.context)) / first.object_height
+    if (needed > data.room).any():
+        # These families look at nothing beyond their own cell, so they need no margin.
+        return sliding(("dalal", "colour", "texture"), 0.02, (0.03, 0.05))
+    return (
+        StagePlan(first, first.extractor.context, 0.02, (0.06, 0.09), (0.09, 0.2)),
+        StagePlan(second, 0, 0.02, (0.03, 0.05), (0.07, 0.16)),
+    )
+
+
+def _window(
+    names: tuple[str, ...], context: int, data: Data, asked: tuple[int, int] | None
+) -> Window:
+    """The object and its margin, as far as real pixels reach."""
+    cells = _PERSON_CELLS * math.sqrt(_PERSON_ASPECT / data.aspect)
+    cells = min(max(2 * round(cells / 2 + 0.25), 2), 24)  # the object's height
+    if asked:
+        cell = _cell_for(asked)
+        columns, rows = (side // cell for side in asked)
+        fitting = (np.array([columns, rows]) + 2 * context) / data.room
+        height = max(rows * cells / (cells + _MARGIN[1]), *fitting) * cell
+    else:
+        typical = np.median(data.heights) / cells
+        cell = 8 if typical >= 7 else 6 if typical >= 5 else 4
+        wanted = np.round(np.array([cells * data.aspect, cells]) + _MARGIN)
+        fitting = np.floor(np.array(data.room) * cells + [0.25, 0.01]) - 2 * context
+        columns, rows = np.minimum(wanted, fitting).clip(2).astype(int).tolist()
+        height = cells * cell
+    extractor = Extractor(names, cell)
+    return Window(extractor, rows - 1, columns - 1, float(height * data.aspect), float(height))
+
+
+def _cell_for(window: tuple[int, int]) -> int:
+    """The largest cell that divides the window, and leaves it at least five to a side."""
+    for cell in (8, 6, 4):
+        if not any(side % cell for side in window) and (min(window) >= 5 * cell or cell == 4):
+            return cell
+    nearest = "x".join(str(4 * round(side / 4)) for side in window)
+    raise OptionError(f"the sides of --window must be multiples of 4, as in {nearest}")
+
+
+def _first_window(second: Window) -> Window:
+    cells = min(second.object_height / second.extractor.cell, 16) * _FIRST_DETAIL
+    aspect = second.object_width / second.object_height
+    columns, rows = (round(side + _FIRST_MARGIN) - 1 for side in (cells * aspect, cells))
+    extractor, height = Extractor(("fhog", "colour-near"), _FIRST_CELL), cells * _FIRST_CELL
+    return Window(extractor, rows, max(columns, 2), height * aspect, height)

@@ -1,0 +1,48 @@
+"""How many windows to take: more from each image where there are few, and all within memory."""
+
+import math
+from dataclasses import dataclass
+
+from detector.errors import OptionError
+from detector.training.plan import Plan
+from detector.training.settings import Settings
+from detector.training.sources import Data
+
+_POSITIVES, _RANDOM_NEGATIVES, _HARD_NEGATIVES = 4800, 6000, 18000  # what to aim at, in all
+_FEWEST_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Quotas:
+    rows: int
+    """What each stage's pool holds."""
+    copies: int
+    """Of each positive: the centred one, and jittered ones."""
+    positive_share: float
+    """Below 1 only where the positives would fill over half of the pool."""
+    random: int
+    hard: int
+    """Negatives from one image; hard ones are per round."""
+
+
+def set_quotas(data: Data, plan: Plan, settings: Settings) -> Quotas:
+    row_bytes = 4 * sum(stage.window.length for stage in plan.stages)
+    rows = settings.memory // row_bytes
+    if rows < _FEWEST_ROWS:
+        least = math.ceil(_FEWEST_ROWS * row_bytes / 2**20)
+        raise OptionError(f"--memory is too small for this window: give at least {least}M")
+    objects = len(data.heights) * (1 + settings.mirror)
+    images = sum(not source.is_crop for source in data.sources)
+    copies = _between(_POSITIVES / objects, 2, 12) if plan.stages[-1].jitter else 1
+    copies = _between(rows // 2 // objects, 1, copies)
+    return Quotas(
+        rows,
+        copies,
+        positive_share=min(rows / 2 / objects, 1),
+        random=_between(_RANDOM_NEGATIVES / images, 2, 100),
+        hard=_between(_HARD_NEGATIVES / images, 10, 200),
+    )
+
+
+def _between(value: float, low: int, high: int) -> int:
+    return min(max(round(value), low), high)

@@ -1,0 +1,104 @@
+"""Train a model: the function behind `pedhog train`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from detector.cluster import open_workers
+from detector.errors import OptionError, refuse_with
+from detector.io.atomic import check_writable
+from detector.io.model_file import check_model_path
+from detector.labels.reading import read_labels
+from detector.model import Model
+from detector.progress import Progress
+from detector.training.course import Course
+from detector.training.settings import Settings, parse_c, parse_memory, parse_window
+from detector.training.survey import Survey
+
+
+def train(
+    *,
+    pos: str | Path | None = None,
+    neg: str | Path | None = None,
+    object_fill: float | None = None,
+    object_aspect: float | None = None,
+    data: str | Path | None = None,
+    label: str | None = None,
+    split: str | None = None,
+    out: str | Path | None = None,
+    window: str | tuple[int, int] | None = None,
+    features: str = "rich",
+    c: float | str | None = None,
+    rounds: int = 3,
+    mirror: bool = True,
+    threshold: float | None = None,
+    seed: int = 0,
+    memory: str | int = "1G",
+    threads: int | None = None,
+    scheduler: str | None = None,
+    report: str | Path | None = None,
+    progress: Progress | None = None,
+    log: Callable[[str], None] | None = None,
+) -> Model:
+    """Train on crops (`pos` and `neg`) or on labelled images (`data`).
+
+    The keywords are the options of `pedhog train`. `log` is called with each line that the command
+    would print. `out`, if given, is rewritten after every round.
+    """
+    settings = Settings(
+        object_fill,
+        object_aspect,
+        parse_window(window),
+        features.lower(),
+        parse_c(c),
+        rounds,
+        mirror,
+        threshold,
+        seed,
+        parse_memory(memory),
+    )
+    if data is not None:
+        refuse_with("--data", pos=pos, object_fill=object_fill, object_aspect=object_aspect)
+    elif pos is None or neg is None:
+        raise OptionError("give --data, or both --pos and --neg")
+    else:
+        refuse_with("--pos", split=split)
+    _check_outputs(out, report, data)
+
+    with open_workers(threads, scheduler) as workers:
+        survey, negatives = Survey(workers, progress), None if neg is None else Path(neg)
+        if data is not None:
+            found = survey.of_labels(read_labels(data, label, split, "train"), negatives)
+        else:
+            assert pos is not None and negatives is not None
+            fill = object_fill or 1.0
+            found = survey.of_crops(Path(pos), negatives, fill, object_aspect, label or "object")
+        target = None if out is None else Path(out)
+        course = Course(found, settings, target, workers, progress, log or (lambda line: None))
+        model = course.run()
+    if report is not None:
+        from detector.plots.report import write_report
+
+        write_report(
+            report,
+            model,
+            found.skipped,
+            course.rounds,
+            course.hardest_negatives,
+            course.worst_positives,
+        )
+    return model
+
+
+def _check_outputs(
+    out: str | Path | None, report: str | Path | None, data: str | Path | None
+) -> None:
+    paths = [os.path.realpath(path) for path in (out, report, data) if path is not None]
+    if len(set(paths)) < len(paths):
+        raise OptionError("--out, --report and --data must be different files")
+    if out is not None:
+        check_model_path(out)
+    if report is not None:
+        if Path(report).suffix.lower() not in (".html", ".htm"):
+            raise OptionError(f"{report}: a report's name must end in .html")
+        check_writable(report)

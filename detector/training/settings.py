@@ -1,0 +1,77 @@
+"""The options of a training run that shape its model, checked and with their defaults."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from detector.errors import OptionError
+from detector.limits import MAX_WINDOW_SIDE
+
+FEATURE_SETS = ("rich", "fhog", "dalal")
+
+
+@dataclass(frozen=True)
+class Settings:
+    object_fill: float | None
+    object_aspect: float | None
+    window: tuple[int, int] | None
+    features: str
+    c: float | Literal["auto"] | None
+    rounds: int
+    mirror: bool
+    threshold: float | None
+    seed: int
+    memory: int
+
+    def __post_init__(self) -> None:
+        if self.object_fill is not None and not 0 < self.object_fill <= 1:
+            _refuse("--object-fill", "above 0 and at most 1", self.object_fill)
+        if self.object_aspect is not None and not 0.05 <= self.object_aspect <= 20:
+            _refuse("--object-aspect", "from 0.05 to 20", self.object_aspect)
+        if self.features not in FEATURE_SETS:
+            _refuse("--features", f"one of {', '.join(FEATURE_SETS)}", self.features)
+        if self.rounds < 0:
+            _refuse("--rounds", "at least 0", self.rounds)
+        if self.threshold is not None and not math.isfinite(self.threshold):
+            _refuse("--threshold", "a finite number", self.threshold)
+        if self.seed < 0:
+            _refuse("--seed", "at least 0", self.seed)
+
+
+def parse_c(c: float | str | None) -> float | Literal["auto"] | None:
+    if c is None:
+        return None
+    if str(c).strip().lower() == "auto":
+        return "auto"
+    try:
+        number = float(c)
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        _refuse("--c", "a finite number above 0, or auto", c)
+    return number
+
+
+def parse_window(window: str | tuple[int, int] | None) -> tuple[int, int] | None:
+    if window is None:
+        return None
+    text = window if isinstance(window, str) else "x".join(map(str, window))
+    sides = re.fullmatch(r"\s*(\d+)\s*[x×]\s*(\d+)\s*", text, re.IGNORECASE)
+    if not sides or not all(16 <= int(side) <= MAX_WINDOW_SIDE for side in sides.groups()):
+        raise OptionError(
+            f"--window must be like 64x128, with sides from 16 to {MAX_WINDOW_SIDE}, not {text}"
+        )
+    return int(sides[1]), int(sides[2])
+
+
+def parse_memory(size: str | int) -> int:
+    """Bytes, from a size such as 500M, 1.5 GB or 2GiB. The units are powers of 1024."""
+    parts = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])i?)?b?\s*", str(size).lower())
+    if not parts:
+        raise OptionError(f"--memory must be a size such as 500M or 2G, not {size}")
+    return int(float(parts[1]) * 1024 ** " kmgt".index(parts[2] or " "))
+
+
+def _refuse(option: str, allowed: str, value: object) -> None:
+    raise OptionError(f"{option} must be {allowed}, not {value}")
