@@ -9,8 +9,8 @@ from detector.scanning.suppression import suppressors
 VOTE_FLOOR = -1.0
 """Candidates from this score up have a say in the final box, whatever the threshold."""
 MAX_IOU = 0.5
-MAX_COVER = 0.65
-VOTE_IOU = 0.5
+MAX_COVER = 0.8
+VOTE_IOU = 0.65
 
 
 def winners(ranked: Candidates) -> np.ndarray:

@@ -67,7 +67,8 @@ class Ground:
 
     def random_boxes(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """At most `count` negatives, of any size and anywhere."""
-        heights = np.exp(rng.uniform(*np.log(self.heights), (4 * count, 1)))
+        low, high = self.heights
+        heights = low * (high / low) ** rng.random((4 * count, 1))
         size = np.array([self.source.width, self.source.height])
         reach = heights / self._window.object_height * [self._window.width, self._window.height]
         centre = size / 2 + rng.uniform(-0.5, 0.5, (4 * count, 2)) * (size - reach).clip(0)

@@ -102,9 +102,9 @@ class Trainer:
         filled = 0
         for _, examples in self._each(self._cutter.misplaced, sources, "Fitting boxes"):
             count = min(len(examples[0][0]), most - filled)
-            for table, example in zip(tables, examples, strict=True):
-                for column, values in zip(table, example, strict=True):
-                    column[filled : filled + count] = values[:count]
+            for (X, targets), (vectors, corrections) in zip(tables, examples, strict=True):
+                X[filled : filled + count] = vectors[:count]
+                targets[filled : filled + count] = corrections[:count]
             filled += count
         for learner, (X, targets) in zip(self.learners, tables, strict=True):
             weights, biases = fit_ridge(X[:filled], targets[:filled])
