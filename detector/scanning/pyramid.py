@@ -78,7 +78,7 @@ def _blend(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarr
 
 
 @kernel
-def _source_position(start: float, step: float, index: int, size: int) -> int:
+def _source_position(start: float, step: float, index: int, size: int) -> np.int64:
     """Where an output pixel's centre lies among the source's centres, in 256ths of a pixel."""
     position = min(max(start + (index + 0.5) * step - 0.5, 0.0), size - 1.0)
     return np.int64(position * 256 + 0.5)

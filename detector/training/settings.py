@@ -13,16 +13,16 @@ FEATURE_SETS = ("rich", "fhog", "dalal")
 
 @dataclass(frozen=True)
 class Settings:
-    object_fill: float | None
-    object_aspect: float | None
-    window: tuple[int, int] | None
-    features: str
-    c: float | Literal["auto"] | None
-    rounds: int
-    mirror: bool
-    threshold: float | None
-    seed: int
-    memory: int
+    object_fill: float | None = None
+    object_aspect: float | None = None
+    window: tuple[int, int] | None = None
+    features: str = "rich"
+    c: float | Literal["auto"] | None = None
+    rounds: int = 3
+    mirror: bool = True
+    threshold: float | None = None
+    seed: int = 0
+    memory: int = 2**30
 
     def __post_init__(self) -> None:
         if self.object_fill is not None and not 0 < self.object_fill <= 1:

@@ -1,0 +1,72 @@
+"""Other detectors, set up to look for people from 96 px up, on one thread."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from detector import Detections
+from detector.boxes import around
+from detector.io.folders import find_images
+from detector.io.images import read_image
+from detector.scanning.suppression import suppressors
+
+_PADDING = 24
+_PERSON = np.array([0.41, 1]) * 96 / 128  # its size, over the window's height
+
+
+@cache
+def _hog() -> Any:
+    if not hasattr(cv2, "HOGDescriptor"):
+        raise SystemExit('this needs OpenCV 4: pip install "opencv-python-headless==4.*"')
+    cv2.setNumThreads(1)
+    hog = cv2.HOGDescriptor()
+    hog.setSVMDetector(cv2.HOGDescriptor.getDefaultPeopleDetector())
+    return hog
+
+
+def opencv_baseline(frame: np.ndarray) -> object:
+    """The call that every speed is compared with."""
+    return _hog().detectMultiScale(frame, winStride=(8, 8), scale=1.05)
+
+
+def opencv_as_it_comes(image: np.ndarray) -> Detections:
+    """With its own grouping, and boxes shrunk to the person."""
+    return _opencv(image, 0)
+
+
+def opencv_at_its_best(image: np.ndarray) -> Detections:
+    """Raw windows on a padded image, with score-ordered suppression."""
+    found = _opencv(image, _PADDING, groupThreshold=0)
+    return found[suppressors(found.boxes, max_cover=0.6) == np.arange(len(found))]
+
+
+def _opencv(image: np.ndarray, pad: int, **options: Any) -> Detections:
+    padded = np.pad(image[..., ::-1], ((pad, pad), (pad, pad), (0, 0)), mode="edge")
+    windows, scores = _hog().detectMultiScale(
+        padded, hitThreshold=-1, winStride=(8, 8), scale=1.05, **options
+    )
+    windows, scores = np.reshape(windows, (-1, 4)).astype(float), np.ravel(scores)
+    boxes = around(windows[:, :2] + windows[:, 2:] / 2 - pad, windows[:, 3:] * _PERSON)
+    return Detections(boxes, scores)[np.argsort(-scores, kind="stable")]
+
+
+def dlib_scan(crops: Path) -> Callable[[np.ndarray], object]:
+    """dlib has no people detector, so one is trained on a few crops. Only its time counts."""
+    import dlib
+
+    images = [read_image(path).copy() for path in find_images(crops)[::60]]
+    options = dlib.simple_object_detector_training_options()
+    options.detection_window_size, options.upsample_limit = 40 * 96, 0
+    boxes = [[dlib.rectangle(28, 32, 67, 127)]] * len(images)
+    return dlib.train_simple_object_detector(images, boxes, options)
+
+
+def skimage_hog(frame: np.ndarray) -> object:
+    """The features of one scale, with no scan."""
+    from skimage.feature import hog
+
+    return hog(frame, cells_per_block=(2, 2), channel_axis=-1)

@@ -1,0 +1,27 @@
+"""Real training windows for the SVM benchmark: INRIA's people, and random and mined negatives."""
+
+from pathlib import Path
+
+import numpy as np
+
+from detector.training.plan import make_plan
+from detector.training.quotas import set_quotas
+from detector.training.rounds import Trainer
+from detector.training.settings import Settings
+from detector.training.survey import Survey
+from detector.workers import Threads, thread_count
+
+
+def mined_windows(data: Path, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The pool of a `dalal` run after two rounds, thinned at random to `count` rows."""
+    settings, workers = Settings(features="dalal", mirror=False), Threads(thread_count(None))
+    found = Survey(workers, None).of_crops(data / "inria/pos", data / "inria/neg", 0.6, 0.41, "")
+    plan = make_plan(found, settings)
+    trainer = Trainer(plan, set_quotas(found, plan, settings), settings, workers, None)
+    trainer.fit(trainer.cut(found.sources))
+    trainer.fit(trainer.mine(found.sources))
+    trainer.mine(found.sources)
+    pool = trainer.learners[0].pool
+    y = pool.about["y"].astype(int)
+    rows = np.lexsort([np.random.default_rng(0).random(len(y)), -y])[:count]  # every positive
+    return pool.X[rows], y[rows]
