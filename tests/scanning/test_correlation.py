@@ -1,0 +1,31 @@
+import numpy as np
+import pytest
+
+from detector.scanning.correlation import correlate
+
+
+def problem(shape, count):
+    random = np.random.default_rng(0)
+    grid = random.normal(size=(2, 9, 8, shape[3])).astype(np.float32)
+    places = random.integers(0, (2, 10 - shape[1], 9 - shape[2]), (count, 3))
+    return grid, places, random.normal(size=shape).astype(np.float32), random.normal(size=shape[0])
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 4, 5, 23])
+@pytest.mark.parametrize("shape", [(1, 1, 1, 1), (1, 3, 2, 16), (4, 5, 3, 31), (3, 9, 8, 3)])
+def test_products_equal_the_reference(shape, count):
+    grid, places, templates, biases = problem(shape, count)
+    expected = np.empty((count, shape[0]))
+    for index, (image, y, x) in enumerate(places):
+        window = grid[image, y : y + shape[1], x : x + shape[2]].astype(float)
+        expected[index] = (templates * window).sum(axis=(1, 2, 3)) + biases
+    products = correlate(grid, places @ (72, 8, 1), templates, biases)
+    assert products.shape == expected.shape
+    np.testing.assert_allclose(products, expected, atol=1e-4)
+
+
+def test_a_window_gets_the_same_bits_in_any_company():
+    grid, places, *heads = problem((2, 5, 3, 31), 23)
+    corners = places @ (72, 8, 1)
+    alone = [correlate(grid, np.array([corner]), *heads)[0] for corner in corners]
+    np.testing.assert_array_equal(correlate(grid, corners, *heads), alone)
