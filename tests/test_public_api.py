@@ -1,0 +1,105 @@
+"""Outside programs rely on these names, their order and their defaults. Add, but never change."""
+
+import inspect
+from operator import attrgetter
+
+import pytest
+import typer
+
+import detector
+import svmcore
+from detector.cli.main import app
+
+NAMES = {
+    detector: "Detections Detector Model PedhogError evaluate explain load_model "
+    "plot_weights train",
+    svmcore: "Certificate ConvergenceWarning KernelSVM LinearSVM PegasosSVM cross_validate_c "
+    "dual_qp primal_qp",
+}
+SIGNATURES = {
+    "Detections": "boxes, scores",
+    "Detector": "model='pedestrian', *, preset='balanced', threshold=None, min_height=None, "
+    "max_height=None, threads=None",
+    "Detector.detect": "image, channels='rgb'",
+    "Model": "stages, threshold, object_height, label='object', mean_gradient=None, "
+    "mean_window=None, training=<factory>",
+    "evaluate": "*, data=None, label=None, split=None, pos=None, neg=None, object_fill=None, "
+    "model=None, detections=None, preset=None, threshold=None, min_height=None, "
+    "ignore_below=None, aspect=None, threads=None, plot=None, progress=None",
+    "explain": "image, model='pedestrian', *, box=None, preset='balanced', threshold=None, "
+    "min_height=None, max_height=None",
+    "load_model": "model='pedestrian'",
+    "plot_weights": "model='pedestrian', image=None",
+    "train": "*, pos=None, neg=None, object_fill=None, object_aspect=None, data=None, label=None, "
+    "split=None, out=None, window=None, features='rich', c=None, rounds=3, mirror=True, "
+    "threshold=None, seed=0, memory='1G', threads=None, scheduler=None, report=None, "
+    "progress=None, log=None",
+    "Certificate": "primal, dual, gap, kkt_violation, n_iter, stopped",
+    "KernelSVM": "C=1.0, *, kernel='rbf', gamma='scale', degree=3, coef0=0.0, loss='hinge', "
+    "tol=0.001, max_iter=10000000, class_weight=None, cache_size=200",
+    "KernelSVM.fit": "X, y, sample_weight=None",
+    "LinearSVM": "C=1.0, *, loss='hinge', tol=0.001, max_iter=100000, class_weight=None, "
+    "random_state=0",
+    "LinearSVM.fit": "X, y, sample_weight=None, alpha=None",
+    "LinearSVM.decision_function": "X",
+    "LinearSVM.predict": "X",
+    "LinearSVM.score": "X, y, sample_weight=None",
+    "PegasosSVM": "regularization=0.001, *, epochs=20, random_state=0",
+    "PegasosSVM.fit": "X, y, sample_weight=None",
+    "PegasosSVM.partial_fit": "X, y, classes=None, sample_weight=None",
+    "cross_validate_c": "X, y, Cs, *, groups=None, sample_weight=None, folds=3, on_fit=None, "
+    "**options",
+    "dual_qp": "X, y, C=1.0, *, loss='hinge', sample_weight=None, precomputed=False",
+    "primal_qp": "X, y, C=1.0, *, loss='hinge', sample_weight=None",
+}
+OPTIONS = {
+    "demo": "--out --training-set",
+    "detect": "inputs --model --preset --threshold --min-height --max-height --threads "
+    "--scheduler --format --out --ids --resume --draw --show --start --end --every",
+    "train": "--out --pos --neg --object-fill --object-aspect --data --label --split --window "
+    "--features --c --rounds --mirror --no-mirror --threshold --seed --memory --threads "
+    "--scheduler --report",
+    "evaluate": "--data --label --split --pos --neg --object-fill --model --detections --preset "
+    "--threshold --min-height --ignore-below --aspect --threads --json --plot",
+    "weights": "--out model --image",
+    "explain": "image --out --model --box --preset --threshold --min-height --max-height",
+    "info": "model --json",
+    "export": "model --to --out",
+}
+
+
+def parameters(function):
+    """Its parameters as they are written, less `self` and the annotations."""
+    given = inspect.signature(function).parameters.values()
+    bare = [each.replace(annotation=each.empty) for each in given if each.name != "self"]
+    return str(inspect.Signature(bare))[1:-1]
+
+
+@pytest.mark.parametrize("package", NAMES, ids=attrgetter("__name__"))
+def test_the_public_names(package):
+    assert sorted(package.__all__) == NAMES[package].split()
+    assert [getattr(package, name).__name__ for name in package.__all__] == package.__all__
+
+
+@pytest.mark.parametrize("name", SIGNATURES)
+def test_the_signatures(name):
+    package = detector if name.split(".")[0] in detector.__all__ else svmcore
+    assert parameters(attrgetter(name)(package)) == SIGNATURES[name]
+
+
+def test_a_detector_has_no_other_public_members():
+    members = [name for name in dir(detector.Detector) if not name.startswith("_")]
+    assert members == ["detect", "max_height", "min_height", "model", "threshold"]
+
+
+def test_an_unknown_name_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="Detecter"):
+        _ = detector.Detecter
+
+
+def test_the_commands_and_their_options():
+    found = {
+        name: {option for each in command.params for option in each.opts + each.secondary_opts}
+        for name, command in typer.main.get_command(app).commands.items()
+    }
+    assert found == {name: set(options.split()) for name, options in OPTIONS.items()}
