@@ -30,7 +30,7 @@ def draw_curves(curves: Mapping[str, "Curve"]) -> Figure:
         _miss_rate_line(misses, curve.false_positives_per_image, curve.miss_rates, span, index)
         recalls = np.append(0, curve.recalls)
         values = np.append(curve.precisions[:1] if len(curve.scores) else 0, curve.precisions)
-        precisions.plot(recalls, values, drawstyle="steps-pre", **_style(index))
+        precisions.plot(recalls, values, drawstyle="steps-pre", **line_style(index))
     _miss_rate_axes(misses, "False positives per image", span)
     _legend(
         misses, "Log-average miss rate", {n: c.log_average_miss_rate for n, c in curves.items()}
@@ -54,7 +54,7 @@ def draw_window_curves(curves: Mapping[str, "WindowCurve"]) -> Figure:
     return figure
 
 
-def _style(index: int) -> dict[str, Any]:
+def line_style(index: int) -> dict[str, Any]:
     colour, dashes = _COLOURS[index % len(_COLOURS)], _DASHES[index % len(_DASHES)]
     return {"color": colour, "linestyle": dashes, "linewidth": 2}
 
@@ -65,7 +65,7 @@ def _miss_rate_line(
     """Steps that run from edge to edge. Zeros, which a log scale lacks, lie at the edges."""
     x = np.concatenate([[0], rates, [rates.max(initial=span[1])]]).clip(span[0] / 2)
     y = np.concatenate([[1], miss_rates, [miss_rates.min(initial=1)]]).clip(_LOWEST_MISS_RATE)
-    axes.plot(x, y, drawstyle="steps-post", **_style(index))
+    axes.plot(x, y, drawstyle="steps-post", **line_style(index))
 
 
 def _miss_rate_axes(axes: Axes, xlabel: str, span: tuple[float, float]) -> None:
