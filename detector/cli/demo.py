@@ -18,8 +18,35 @@ MIN_HEIGHT = 60
 
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("pedhog-demo"),
+    training_set: Annotated[
+        bool, Option("--training-set", help="Instead, write labelled road signs to train on.")
+    ] = False,
 ) -> None:
     """Find the people in a bundled photo and clip, and draw the model's weights."""
+    if training_set:
+        _write_signs(out)
+    else:
+        _find_people(out)
+
+
+def _write_signs(out: Path) -> None:
+    from detector.labels.signs import sign_files
+
+    folder, model = out / "signs", str(out / "signs.npz")
+    for name, content in sign_files():
+        _write(folder / name, content)
+    data = ["--data", str(folder)]
+    print(
+        f"Drawn road signs with COCO labels:  {folder}",
+        "",
+        "Train a detector of the triangular ones, and measure it on the validation images:",
+        f"  {shlex.join(['pedhog', 'train', *data, '--out', model])}",
+        f"  {shlex.join(['pedhog', 'evaluate', *data, '--model', model])}",
+        sep="\n",
+    )
+
+
+def _find_people(out: Path) -> None:
     from detector.io.model_file import load_model
     from detector.plots.saving import save_figure
     from detector.plots.weights import plot_weights
@@ -43,9 +70,12 @@ def demo(
 
 
 def _copy_sample(name: str, folder: Path) -> Path:
-    content, copy = (files("detector._sample") / name).read_bytes(), folder / name
-    with atomic_path(copy) as scratch:
-        if copy.exists() and copy.read_bytes() != content:
-            raise PedhogError(f"{copy}: the demo would overwrite this file; choose another --out")
+    _write(folder / name, (files("detector._sample") / name).read_bytes())
+    return folder / name
+
+
+def _write(path: Path, content: bytes) -> None:
+    with atomic_path(path) as scratch:
+        if path.exists() and path.read_bytes() != content:
+            raise PedhogError(f"{path}: the demo would overwrite this file; choose another --out")
         scratch.write_bytes(content)
-    return copy

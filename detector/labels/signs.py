@@ -1,0 +1,87 @@
+"""A small labelled set to try training on: drawn warning signs on cuts of real photos."""
+
+import io
+import json
+from collections.abc import Iterator
+from functools import cache
+from importlib.resources import as_file, files
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+
+from detector.io.images import read_image
+
+WIDTH, HEIGHT = 320, 240
+# These are inside scikit-image's wheel, where its other samples would be downloaded.
+# The splits share none, so that validation is on backgrounds that training has not seen.
+_SPLITS = {
+    "train": (50, ("astronaut.png", "brick.png", "coffee.png", "grass.png", "rocket.jpg")),
+    "val": (15, ("camera.png", "chelsea.png", "gravel.png")),
+}
+_CANVAS = 256  # a sign is drawn large and then reduced, which smooths its edges
+_RED, _BLUE, _YELLOW, _WHITE, _BLACK = "#c81e23", "#1450aa", "#f5cd32", "#f0f0eb", "#191919"
+
+
+def sign_files() -> Iterator[tuple[str, bytes]]:
+    """The name and content of each image, and of a COCO label file for each split."""
+    rng = np.random.default_rng(0)
+    for split, (count, photos) in _SPLITS.items():
+        images: list[dict[str, object]] = []
+        labels: list[dict[str, object]] = []
+        for number in range(1, count + 1):
+            picture, boxes = _scene(photos[number % len(photos)], rng)
+            name, encoded = f"{split}/{number:02}.jpg", io.BytesIO()
+            picture.save(encoded, "JPEG", quality=85)
+            yield name, encoded.getvalue()
+            images.append({"id": number, "file_name": name, "width": WIDTH, "height": HEIGHT})
+            for box in boxes:
+                ids = {"id": len(labels) + 1, "image_id": number, "category_id": 1}
+                labels.append(ids | {"bbox": box, "area": box[2] * box[3], "iscrowd": 0})
+        categories = [{"id": 1, "name": "sign"}]
+        document = {"images": images, "annotations": labels, "categories": categories}
+        yield f"{split}.json", json.dumps(document).encode()
+
+
+def _scene(photo: str, rng: np.random.Generator) -> tuple[Image.Image, list[list[int]]]:
+    """One or two triangular signs among round and square ones, and their x, y, width, height."""
+    picture, boxes = _background(photo, rng), []
+    triangles = rng.integers(1, 3)
+    shapes = [3] * triangles + rng.choice([4, 48], 2).tolist()
+    # Each sign has a quarter of the picture, so that none hides another.
+    for sides, quarter in zip(shapes, rng.permutation(4), strict=False):
+        sign = _sign(sides, rng)
+        room = np.array([WIDTH, HEIGHT]) // 2
+        x, y = (room * divmod(quarter, 2) + rng.integers(room - sign.size)).tolist()
+        picture.paste(sign, (x, y), sign)
+        if sides == 3:
+            boxes.append([x, y, *sign.size])
+    return picture.filter(ImageFilter.GaussianBlur(rng.uniform(0.3, 0.9))), boxes
+
+
+def _background(name: str, rng: np.random.Generator) -> Image.Image:
+    photo, size = _photo(name), np.array([WIDTH, HEIGHT])
+    cut = size * (photo.size / size).min() * rng.uniform(0.5, 1)
+    corner = rng.random(2) * (photo.size - cut)
+    return photo.resize((WIDTH, HEIGHT), box=tuple(np.r_[corner, corner + cut].tolist()))
+
+
+@cache
+def _photo(name: str) -> Image.Image:
+    with as_file(files("skimage") / "data" / name) as path:
+        return Image.fromarray(read_image(path))
+
+
+def _sign(sides: int, rng: np.random.Generator) -> Image.Image:
+    sign, middle = Image.new("RGBA", (_CANVAS, _CANVAS)), _CANVAS // 2
+    pen = ImageDraw.Draw(sign)
+    rim = _RED if sides == 3 or rng.random() < 0.6 else _BLUE
+    face = _WHITE if rng.random() < 0.7 else _YELLOW
+    pen.regular_polygon((middle, middle, 120), sides, fill=rim)
+    pen.regular_polygon((middle, middle, 80 if sides == 3 else 94), sides, fill=face)
+    symbol = middle + rng.uniform(-22, 22, (4, 2))
+    pen.line(symbol.ravel().tolist(), _BLACK, width=10, joint="curve")
+    sign = sign.rotate(rng.uniform(-8, 8), Image.Resampling.BILINEAR)
+    sign = ImageEnhance.Brightness(sign.crop(sign.getbbox())).enhance(rng.uniform(0.5, 1.1))
+    height = rng.uniform(36, 90)
+    width = height * sign.width / sign.height * rng.uniform(0.85, 1)  # seen a little from the side
+    return sign.resize((round(width), round(height)), Image.Resampling.LANCZOS)
