@@ -14,6 +14,7 @@ from detector import cluster
 from detector.cluster import open_workers
 from detector.errors import OptionError, PedhogError
 from tests.cli.detecting import make_clip, make_photos, pedhog, start  # noqa: F401
+from tests.training.scenes import labelled
 
 
 @contextmanager
@@ -51,6 +52,15 @@ def test_results_equal_the_local_ones_though_a_worker_is_killed(pedhog, tmp_path
         assert len(process.stderr.readlines()) == 2  # the bad image and the summary
     assert text == local.out
     assert Path("remote/photos/099.jpg").read_bytes() == Path("local/photos/099.jpg").read_bytes()
+
+
+def test_a_trained_model_equals_the_local_one(pedhog, tmp_path_factory):
+    train = ["train", "--data", labelled(Path("photos"), 10), "--rounds", "1"]
+    local = pedhog(*train, "--out", "local.npz")
+    assert "Held out" in local.err
+    with real_cluster(2, tmp_path_factory.mktemp("elsewhere")) as (address, _):
+        assert pedhog(*train, "--out", "remote.npz", "--scheduler", address).status == 0
+    assert Path("remote.npz").read_bytes() == Path("local.npz").read_bytes()
 
 
 def test_map_is_bounded_ordered_and_passes_errors_on(tmp_path, monkeypatch):

@@ -24,3 +24,15 @@ def test_the_demo_spares_a_file_of_the_same_name(pedhog):
     Path("street.jpg").write_text("mine")
     assert pedhog("demo", "--out", ".").status == 1
     assert Path("street.jpg").read_text() == "mine"
+
+
+def test_the_training_set_and_its_commands_give_a_good_detector(pedhog):
+    result = pedhog("demo", "--training-set", "--out", "my demo")
+    assert [path.name for path in Path("my demo").iterdir()] == ["signs"]
+    train, evaluate = (shlex.split(line)[1:] for line in result.out.splitlines()[-2:])
+    assert pedhog(*train, "--rounds", "1").status == 0
+    (figures,) = parsed(pedhog(*evaluate, "--json").out)
+    assert figures["images"] == 15
+    assert min(figures[name] for name in ("average_precision", "precision", "recall")) > 0.9
+    # It would refuse to overwrite a file that differs.
+    assert pedhog("demo", "--training-set", "--out", "my demo").status == 0

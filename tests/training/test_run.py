@@ -1,0 +1,101 @@
+import pytest
+
+import detector
+from detector.training.learner import C_CHOICES
+from tests.training.scenes import crops, labelled, negatives, share_found
+
+QUICK = {"features": "fhog", "rounds": 1, "threads": 1}
+
+
+def test_the_seed_alone_decides_the_bytes(tmp_path):
+    data = labelled(tmp_path, 3)
+
+    def trained(name, **options):
+        detector.train(data=data, out=tmp_path / name, rounds=1, **options)
+        return (tmp_path / name).read_bytes()
+
+    assert trained("a.npz", threads=1) == trained("b.npz", threads=2)
+    trained("c.npz", threads=1, seed=1)
+    # The seed is stored in the file, so different bytes would prove nothing.
+    first, other = (detector.load_model(tmp_path / name) for name in ("a.npz", "c.npz"))
+    assert first.stages[-1].weights.tobytes() != other.stages[-1].weights.tobytes()
+
+
+@pytest.mark.parametrize(("asked", "size"), [(None, (64, 128)), ("48x96", (48, 96))])
+def test_the_window_follows_from_the_crops_unless_it_is_given(tmp_path, asked, size):
+    lines = []
+    model = detector.train(
+        pos=crops(tmp_path / "pos", 2, (64, 128), 0.75),
+        neg=negatives(tmp_path / "neg", 1),
+        object_fill=0.75,
+        object_aspect=0.41,
+        window=asked,
+        rounds=0,
+        log=lines.append,
+    )
+    window = model.stages[-1].window
+    assert (window.width, window.height) == size
+    assert model.object_aspect == pytest.approx(0.41)
+    assert lines[0].startswith("Window {}×{} px".format(*size))
+
+
+def test_held_out_images_give_the_quality_and_threshold_and_then_join_in(tmp_path):
+    lines = []
+    model = detector.train(data=labelled(tmp_path, 15), log=lines.append, **QUICK)
+    quality = model.training["held_out"]
+    assert 0 < quality["images"] < 15 / 2
+    assert quality["average_precision"] > 0.9
+    assert quality["recall"] > 0.6
+    assert f"Threshold {model.threshold:g}, for the best F1 on the held-out images" in lines
+    assert lines[-1].startswith("Refit on all images")
+    assert model.training["last_fit"][-1]["positives"] % 15 == 0
+
+
+def test_too_few_images_to_hold_out(tmp_path):
+    lines = []
+    model = detector.train(data=labelled(tmp_path, 2), log=lines.append, **QUICK)
+    assert (model.threshold, model.training["held_out"]) == (0, None)
+    assert "too few images" in lines[-1]
+
+
+def test_a_given_threshold_and_c_are_kept_and_mirroring_doubles_the_positives(tmp_path):
+    options = QUICK | {"data": labelled(tmp_path, 2), "rounds": 0}
+    plain = detector.train(threshold=0.4, c=0.7, mirror=False, **options)
+    (fit,), (mirrored,) = plain.training["last_fit"], detector.train(**options).training["last_fit"]
+    assert (plain.threshold, fit["c"]) == (0.4, 0.7)
+    assert mirrored["positives"] == 2 * fit["positives"]
+
+
+@pytest.mark.parametrize(("images", "how"), [(6, "by cross-validation"), (1, "too few images")])
+def test_c_auto(tmp_path, images, how):
+    lines = []
+    model = detector.train(data=labelled(tmp_path, images), c="auto", log=lines.append, **QUICK)
+    c = model.training["last_fit"][-1]["c"]
+    assert any(line.startswith(f"C = {c:g},") and how in line for line in lines)
+    assert images == 1 or c in C_CHOICES
+
+
+def test_memory_bounds_the_pool(tmp_path):
+    data, budget = labelled(tmp_path), 4 * 2**20
+
+    def pool_bytes(model):
+        fits = zip(model.training["last_fit"], model.stages, strict=True)
+        return sum((f["positives"] + f["negatives"]) * stage.weights.nbytes for f, stage in fits)
+
+    bounded = detector.train(data=data, memory=budget, **QUICK)
+    assert pool_bytes(bounded) <= budget < pool_bytes(detector.train(data=data, **QUICK))
+    assert share_found(bounded) >= 0.9
+
+
+def test_an_interrupt_leaves_the_last_finished_round(tmp_path):
+    def log(line):
+        if line.startswith("Round 1"):
+            raise KeyboardInterrupt
+
+    out = tmp_path / "models" / "model.npz"
+    with pytest.raises(KeyboardInterrupt):
+        detector.train(data=labelled(tmp_path), out=out, log=log, threads=1)
+    model = detector.load_model(out)
+    assert model.training["finished"] is False
+    assert share_found(model) >= 0.9
+    assert list(out.parent.iterdir()) == [out]

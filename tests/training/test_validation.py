@@ -1,0 +1,44 @@
+import pytest
+from PIL import Image, ImageOps
+
+import detector
+from detector.training.survey import Survey
+from detector.training.validation import FALSE_POSITIVES_PER_PHOTO, split
+from detector.workers import Threads
+from tests.training.scenes import ASPECT, crops, negatives
+
+
+@pytest.fixture(scope="module")
+def twins(tmp_path_factory):
+    """Crops whose mirror images, saved as JPEG, are far from them in the folder's order."""
+    folder = tmp_path_factory.mktemp("twins")
+    for path in list(crops(folder / "pos", 23).iterdir()):
+        with Image.open(path) as crop:
+            ImageOps.mirror(crop).save(folder / "pos" / f"mirror-{path.stem}.jpg", quality=92)
+    neg = negatives(folder / "neg", 15, (48, 80))
+    return Survey(Threads(1), None).of_crops(folder / "pos", neg, 0.6, ASPECT, "figure")
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_mirror_twins_stay_on_one_side(twins, seed):
+    sides = split(twins, seed)
+    kept, held = (
+        {source.path.stem.removeprefix("mirror-") for source in side if source.is_crop}
+        for side in sides
+    )
+    assert 0 < len(held) < len(kept)
+    assert not kept & held
+    assert sum(map(len, sides)) == len(twins.sources)
+    assert all(any(source.is_background for source in side) for side in sides)
+
+
+def test_crops_are_validated_on_held_out_crops_and_photos(tmp_path):
+    lines, enough = [], round(6 / FALSE_POSITIVES_PER_PHOTO)
+    pos, neg = crops(tmp_path / "pos", 15), negatives(tmp_path / "neg", enough, (120, 100))
+    options = {"object_fill": 0.6, "object_aspect": ASPECT, "features": "dalal", "rounds": 0}
+    model = detector.train(pos=pos, neg=neg, threads=1, log=lines.append, **options)
+    quality = model.training["held_out"]
+    assert 0 < quality["objects"] < quality["images"]
+    assert quality["average_precision"] > 0.9
+    assert quality["recall"] > 0.6
+    assert any(line.startswith("Threshold") and "per photo" in line for line in lines)
