@@ -4,6 +4,7 @@ import base64
 import io
 import os
 import re
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.resources import files
@@ -101,7 +102,10 @@ def _thumbnail(example: "Example", aspect: float) -> str | None:
 
 def _png(figure: Figure) -> str:
     encoded = io.BytesIO()
-    figure.savefig(encoded, format="png", dpi=1600 / figure.get_figwidth())
+    with warnings.catch_warnings():
+        # The font may lack a label's letters, which the page's own heading shows anyway.
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure.savefig(encoded, format="png", dpi=1600 / figure.get_figwidth())
     return _address("png", encoded)
 
 
