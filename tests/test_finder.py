@@ -1,5 +1,6 @@
 import multiprocessing
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -192,3 +193,18 @@ def test_defaults_come_from_the_model():
 def test_a_wrong_option_is_named(options, message):
     with pytest.raises(OptionError, match=message):
         table(PHOTO, **options)
+
+
+def test_a_second_stage_needs_no_box_correction():
+    model, photo = ring_model("two stages"), scene(ring(48, 64))
+    first, last = model.stages
+    bare = replace(model, stages=(first, replace(last, box_weights=None, box_bias=None)))
+    expected = Detector(model).detect(photo)  # its correction is zero
+    assert len(expected)
+    np.testing.assert_allclose(Detector(bare).detect(photo).boxes, expected.boxes)
+
+
+@pytest.mark.parametrize("mode", ["P", "CMYK"])
+def test_a_pillow_image_whose_bytes_are_not_rgb_is_refused_with_the_fix(mode):
+    with pytest.raises(PedhogError, match="convert"):
+        Detector(ring_model("rich")).detect(Image.new(mode, (80, 80)))

@@ -1,12 +1,15 @@
 """The one rule by which an array becomes pixels."""
 
 import numpy as np
+from PIL import Image
 
 from detector.errors import OptionError
 
 
 def as_pixels(image: object) -> np.ndarray:
     """A uint8 view of shape (height, width, 1 or 3). Alpha is dropped; other types are refused."""
+    if isinstance(image, Image.Image) and image.mode not in ("L", "LA", "RGB", "RGBA"):
+        raise OptionError(f"the image's mode is {image.mode}: call its convert('RGB') first")
     array = np.asarray(image)
     if array.dtype != np.uint8:
         fix = (

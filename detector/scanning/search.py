@@ -71,7 +71,10 @@ class Search:
 
     def _judge(self, pyramid: Pyramid, boxes: np.ndarray) -> np.ndarray:
         stage = self.stages[-1]
-        return apply_heads(stage, cut_features(stage.window, pyramid, boxes))
+        outputs = np.zeros((len(boxes), 4))  # a stage without a correction leaves its boxes alone
+        heads = apply_heads(stage, cut_features(stage.window, pyramid, boxes))
+        outputs[:, : heads.shape[1]] = heads
+        return outputs
 
     def _corrected(self, boxes: np.ndarray, corrections: np.ndarray) -> np.ndarray:
         return corrected(boxes, corrections, (self.min_height, self.max_height))

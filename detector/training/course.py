@@ -19,6 +19,7 @@ from detector.training.validation import HeldOut, split
 from detector.workers import Workers
 
 _EXAMPLES = 24
+_FEW_NEGATIVES = 100
 
 
 class Course:
@@ -54,6 +55,7 @@ class Course:
             if number == rounds and self._settings.c == "auto":
                 self._choose_c()
             self._finish_round(f"Round {number}", added, mined=number > 0, validate=bool(held))
+        self._advise()
         self._conclude(self.rounds[-1].held_out)
         if held:
             added = trainer.cut(held)
@@ -73,12 +75,17 @@ class Course:
         self._log(str(self.plan))
         for message in self.data.skipped:
             self._log(message)
-        counts = self.data.counts()
-        where = "crops" if self.data.of_crops else f"{counts['labelled_images']:,} labelled images"
-        self._log(
-            f"{counts['objects']:,} objects in {where}, and {counts['negative_images']:,} negative "
-            f"images; {len(self._held.sources):,} images are held out"
-        )
+        counts = {name: count for name, count in self.data.counts().items() if count}
+        counts["held_out_images"] = len(self._held.sources)
+        listed = ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items())
+        self._log(f"Data: {listed}")
+        if (
+            not self.data.of_crops
+            and (short := (self.data.heights < self.plan.min_height)).mean() > 0.1
+        ):
+            self._log(
+                f"{short.mean():.0%} of the objects are shorter than that: try a smaller --window"
+            )
         if (share := self._quotas.positive_share) < 1:
             self._log(f"--memory has room for only {share:.0%} of the positives")
 
@@ -94,14 +101,20 @@ class Course:
             self.rounds[-1] = replace(self.rounds[-1], held_out=self._held.curve(model))
         self._log(str(self.rounds[-1]))
 
+    def _advise(self) -> None:
+        if self.rounds[-1].fits[-1].negatives < _FEW_NEGATIVES:
+            self._log(
+                "There is little background to learn from: add photos without the object as --neg"
+            )
+        if self._trainer.learners[-1].rejects_most_positives:
+            self._log("Most objects score under 0 even in training: try a larger --c or --window")
+
     def _conclude(self, curve: Curve | None) -> None:
         """Settle the threshold, and say how good the model is on images that it has not seen."""
         reason = "as given"
         if self._settings.threshold is None:
-            measured = None if curve is None else self._held.threshold(curve)
-            threshold, aim = measured or (0.0, None)
+            threshold, reason = self._held.threshold(curve)
             self._threshold = round(threshold, 3)
-            reason = f"for {aim} on the held-out images" if aim else _TOO_FEW
         if curve is not None:
             self._quality = quality = {
                 "images": len(self._held.sources),
@@ -137,6 +150,3 @@ class Course:
         if self._out:
             save_model(model, self._out)
         return model
-
-
-_TOO_FEW = "since there are too few images to hold out and measure one"

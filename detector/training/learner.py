@@ -30,6 +30,10 @@ class Learner:
         weights = self._svm.coef_.reshape(self.window.shape).astype(np.float32)
         return Stage(self.window, weights, float(self._svm.intercept_[0]), *self.correction or ())
 
+    @property
+    def rejects_most_positives(self) -> bool:
+        return bool(np.median(self._svm.slack_[self.pool.about["y"] > 0]) > 1)
+
     def fit(self, new_negatives: int) -> Fit:
         X, about, svm = self.pool.X, self.pool.about, self._svm
         positives = int((about["y"] > 0).sum())

@@ -12,7 +12,7 @@ from detector.training.sources import Source
 from detector.window import Window
 
 _MAX_IOU = 0.35
-_PART_SCALES = (0.35, 0.72)  # a part's height, over the object's
+_PART_SCALES = (0.35, 0.7)  # a part's height, over the object's
 _PART_COVER = 0.6
 _ZOOM = 0.6  # backgrounds are also enlarged, which gives more negatives than the scan would meet
 

@@ -39,11 +39,11 @@ class Plan:
 
     def __str__(self) -> str:
         window = self.stages[-1].window
-        features = ", then ".join("+".join(stage.window.extractor.names) for stage in self.stages)
+        features = " + ".join(f"({', '.join(each.window.extractor.names)})" for each in self.stages)
         return (
             f"Window {window.width}×{window.height} px, with a box of "
             f"{window.object_width:.0f}×{window.object_height:.0f} px; "
-            f"finds objects from {self.min_height:g} px tall. Features: {features}"
+            f"finds objects from {self.min_height:g} px tall. Stages: {features}"
         )
 
 
@@ -56,7 +56,7 @@ def make_plan(data: Data, settings: Settings) -> Plan:
     else:
         shortest = 0.85 * float(np.quantile(data.heights, 0.05))
     natural = stages[-1].window.object_height
-    lowest = math.ceil(stages[0].window.object_height / 2)
+    lowest = math.ceil(stages[0].window.object_height / 4)
     return Plan(stages, float(max(round(min(shortest, natural)), lowest)))
 
 
@@ -86,15 +86,23 @@ def _window(
 ) -> Window:
     """The object and its margin, as far as real pixels reach."""
     cells = _PERSON_CELLS * math.sqrt(_PERSON_ASPECT / data.aspect)
-    cells = min(max(2 * round(cells / 2 + 0.25), 2), 24)  # the object's height
+    typical = np.median(data.heights)
+    cells = min(cells, max(typical / 3, 4), 24)  # tiny objects have no detail to enlarge
+    cells = max(2 * round(cells / 2 + 0.25), 2)  # the object's height
     if asked:
         cell = _cell_for(asked)
         columns, rows = (side // cell for side in asked)
-        fitting = (np.array([columns, rows]) + 2 * context) / data.room
-        height = max(rows * cells / (cells + _MARGIN[1]), *fitting) * cell
+        seen = np.array([columns, rows]) + 2 * context
+        height = min(rows * cells / (cells + _MARGIN[1]), columns / data.aspect)
+        height = max(height, *(seen / data.room))
+        if (height * np.array([data.aspect, 1]) > 1.25 * seen).any():
+            raise OptionError(
+                "inside these crops, a --window of {}x{} would cut off much of the object: "
+                "give it the crops' shape".format(*asked)
+            )
+        height *= cell
     else:
-        typical = np.median(data.heights) / cells
-        cell = 8 if typical >= 7 else 6 if typical >= 5 else 4
+        cell = 8 if typical >= 7 * cells else 6 if typical >= 5 * cells else 4
         wanted = np.round(np.array([cells * data.aspect, cells]) + _MARGIN)
         fitting = np.floor(np.array(data.room) * cells + [0.25, 0.01]) - 2 * context
         columns, rows = np.minimum(wanted, fitting).clip(2).astype(int).tolist()
@@ -117,4 +125,4 @@ def _first_window(second: Window) -> Window:
     aspect = second.object_width / second.object_height
     columns, rows = (round(side + _FIRST_MARGIN) - 1 for side in (cells * aspect, cells))
     extractor, height = Extractor(("fhog", "colour-near"), _FIRST_CELL), cells * _FIRST_CELL
-    return Window(extractor, rows, max(columns, 2), height * aspect, height)
+    return Window(extractor, max(rows, 2), min(max(columns, 2), 64), height * aspect, height)

@@ -10,6 +10,7 @@ from detector.training.sources import Data
 
 _POSITIVES, _RANDOM_NEGATIVES, _HARD_NEGATIVES = 4800, 6000, 18000  # what to aim at, in all
 _FEWEST_ROWS = 200
+_FROM_ONE_IMAGE = 8 * 2**20  # bytes: several images are in flight, outside the pool
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,13 @@ def set_quotas(data: Data, plan: Plan, settings: Settings) -> Quotas:
     images = sum(not source.is_crop for source in data.sources)
     copies = _between(_POSITIVES / objects, 2, 12) if plan.stages[-1].jitter else 1
     copies = _between(rows // 2 // objects, 1, copies)
+    most = max(_FROM_ONE_IMAGE // row_bytes, 10)
     return Quotas(
         rows,
         copies,
         positive_share=min(rows / 2 / objects, 1),
-        random=_between(_RANDOM_NEGATIVES / images, 2, 100),
-        hard=_between(_HARD_NEGATIVES / images, 10, 200),
+        random=_between(_RANDOM_NEGATIVES / images, 2, min(most, 100)),
+        hard=_between(_HARD_NEGATIVES / images, 10, min(most, 200)),
     )
 
 

@@ -38,7 +38,11 @@ class Survey:
         crop_paths, negative_paths = find_images(pos), find_images(neg)
         crops = self._open(crop_paths, "Checking crops", _SMALLEST / fill)
         width_over_height = float(np.median([crop.width / crop.height for crop in crops]))
-        aspect = aspect or width_over_height
+        aspect = aspect or float(np.clip(width_over_height, 0.05, 20))
+        if aspect * fill > 1.25 * width_over_height:
+            raise OptionError(
+                f"{pos}: with --object-aspect {aspect:g}, the object is wider than these crops"
+            )
         for crop in crops:
             centre = np.array([[crop.width, crop.height]]) / 2
             box = around(centre, np.array([[aspect, 1]]) * fill * crop.height)
@@ -81,7 +85,12 @@ class Survey:
                 self._skipped.append(f"{glance}; image left out")
                 self._unreadable += 1
             elif glance.height < least_height or glance.width < _SMALLEST:
-                self._skipped.append(f"{path}: {glance.width}×{glance.height} is too small to use")
+                why = (
+                    " at this --object-fill"
+                    if min(glance.width, glance.height) >= _SMALLEST
+                    else ""
+                )
+                self._skipped.append(f"{path}: {glance.width}×{glance.height} is too small{why}")
             else:
                 usable.append((path, glance))
         if not usable:

@@ -65,17 +65,20 @@ class HeldOut:
         curve = match(found, [_labels(s) for s in self.sources], aspect=model.object_aspect)
         return replace(curve, images=sum(not source.is_crop for source in self.sources))
 
-    def threshold(self, curve: Curve) -> tuple[float, str] | None:
-        """The default threshold and its reason, if these images can tell."""
+    def threshold(self, curve: Curve | None) -> tuple[float, str]:
+        """The default threshold, and the reason for it."""
+        if curve is None:
+            return 0.0, "since there are too few images to hold any out"
+        if not curve.hits.any():
+            return 0.0, "since nothing was found in the held-out images"
         if not self.sources[0].is_crop:
-            best = curve.best_f1_threshold
-            return None if best is None else (best, "the best F1")
+            return curve.best_f1_threshold or 0.0, "for the best F1 on the held-out images"
+        rate = f"{FALSE_POSITIVES_PER_PHOTO} false positives per photo"
         photos = sum(is_photo(source, self.plan) for source in self.sources)
         if not (allowed := int(photos * FALSE_POSITIVES_PER_PHOTO)):
-            return None
+            return 0.0, f"since there are too few whole negative photos to measure {rate}"
         false = np.append(curve.scores[~curve.hits], np.full(allowed + 1, _LOWEST_SCORE))
-        rate = f"{FALSE_POSITIVES_PER_PHOTO} false positives per photo"
-        return float(false[allowed - 1 : allowed + 1].mean()), rate
+        return float(false[allowed - 1 : allowed + 1].mean()), f"for {rate} on held-out negatives"
 
     def window_miss_rate(self, model: Model) -> float | None:
         """Dalal and Triggs' figure for crops: the misses at 1e-4 false positives per window."""

@@ -239,7 +239,7 @@ def mutate_metadata(path, random):
         {},
     ]
     metadata, arrays = contents()
-    entry = [metadata, *metadata["stages"]][random.integers(3)]
+    entry = [metadata, *metadata["stages"], arrays][random.integers(4)]
     key = random.choice(list(entry))
     entry[key] = values[random.integers(len(values))]
     if random.random() < 0.2:

@@ -99,3 +99,17 @@ def test_an_interrupt_leaves_the_last_finished_round(tmp_path):
     assert model.training["finished"] is False
     assert share_found(model) >= 0.9
     assert list(out.parent.iterdir()) == [out]
+
+
+@pytest.mark.parametrize("options", [{"window": "128x32"}, {"object_aspect": 20}])
+def test_a_shape_that_contradicts_the_crops_is_refused(tmp_path, options):
+    pos, neg, out = crops(tmp_path / "pos", 2), negatives(tmp_path / "neg", 1), tmp_path / "m.npz"
+    with pytest.raises(detector.PedhogError, match="these crops"):
+        detector.train(pos=pos, neg=neg, out=out, rounds=0, **options)
+    assert not out.exists()
+
+
+def test_tiny_objects_get_a_model_that_looks_for_them(tmp_path):
+    pos, neg = crops(tmp_path / "pos", 2, (8, 10), 1), negatives(tmp_path / "neg", 1)
+    detector.train(pos=pos, neg=neg, rounds=0, out=tmp_path / "m.npz")
+    assert detector.load_model(tmp_path / "m.npz").object_height == 10
