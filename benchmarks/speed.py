@@ -23,7 +23,7 @@ from threadpoolctl import threadpool_limits
 from detector import Detector, finder
 from detector.features.extractor import Extractor
 from detector.plots.saving import save_figure
-from detector.scanning import sliding
+from detector.scanning.correlation import Templates
 from detector.scanning.pyramid import Pyramid
 from detector.scanning.search import Search
 
@@ -34,7 +34,7 @@ OURS = {"`dalal-triggs`, step 1.05": ("dalal-triggs", "balanced")} | {
 STEPS = {
     "Resize": [(Pyramid, "__init__"), (Pyramid, "cut")],
     "Features": [(Extractor, "__call__")],
-    "Scores": [(sliding, "correlate")],
+    "Scores": [(Templates, "everywhere"), (Templates, "at")],
     "Second stage": [(Search, "rescore")],
     "Merge": [(finder, "merge")],
 }

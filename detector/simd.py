@@ -9,6 +9,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
 from numba.core import cgutils
@@ -16,6 +17,12 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 
 _INDEX = ir.IntType(32)
 intrinsic: Any = extending.intrinsic  # its type hints forget that callers omit the first argument
+
+
+@extending.register_jitable
+def aligned(room: np.ndarray) -> np.ndarray:
+    """A float32 array from its first cache line on. A vector across two lines costs double."""
+    return room[(64 - np.int64(room.ctypes.data) % 64) % 64 // 4 :]
 
 
 class Vector(types.Type):
@@ -102,6 +109,17 @@ def every(_: Any, vector: Any, start: Any, step: Any) -> Any:
 
 
 @intrinsic
+def interleave(_: Any, first: Any, second: Any) -> Any:
+    """A lane of each vector in turn."""
+    lanes = np.arange(2 * first.lanes).reshape(2, -1).T.ravel().tolist()
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.shuffle_vector(*args, ir.VectorType(_INDEX, len(lanes))(lanes))
+
+    return Vector(first.dtype, len(lanes))(first, second), emit
+
+
+@intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
     """Widen or narrow the lanes of a vector of unsigned integers."""
     result = Vector(dtype.instance_type, vector.lanes)
@@ -165,3 +183,13 @@ _define(operator.iadd, "fadd", "add")
 _define(operator.sub, "fsub", "sub")
 _define(operator.mul, "fmul", "mul")
 _define(operator.rshift, None, "lshr")
+
+
+@intrinsic
+def prefer_wide_vectors(_: Any) -> Any:
+    """Let LLVM use the widest registers for this kernel's loops. On Intel it would not."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return types.void(), emit

@@ -8,7 +8,7 @@ from detector.compiling import kernel
 from detector.explanation.heat import heat_map
 from detector.features.extractor import FAMILIES, Extractor
 from detector.scanning.candidates import Candidates
-from detector.scanning.correlation import correlate
+from detector.scanning.correlation import Templates
 from detector.scanning.pyramid import Pyramid
 from detector.simd import load, store, total, zeros
 from tests.scanning.stages import random_stage
@@ -47,9 +47,9 @@ def test_the_check_fails_one_element_beyond_either_end(access, last):
 def test_the_check_fails_in_a_kernel_of_the_detector():
     grid = np.ones((2, 4, 4, 16), np.float32)[:1]
     heads = np.ones((1, 2, 2, 16), np.float32), np.zeros(1)
-    assert correlate(grid, np.array([10]), *heads) == 64
+    assert Templates(*heads).at(grid, np.array([10])) == 64
     with pytest.raises(IndexError):
-        correlate(grid, np.array([11]), *heads)
+        Templates(*heads).at(grid, np.array([11]))
 
 
 @pytest.mark.parametrize("name", FAMILIES)

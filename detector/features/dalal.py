@@ -1,4 +1,9 @@
-"""Dalal and Triggs' HOG as OpenCV computes it. A grid position is a block of 2×2 cells."""
+"""Dalal and Triggs' HOG as OpenCV computes it. A grid position is a block of 2×2 cells.
+
+A pixel's weight in a cell of a block is one weight along y times one along x. So votes are first
+added up each column of pixels, and those sums then along x. The image goes through in strips of one
+cell's height, which stay in the cache.
+"""
 
 from functools import cache, partial
 
@@ -6,42 +11,142 @@ import numpy as np
 
 from detector.compiling import kernel
 from detector.features.family import Family
-from detector.features.gradients import shared_votes
-from detector.features.pooling import corner_shares, pool
-from detector.simd import at_most, load, store, total
+from detector.features.gradients import vote_shared
+from detector.simd import (
+    aligned,
+    at_most,
+    every,
+    interleave,
+    load,
+    prefer_wide_vectors,
+    store,
+    total,
+    zeros,
+)
 
-_BINS = 9
 _CHANNELS = 36  # index: (bin · 2 + cell y) · 2 + cell x
+_PADDED = 48  # the same in whole vectors
+_GROUP = 8  # cells' widths of columns pooled together: few enough for the fastest cache
 
 
 @cache
-def _block_shares(cell: int) -> np.ndarray:
-    """Bilinear shares of the block's two cells, under a Gaussian window of σ = half a cell."""
+def _shares(cell: int) -> np.ndarray:
+    """(cell, 2, 2): a pixel's weight in either cell of the block before it, and of the one after.
+
+    They are bilinear, under a Gaussian window of σ = half a cell.
+    """
     pixel = np.arange(2 * cell)
     gaussian = np.exp(-0.5 * ((pixel - cell) / (cell / 2)) ** 2)
     distance = np.abs((pixel + 0.5) / cell - np.array([[0.5], [1.5]]))
-    return corner_shares((1 - distance).clip(0) * gaussian)
+    halves = ((1 - distance).clip(0) * gaussian).reshape(2, 2, cell)[:, ::-1]
+    return np.ascontiguousarray(halves.transpose(2, 0, 1), np.float32)
 
 
 def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int, *, gamma: bool) -> None:
-    votes = shared_votes(np.sqrt(planes, dtype=np.float32) if gamma else planes)
-    _normalise(pool(votes, _BINS, _block_shares(cell)), grid, first)
+    count, _, _, width = planes.shape
+    strip = np.zeros((3, (cell + 2) * width), np.float32)
+    bins, votes = np.empty((2, strip.shape[1]), np.uint8), np.empty_like(strip[:2])
+    column_sums = np.zeros(_GROUP * cell * _PADDED + 16, np.float32)
+    halves = np.empty((2, (grid.shape[2] + 2) * 2 * _PADDED + 16), np.float32)
+    flat = planes.reshape(count, 3, -1)
+    _describe(flat, gamma, _shares(cell), strip, bins, votes, column_sums, halves, grid, first)
 
 
 @kernel
-def _normalise(blocks: np.ndarray, grid: np.ndarray, first: int) -> None:
-    """L2-Hys: scale to unit length, clip at 0.2, and scale again."""
-    count, rows, columns, channels = grid.shape
+def _describe(
+    planes: np.ndarray,
+    gamma: bool,
+    shares: np.ndarray,
+    strip: np.ndarray,
+    bins: np.ndarray,
+    votes: np.ndarray,
+    column_sums: np.ndarray,
+    halves: np.ndarray,
+    grid: np.ndarray,
+    first: int,
+) -> None:
+    cell = len(shares)
+    width = strip.shape[1] // (cell + 2)
+    for image in range(len(planes)):
+        for row in range(grid.shape[1] + 1):
+            for colour in range(3):
+                pixels = planes[image, colour, row * cell * width :]
+                _advance(strip[colour], pixels, 2 * width if row else 0, gamma)
+            vote_shared(strip, width, bins, votes)
+            upper, lower = aligned(halves[1 - row % 2]), aligned(halves[row % 2])
+            _pool(bins, votes, width, shares, aligned(column_sums), lower)
+            if row:
+                _normalise(upper, lower, grid[image, row - 1], first)
+
+
+@kernel
+def _advance(strip: np.ndarray, pixels: np.ndarray, kept: int, gamma: bool) -> None:
+    """Move the strip's last `kept` values to its start, and fill the rest from the image."""
+    prefer_wide_vectors()
+    for at in range(kept):
+        strip[at] = strip[np.uint64(len(strip) - kept + at)]
+    for at in range(kept, len(strip)):
+        value = np.float32(pixels[np.uint64(at)])
+        strip[np.uint64(at)] = np.sqrt(value) if gamma else value
+
+
+@kernel
+def _pool(
+    bins: np.ndarray,
+    votes: np.ndarray,
+    width: int,
+    shares: np.ndarray,
+    sums: np.ndarray,
+    halves: np.ndarray,
+) -> None:
+    """Set `halves[block x, cell x]` to the strip's votes by (bin, cell y, block above or below)."""
+    cell, spans = len(shares), (width - 2) // len(shares)
+    for at in range(0, 2 * _PADDED, 16):
+        store(halves, at, zeros(16))
+    for first in range(0, spans, _GROUP):
+        group = min(_GROUP, spans - first)
+        for dy in range(cell):
+            share, start = load(shares, 4 * dy, 4), (dy + 1) * width + 1 + first * cell
+            for x in range(group * cell):
+                pixel = np.uint64(start + x)
+                for side in range(2):
+                    at = _PADDED * x + 4 * bins[side, pixel]
+                    store(sums, at, load(sums, at, 4) + share * votes[side, pixel])
+
+        # Along x, each span of columns completes the block before it and begins the one after.
+        for span in range(group):
+            for lane in range(0, _PADDED, 16):
+                out = 2 * _PADDED * (first + span) + lane
+                left, right = load(halves, out, 16), load(halves, out + _PADDED, 16)
+                next_left = next_right = zeros(16)
+                for dx in range(cell):
+                    at = _PADDED * (span * cell + dx) + lane
+                    column = load(sums, at, 16)
+                    store(sums, at, zeros(16))
+                    left += column * shares[dx, 0, 0]
+                    right += column * shares[dx, 1, 0]
+                    next_left += column * shares[dx, 0, 1]
+                    next_right += column * shares[dx, 1, 1]
+                store(halves, out, left)
+                store(halves, out + _PADDED, right)
+                store(halves, out + 2 * _PADDED, next_left)
+                store(halves, out + 3 * _PADDED, next_right)
+
+
+@kernel
+def _normalise(upper: np.ndarray, lower: np.ndarray, blocks: np.ndarray, first: int) -> None:
+    """Join two strips into blocks, and L2-Hys: scale to unit length, clip at 0.2, scale again."""
     one = np.float32(1)
-    for image in range(count):
-        for y in range(rows):
-            for x in range(columns):
-                at = ((image * (rows + 2) + y + 1) * (columns + 2) + x + 1) * _CHANNELS
-                block = load(blocks, at, _CHANNELS)
-                block = block * (one / (np.sqrt(total(block * block)) + np.float32(3.6)))
-                block = at_most(block, 0.2)
-                block = block * (one / (np.sqrt(total(block * block)) + np.float32(1e-3)))
-                store(grid, ((image * rows + y) * columns + x) * channels + first, block)
+    for x in range(len(blocks)):
+        at = 2 * _PADDED * (x + 1)
+        left = every(load(upper, at, 36), 1, 2) + every(load(lower, at, 36), 0, 2)
+        at += _PADDED
+        right = every(load(upper, at, 36), 1, 2) + every(load(lower, at, 36), 0, 2)
+        block = interleave(left, right)
+        block = block * (one / (np.sqrt(total(block * block)) + np.float32(3.6)))
+        block = at_most(block, 0.2)
+        block = block * (one / (np.sqrt(total(block * block)) + np.float32(1e-3)))
+        store(blocks, x * blocks.shape[1] + first, block)
 
 
 def _family(name: str, gamma: bool) -> Family:
@@ -50,7 +155,7 @@ def _family(name: str, gamma: bool) -> Family:
         labels=("edges",) * _CHANNELS,
         fill=partial(_fill, gamma=gamma),
         angles=tuple(10.0 + 20 * (channel // 4) for channel in range(_CHANNELS)),
-        places=((-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)) * _BINS,
+        places=((-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)) * 9,
     )
 
 

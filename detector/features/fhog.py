@@ -13,7 +13,7 @@ EPSILON = np.float32(244)
 
 
 def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
-    histograms = pool(nearest_votes(planes), 18, bilinear_shares(cell))
+    histograms = pool(*nearest_votes(planes), 18, bilinear_shares(cell))
     energies = np.empty(histograms.shape[1:3], np.float32)
     _normalise(histograms, energies, grid, first)
 

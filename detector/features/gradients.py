@@ -8,29 +8,20 @@ on the unused border.
 import numpy as np
 
 from detector.compiling import kernel
-from detector.features.pooling import Votes
+from detector.simd import prefer_wide_vectors
 
 _PI = np.float32(np.pi)
 _TAN_10, _TAN_30, _TAN_50, _TAN_70 = np.tan(np.radians([10, 30, 50, 70])).astype(np.float32)
 
 
-def nearest_votes(planes: np.ndarray) -> Votes:
-    """Each magnitude goes to the nearest of 18 directions: 0°, 20°, … 340°."""
+def nearest_votes(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each pixel the nearest of 18 directions, 0°, 20°, … 340°, and the magnitude."""
     count, _, height, width = planes.shape
     bins = np.empty((count, height, width), np.uint8)
     strengths = np.empty(bins.shape, np.float32)
     flat = planes.reshape(count, 3, -1)
     _vote_nearest(flat, width, bins.reshape(count, -1), strengths.reshape(count, -1))
-    return Votes(bins, strengths)
-
-
-def shared_votes(planes: np.ndarray) -> Votes:
-    """Each magnitude is shared between the two nearest of 9 orientations: 10°, 30°, … 170°."""
-    count, _, height, width = planes.shape
-    bins = np.empty((count, height, width), np.uint8)
-    parts = (bins, *np.empty((2, *bins.shape), np.float32))
-    _vote_shared(planes.reshape(count, 3, -1), width, *(part.reshape(count, -1) for part in parts))
-    return Votes(*parts)
+    return bins, strengths
 
 
 @kernel
@@ -49,6 +40,7 @@ def _strongest(red: tuple, green: tuple, blue: tuple) -> tuple:
 
 @kernel
 def _vote_nearest(planes: np.ndarray, width: int, bins: np.ndarray, strengths: np.ndarray) -> None:
+    prefer_wide_vectors()
     for image in range(len(planes)):
         red, green, blue = planes[image, 0], planes[image, 1], planes[image, 2]
         for at in range(width + 1, len(red) - width - 1):
@@ -78,17 +70,20 @@ def _orientation(dx: np.float32, dy: np.float32) -> np.float32:
 
 
 @kernel
-def _vote_shared(
-    planes: np.ndarray, width: int, bins: np.ndarray, lower: np.ndarray, upper: np.ndarray
-) -> None:
-    for image in range(len(planes)):
-        red, green, blue = planes[image, 0], planes[image, 1], planes[image, 2]
-        for at in range(width + 1, len(red) - width - 1):
-            energy, dx, dy = _strongest(
-                _gradient(red, at, width), _gradient(green, at, width), _gradient(blue, at, width)
-            )
-            position = _orientation(dx, dy) * np.float32(9 / np.pi) - np.float32(0.5)
-            below, magnitude = np.floor(position), np.sqrt(energy)
-            upper[image, np.uint64(at)] = share = (position - below) * magnitude
-            lower[image, np.uint64(at)] = magnitude - share
-            bins[image, np.uint64(at)] = np.int32(below if below >= 0 else np.float32(8))
+def vote_shared(planes: np.ndarray, width: int, bins: np.ndarray, votes: np.ndarray) -> None:
+    """Each magnitude is shared between the two nearest of 9 orientations: 10°, 30°, … 170°.
+
+    `planes` is (3, pixels), and `bins` and `votes` are (2, pixels).
+    """
+    prefer_wide_vectors()
+    red, green, blue = planes[0], planes[1], planes[2]
+    for at in range(width + 1, len(red) - width - 1):
+        energy, dx, dy = _strongest(
+            _gradient(red, at, width), _gradient(green, at, width), _gradient(blue, at, width)
+        )
+        position = _orientation(dx, dy) * np.float32(9 / np.pi) - np.float32(0.5)
+        below, magnitude, pixel = np.floor(position), np.sqrt(energy), np.uint64(at)
+        votes[1, pixel] = share = (position - below) * magnitude
+        votes[0, pixel] = magnitude - share
+        bins[0, pixel] = np.int32(below if below >= 0 else np.float32(8))
+        bins[1, pixel] = np.int32(below + np.float32(1) if below < 8 else np.float32(0))

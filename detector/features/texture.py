@@ -6,8 +6,8 @@ import numpy as np
 
 from detector.compiling import kernel
 from detector.features.family import Family
-from detector.features.pooling import Votes, corner_shares, pool, tent
-from detector.simd import load, sqrt, store
+from detector.features.pooling import corner_shares, pool, tent
+from detector.simd import load, prefer_wide_vectors, sqrt, store
 
 _PATTERNS = 16
 _RADIUS = 2
@@ -17,7 +17,7 @@ _MARGIN = 3  # grey levels that do not count as brighter, so that noise and JPEG
 @cache
 def _shares(cell: int) -> np.ndarray:
     profile = tent(cell)
-    profile[:, [0, -1]] = 0  # the cross of an outermost pixel would reach beyond the border
+    profile[[0, -1]] = 0  # the cross of an outermost pixel would reach beyond the border
     return corner_shares(profile)
 
 
@@ -25,12 +25,13 @@ def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
     count, _, height, width = planes.shape
     patterns = np.zeros((count, height, width), np.uint8)
     _classify(planes.reshape(count, 3, -1), width, patterns.reshape(count, -1))
-    _take_roots(pool(Votes(patterns), _PATTERNS, _shares(cell)), grid, first)
+    _take_roots(pool(patterns, None, _PATTERNS, _shares(cell)), grid, first)
 
 
 @kernel
 def _classify(planes: np.ndarray, width: int, patterns: np.ndarray) -> None:
     """A bit for each brighter neighbour in green: 8 above, 4 to the right, 2 below, 1 left."""
+    prefer_wide_vectors()
     reach = _RADIUS * width
     for image in range(len(planes)):
         green = planes[image, 1]

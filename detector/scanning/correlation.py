@@ -1,60 +1,123 @@
 """The dot product of templates with windows of a feature grid."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from detector.compiling import kernel
-from detector.simd import load, total, zeros
+from detector.model import Stage
+from detector.simd import aligned, load, total, zeros
 
 _LANES = 16
+_BLANK = 2  # rows of zeros above and below a template
 
 
-def correlate(
-    grid: np.ndarray, corners: np.ndarray, templates: np.ndarray, biases: np.ndarray
-) -> np.ndarray:
-    """`w·x + b` for k templates and the n windows whose first cells have these flat indices.
+class Templates:
+    """(k, rows, columns, channels) weights and k biases, laid out for the kernels."""
 
-    `grid` is (images, rows, columns, channels) and `templates` is (k, rows, columns, channels).
-    """
-    products = np.empty((len(corners), len(templates)))
-    _correlate(grid, corners, templates, biases, products)
-    return products
+    def __init__(self, weights: np.ndarray, biases: np.ndarray) -> None:
+        count, rows, columns, channels = weights.shape
+        # Blank channels lengthen a row that is shorter than one vector.
+        self._blank_channels = _LANES if columns * channels < _LANES else 0
+        flat = self._widened(weights).reshape(count, rows, -1)
+        self._run, self._biases = flat.shape[2], np.asarray(biases, float)
+        # A row's last vector ends with the row, and is 0 where it overlaps the one before.
+        whole, overlap = self._run - self._run % _LANES, -self._run % _LANES
+        flat = np.insert(flat, [whole] * overlap, 0, axis=2)
+        flat = np.pad(flat, ((0, 0), (_BLANK, _BLANK), (0, 0)))
+        room = aligned(np.empty(flat.size + _LANES, np.float32))
+        self._vectors = room[: flat.size].reshape(flat.shape)
+        self._vectors[:] = flat
+
+    def at(self, grid: np.ndarray, corners: np.ndarray, first: int = 0) -> np.ndarray:
+        """`w·x + b` of the templates from `first` on, for windows whose first cells are `corners`.
+
+        `grid` is (images, rows, columns, channels), and `corners` are flat indices of its cells.
+        """
+        vectors, biases = self._vectors[first:], self._biases[first:]
+        products = np.empty((len(corners), len(biases)))
+        _at_corners(self._widened(grid), corners, vectors, self._run, biases, products)
+        return products
+
+    def everywhere(self, grid: np.ndarray, corner: int, down: int, across: int) -> np.ndarray:
+        """The first template's `w·x + b` for a rectangle of windows, which begins at `corner`."""
+        products = np.empty((down, across))
+        _slide(self._widened(grid), corner, self._vectors[0], self._run, self._biases[0], products)
+        return products
+
+    def _widened(self, array: np.ndarray) -> np.ndarray:
+        if not self._blank_channels:
+            return array
+        return np.pad(array, ((0, 0), (0, 0), (0, 0), (0, self._blank_channels)))
+
+
+@lru_cache(maxsize=8)
+def templates_of(stage: Stage) -> Templates:
+    """The score and then, if the stage has one, the three parts of its box correction."""
+    return Templates(*stage.heads)
 
 
 @kernel
-def _correlate(
+def _at_corners(
     grid: np.ndarray,
     corners: np.ndarray,
     templates: np.ndarray,
+    run: int,
     biases: np.ndarray,
     products: np.ndarray,
 ) -> None:
-    count, rows, columns, channels = templates.shape
-    stride, run, last = grid.shape[2] * channels, columns * channels, len(corners) - 1
-    whole = run - run % _LANES
-    # Four windows at a time share each load of the weights.
-    for first in range(0, len(corners), 4):
-        second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
-        for template in range(count):
-            sum_a = sum_b = sum_c = sum_d = zeros(_LANES)
-            rest_a = rest_b = rest_c = rest_d = zeros(1)
-            a, b = corners[first] * channels, corners[second] * channels
-            c, d = corners[third] * channels, corners[fourth] * channels
-            for row in range(rows):
-                start = (template * rows + row) * run
-                for at in range(0, whole, _LANES):
-                    weights = load(templates, start + at, _LANES)
-                    sum_a += load(grid, a + at, _LANES) * weights
-                    sum_b += load(grid, b + at, _LANES) * weights
-                    sum_c += load(grid, c + at, _LANES) * weights
-                    sum_d += load(grid, d + at, _LANES) * weights
-                for at in range(whole, run):
-                    weight = load(templates, start + at, 1)
-                    rest_a += load(grid, a + at, 1) * weight
-                    rest_b += load(grid, b + at, 1) * weight
-                    rest_c += load(grid, c + at, 1) * weight
-                    rest_d += load(grid, d + at, 1) * weight
-                a, b, c, d = a + stride, b + stride, c + stride, d + stride
-            products[first, template] = total(sum_a) + total(rest_a) + biases[template]
-            products[second, template] = total(sum_b) + total(rest_b) + biases[template]
-            products[third, template] = total(sum_c) + total(rest_c) + biases[template]
-            products[fourth, template] = total(sum_d) + total(rest_d) + biases[template]
+    count, rows, padded = templates.shape
+    channels, stride = grid.shape[3], grid.shape[2] * grid.shape[3]
+    # Two windows and two templates at a time: each load serves two products.
+    for window in range(0, len(corners), 2):
+        other = min(window + 1, len(corners) - 1)
+        for first in range(0, count, 2):
+            second = min(first + 1, count - 1)
+            a_first = a_second = b_first = b_second = zeros(_LANES)
+            for row in range(_BLANK, rows - _BLANK):
+                for vector in range(0, padded, _LANES):
+                    at = (row - _BLANK) * stride + min(vector, run - _LANES)
+                    a = load(grid, corners[window] * channels + at, _LANES)
+                    b = load(grid, corners[other] * channels + at, _LANES)
+                    weights = load(templates, (first * rows + row) * padded + vector, _LANES)
+                    a_first, b_first = a_first + a * weights, b_first + b * weights
+                    weights = load(templates, (second * rows + row) * padded + vector, _LANES)
+                    a_second, b_second = a_second + a * weights, b_second + b * weights
+            products[window, first] = total(a_first) + biases[first]
+            products[window, second] = total(a_second) + biases[second]
+            products[other, first] = total(b_first) + biases[first]
+            products[other, second] = total(b_second) + biases[second]
+
+
+@kernel
+def _slide(
+    grid: np.ndarray, corner: int, template: np.ndarray, run: int, bias: float, products: np.ndarray
+) -> None:
+    (rows, padded), (down, across) = template.shape, products.shape
+    channels, stride = grid.shape[3], grid.shape[2] * grid.shape[3]
+    # Windows above each other meet the same cells, with weights one row apart. So two columns of
+    # three windows share their loads, and the template's blank rows cover the ends.
+    for y in range(0, down, 3):
+        deep = min(3, down - y)
+        for x in range(0, across, 2):
+            beside = min(x + 1, across - 1)
+            a_top = a_middle = a_low = b_top = b_middle = b_low = zeros(_LANES)
+            for row in range(rows - 2 * _BLANK + deep - 1):
+                start = (y + row) * stride + corner * channels
+                for vector in range(0, padded, _LANES):
+                    at = start + min(vector, run - _LANES)
+                    a = load(grid, at + x * channels, _LANES)
+                    b = load(grid, at + beside * channels, _LANES)
+                    weights = load(template, (row + 2) * padded + vector, _LANES)
+                    a_top, b_top = a_top + a * weights, b_top + b * weights
+                    weights = load(template, (row + 1) * padded + vector, _LANES)
+                    a_middle, b_middle = a_middle + a * weights, b_middle + b * weights
+                    weights = load(template, row * padded + vector, _LANES)
+                    a_low, b_low = a_low + a * weights, b_low + b * weights
+            products[y, x], products[y, beside] = total(a_top) + bias, total(b_top) + bias
+            if deep > 1:
+                products[y + 1, x] = total(a_middle) + bias
+                products[y + 1, beside] = total(b_middle) + bias
+            if deep > 2:
+                products[y + 2, x] = total(a_low) + bias
+                products[y + 2, beside] = total(b_low) + bias

@@ -17,6 +17,7 @@ from detector.scanning.windows import apply_heads, cut_features
 from detector.workers import Threads
 
 _BATCH = 24  # windows cut together: enough to hide Python, few enough to stay in the cache
+_NO_WINDOWS = np.empty((0, 8))
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Search:
     def slide(self, pyramid: Pyramid, floor: float) -> Candidates:
         """The first stage's windows that score at least `floor`."""
         scan = partial(self._slide_tile, pyramid, floor)
-        return Candidates.join(self.threads.map(scan, self.tiles(pyramid)))
+        table = np.vstack([_NO_WINDOWS, *self.threads.map(scan, self.tiles(pyramid))])
+        return self._candidates(table[:, :4], table[:, 4:])
 
     def propose(self, pyramid: Pyramid) -> Candidates:
         """What the first stage hands to the second."""
@@ -60,14 +62,16 @@ class Search:
         outputs = np.vstack(
             [np.empty((0, 4)), *self.threads.map(partial(self._judge, pyramid), batches)]
         )
-        return Candidates(boxes, outputs[:, 0], self._corrected(boxes, outputs[:, 1:]))
+        return self._candidates(boxes, outputs)
 
-    def _slide_tile(self, pyramid: Pyramid, floor: float, tile: Tile) -> Candidates:
+    def _slide_tile(self, pyramid: Pyramid, floor: float, tile: Tile) -> np.ndarray:
+        """A row for each window: its box, score and correction."""
         scan = TileScan(self.stages[0], pyramid, tile)
-        chosen = np.flatnonzero(scan.scores >= floor)
-        windows = scan.boxes(chosen)
-        boxes = self._corrected(windows, scan.corrections(chosen))
-        return Candidates(windows, scan.scores[chosen], boxes)
+        (chosen,) = (scan.scores >= floor).nonzero()
+        if not len(chosen):
+            return _NO_WINDOWS
+        parts = scan.boxes(chosen), scan.scores[chosen, None], scan.corrections(chosen)
+        return np.concatenate(parts, axis=1)
 
     def _judge(self, pyramid: Pyramid, boxes: np.ndarray) -> np.ndarray:
         stage = self.stages[-1]
@@ -76,5 +80,6 @@ class Search:
         outputs[:, : heads.shape[1]] = heads
         return outputs
 
-    def _corrected(self, boxes: np.ndarray, corrections: np.ndarray) -> np.ndarray:
-        return corrected(boxes, corrections, (self.min_height, self.max_height))
+    def _candidates(self, windows: np.ndarray, outputs: np.ndarray) -> Candidates:
+        boxes = corrected(windows, outputs[:, 1:], (self.min_height, self.max_height))
+        return Candidates(windows, outputs[:, 0], boxes)

@@ -4,7 +4,7 @@ import numpy as np
 
 from detector.features.extractor import BORDER
 from detector.model import Stage
-from detector.scanning.correlation import correlate
+from detector.scanning.correlation import templates_of
 from detector.scanning.pyramid import Pyramid
 from detector.scanning.tiles import Tile, tile_region
 
@@ -16,16 +16,14 @@ class TileScan:
         self._stage, self._tile = stage, tile
         window, across, down = stage.window, tile.across, tile.down
         self._grid = window.extractor(pyramid.cut(*tile_region(window, tile)))
-        rows = np.arange(down.skipped, down.skipped + down.windows)
-        columns = np.arange(across.skipped, across.skipped + across.windows)
-        self._corners = (rows[:, None] * across.cells + columns).ravel()
-        weights, biases = stage.heads
-        self.scores = correlate(self._grid, self._corners, weights[:1], biases[:1])[:, 0]
+        corner = down.skipped * across.cells + across.skipped
+        scores = templates_of(stage).everywhere(self._grid, corner, down.windows, across.windows)
+        self.scores = scores.ravel()
 
     def boxes(self, chosen: np.ndarray) -> np.ndarray:
         """The object's box in each chosen window, in the image's pixels."""
         window, tile = self._stage.window, self._tile
-        row, column = np.divmod(self._corners[chosen], tile.across.cells)
+        row, column = self._cells(chosen)
         x = tile.across.start + BORDER + (window.width - window.object_width) / 2
         y = tile.down.start + BORDER + (window.height - window.object_height) / 2
         first = np.array([x, y, x + window.object_width, y + window.object_height])
@@ -33,14 +31,19 @@ class TileScan:
         return (first + steps * window.extractor.cell) * tile.scale
 
     def corrections(self, chosen: np.ndarray) -> np.ndarray:
-        weights, biases = self._stage.heads
-        if len(weights) == 1:
+        if self._stage.box_weights is None:
             return np.zeros((len(chosen), 3))
-        return correlate(self._grid, self._corners[chosen], weights[1:], biases[1:])
+        row, column = self._cells(chosen)
+        return templates_of(self._stage).at(self._grid, row * self._tile.across.cells + column, 1)
 
     def vectors(self, chosen: np.ndarray) -> np.ndarray:
         """The very features that the chosen windows were scored on, a row each."""
         window = self._stage.window
         views = np.lib.stride_tricks.sliding_window_view(self._grid[0], window.shape)
-        row, column = np.divmod(self._corners[chosen], self._tile.across.cells)
+        row, column = self._cells(chosen)
         return views[row, column, 0].reshape(len(chosen), window.length)
+
+    def _cells(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The row and column of each chosen window's first cell."""
+        row, column = np.divmod(chosen, self._tile.across.windows)
+        return row + self._tile.down.skipped, column + self._tile.across.skipped

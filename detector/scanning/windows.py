@@ -3,7 +3,7 @@
 import numpy as np
 
 from detector.model import Stage
-from detector.scanning.correlation import correlate
+from detector.scanning.correlation import templates_of
 from detector.scanning.pyramid import Pyramid
 from detector.window import Window
 
@@ -28,4 +28,4 @@ def region_features(
 def apply_heads(stage: Stage, features: np.ndarray) -> np.ndarray:
     """For each window its score and, if the stage has one, its box correction."""
     corners = np.arange(len(features)) * stage.window.rows * stage.window.columns
-    return correlate(np.ascontiguousarray(features), corners, *stage.heads)
+    return templates_of(stage).at(np.ascontiguousarray(features), corners)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from detector.scanning.correlation import correlate
+from detector.scanning.correlation import Templates
 
 
 def problem(shape, count):
@@ -19,7 +19,7 @@ def test_products_equal_the_reference(shape, count):
     for index, (image, y, x) in enumerate(places):
         window = grid[image, y : y + shape[1], x : x + shape[2]].astype(float)
         expected[index] = (templates * window).sum(axis=(1, 2, 3)) + biases
-    products = correlate(grid, places @ (72, 8, 1), templates, biases)
+    products = Templates(templates, biases).at(grid, places @ (72, 8, 1))
     assert products.shape == expected.shape
     np.testing.assert_allclose(products, expected, atol=1e-4)
 
@@ -27,5 +27,14 @@ def test_products_equal_the_reference(shape, count):
 def test_a_window_gets_the_same_bits_in_any_company():
     grid, places, *heads = problem((2, 5, 3, 31), 23)
     corners = places @ (72, 8, 1)
-    alone = [correlate(grid, np.array([corner]), *heads)[0] for corner in corners]
-    np.testing.assert_array_equal(correlate(grid, corners, *heads), alone)
+    alone = [Templates(*heads).at(grid, np.array([corner]))[0] for corner in corners]
+    np.testing.assert_array_equal(Templates(*heads).at(grid, corners), alone)
+
+
+@pytest.mark.parametrize(("down", "across"), [(1, 1), (2, 3), (3, 2), (4, 5), (5, 4)])
+@pytest.mark.parametrize("shape", [(1, 1, 1, 1), (1, 3, 2, 16), (4, 4, 3, 31)])
+def test_sliding_gives_the_same_bits_as_single_windows(shape, down, across):
+    grid, _, *heads = problem(shape, 0)
+    corners = (9 + 8 * np.arange(down)[:, None] + np.arange(across)).ravel()
+    slid = Templates(*heads).everywhere(grid, 9, down, across)
+    np.testing.assert_array_equal(slid.ravel(), Templates(*heads).at(grid, corners)[:, 0])
