@@ -91,10 +91,10 @@ class Detector:
         if isinstance(image, str | os.PathLike):
             path = os.fspath(image)
             self._check_size(f"{path}: ", *image_size(path))
-            return Pyramid(read_image(path))
+            return Pyramid(read_image(path), threads=self._search.threads)
         pixels = as_pixels(image)
         self._check_size("", pixels.shape[1], pixels.shape[0])
-        return Pyramid(pixels, bgr=channels == "bgr")
+        return Pyramid(pixels, bgr=channels == "bgr", threads=self._search.threads)
 
     def _check_size(self, prefix: str, width: int, height: int) -> None:
         zoom = max(self._model.object_height / self.min_height, 1)

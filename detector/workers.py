@@ -2,9 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Protocol, TypeVar
 
 from detector.errors import OptionError
@@ -41,6 +42,28 @@ class Threads:
         finally:
             pool.shutdown(cancel_futures=True)
 
+    def share(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """For jobs of a millisecond: the caller works too, beside threads that already run."""
+        results: dict[int, Result] = {}
+        waiting = enumerate(items)
+
+        def work() -> None:
+            try:
+                for index, item in waiting:
+                    results[index] = function(item)
+            finally:
+                deque(waiting, maxlen=0)  # after a failure, the others stop too
+
+        helpers = [
+            _helpers(self.count - 1, os.getpid()).submit(work)
+            for _ in range(min(self.count, len(items)) - 1)
+        ]
+        work()
+        for helper in helpers:
+            if not helper.cancel():  # it may still be waiting behind another caller's job
+                helper.result()
+        return [results[index] for index in range(len(items))]
+
 
 def thread_count(threads: int | None) -> int:
     """The number asked for, or else every core that this process may use."""
@@ -50,3 +73,9 @@ def thread_count(threads: int | None) -> int:
     if threads < 1:
         raise OptionError(f"threads must be at least 1, not {threads}")
     return threads
+
+
+@cache
+def _helpers(count: int, process: int) -> ThreadPoolExecutor:
+    """Kept between images, but not across a fork, which leaves the threads behind."""
+    return ThreadPoolExecutor(count, "pedhog")

@@ -15,6 +15,7 @@ _FAR = ((0, 2), (2, 0), (0, 3), (3, 0))
 _HALF_LIKE = np.float32(0.08)  # the distance in colour at which likeness has halved
 
 
+@kernel
 def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int, offsets: np.ndarray) -> None:
     count, rows, columns, _ = grid.shape
     colours = np.empty((count, 3, rows, columns), np.float32)

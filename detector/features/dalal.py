@@ -25,27 +25,28 @@ from detector.simd import (
 )
 
 _CHANNELS = 36  # index: (bin · 2 + cell y) · 2 + cell x
-_PADDED = 48  # the same in whole vectors
+_PADDED = 48  # with a tenth bin, in whole vectors
 _GROUP = 8  # cells' widths of columns pooled together: few enough for the fastest cache
 
 
 @cache
 def _shares(cell: int) -> np.ndarray:
-    """(cell, 2, 2): a pixel's weight in either cell of the block before it, and of the one after.
+    """`[pixel, cell, block]`: its weight in each cell of the block before it and the one after.
 
-    They are bilinear, under a Gaussian window of σ = half a cell.
+    They are bilinear, under a Gaussian window of σ = half a cell. The two cells come twice, since
+    one addition serves two neighbouring bins.
     """
     pixel = np.arange(2 * cell)
     gaussian = np.exp(-0.5 * ((pixel - cell) / (cell / 2)) ** 2)
     distance = np.abs((pixel + 0.5) / cell - np.array([[0.5], [1.5]]))
     halves = ((1 - distance).clip(0) * gaussian).reshape(2, 2, cell)[:, ::-1]
-    return np.ascontiguousarray(halves.transpose(2, 0, 1), np.float32)
+    return np.ascontiguousarray(np.tile(halves.transpose(2, 0, 1), (1, 2, 1)), np.float32)
 
 
 def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int, *, gamma: bool) -> None:
     count, _, _, width = planes.shape
     strip = np.zeros((3, (cell + 2) * width), np.float32)
-    bins, votes = np.empty((2, strip.shape[1]), np.uint8), np.empty_like(strip[:2])
+    bins, votes = np.empty(strip.shape[1], np.uint8), np.empty(2 * strip.shape[1], np.float32)
     column_sums = np.zeros(_GROUP * cell * _PADDED + 16, np.float32)
     halves = np.empty((2, (grid.shape[2] + 2) * 2 * _PADDED + 16), np.float32)
     flat = planes.reshape(count, 3, -1)
@@ -83,11 +84,22 @@ def _describe(
 def _advance(strip: np.ndarray, pixels: np.ndarray, kept: int, gamma: bool) -> None:
     """Move the strip's last `kept` values to its start, and fill the rest from the image."""
     prefer_wide_vectors()
-    for at in range(kept):
-        strip[at] = strip[np.uint64(len(strip) - kept + at)]
+    for start in range(0, kept, 8):
+        at = min(start, kept - 8)
+        store(strip, at, load(strip, len(strip) - kept + at, 8))
     for at in range(kept, len(strip)):
         value = np.float32(pixels[np.uint64(at)])
-        strip[np.uint64(at)] = np.sqrt(value) if gamma else value
+        strip[np.uint64(at)] = _root(value) if gamma else value
+
+
+@kernel
+def _root(value: np.float32) -> np.float32:
+    """The square root to five digits. Multiplying is quicker than the processor's own root."""
+    bits = np.float32(value).view(np.int32)
+    inverse = np.int32(0x5F3759DF - (bits >> 1)).view(np.float32)  # halves the exponent
+    for _ in range(2):  # Newton's method
+        inverse *= np.float32(1.5) - np.float32(0.5) * value * inverse * inverse
+    return value * inverse
 
 
 @kernel
@@ -106,12 +118,12 @@ def _pool(
     for first in range(0, spans, _GROUP):
         group = min(_GROUP, spans - first)
         for dy in range(cell):
-            share, start = load(shares, 4 * dy, 4), (dy + 1) * width + 1 + first * cell
+            share, start = load(shares, 8 * dy, 8), (dy + 1) * width + 1 + first * cell
             for x in range(group * cell):
-                pixel = np.uint64(start + x)
-                for side in range(2):
-                    at = _PADDED * x + 4 * bins[side, pixel]
-                    store(sums, at, load(sums, at, 4) + share * votes[side, pixel])
+                pair = load(votes, 2 * (start + x), 2)
+                doubled = interleave(pair, pair)
+                at = _PADDED * x + 4 * bins[np.uint64(start + x)]
+                store(sums, at, load(sums, at, 8) + share * interleave(doubled, doubled))
 
         # Along x, each span of columns completes the block before it and begins the one after.
         for span in range(group):
@@ -131,6 +143,8 @@ def _pool(
                 store(halves, out + _PADDED, right)
                 store(halves, out + 2 * _PADDED, next_left)
                 store(halves, out + 3 * _PADDED, next_right)
+    for at in range(0, 2 * _PADDED * spans, _PADDED):  # the bin after the last is the first
+        store(halves, at, load(halves, at, 4) + load(halves, at + _CHANNELS, 4))
 
 
 @kernel

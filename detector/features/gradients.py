@@ -14,16 +14,6 @@ _PI = np.float32(np.pi)
 _TAN_10, _TAN_30, _TAN_50, _TAN_70 = np.tan(np.radians([10, 30, 50, 70])).astype(np.float32)
 
 
-def nearest_votes(planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each pixel the nearest of 18 directions, 0°, 20°, … 340°, and the magnitude."""
-    count, _, height, width = planes.shape
-    bins = np.empty((count, height, width), np.uint8)
-    strengths = np.empty(bins.shape, np.float32)
-    flat = planes.reshape(count, 3, -1)
-    _vote_nearest(flat, width, bins.reshape(count, -1), strengths.reshape(count, -1))
-    return bins, strengths
-
-
 @kernel
 def _gradient(plane: np.ndarray, at: int, width: int) -> tuple[np.float32, np.float32, np.float32]:
     """The squared magnitude, dx and dy."""
@@ -39,21 +29,21 @@ def _strongest(red: tuple, green: tuple, blue: tuple) -> tuple:
 
 
 @kernel
-def _vote_nearest(planes: np.ndarray, width: int, bins: np.ndarray, strengths: np.ndarray) -> None:
+def vote_nearest(planes: np.ndarray, width: int, bins: np.ndarray, strengths: np.ndarray) -> None:
+    """For (3, pixels) planes: the nearest of 18 directions, 0°, 20°, … 340°, and the magnitude."""
     prefer_wide_vectors()
-    for image in range(len(planes)):
-        red, green, blue = planes[image, 0], planes[image, 1], planes[image, 2]
-        for at in range(width + 1, len(red) - width - 1):
-            energy, dx, dy = _strongest(
-                _gradient(red, at, width), _gradient(green, at, width), _gradient(blue, at, width)
-            )
-            # Count the bins' borders below the angle within its quadrant, and then unfold.
-            run, rise = abs(dx), abs(dy)
-            low = np.uint8(rise > _TAN_10 * run) + np.uint8(rise > _TAN_30 * run)
-            chosen = np.uint8(low + np.uint8(rise > _TAN_50 * run) + np.uint8(rise > _TAN_70 * run))
-            chosen = np.uint8(9 - chosen) if dx < 0 else chosen
-            chosen = np.uint8(18 - chosen) if (dy < 0) & (chosen > 0) else chosen
-            bins[image, np.uint64(at)], strengths[image, np.uint64(at)] = chosen, np.sqrt(energy)
+    red, green, blue = planes[0], planes[1], planes[2]
+    for at in range(width + 1, len(red) - width - 1):
+        energy, dx, dy = _strongest(
+            _gradient(red, at, width), _gradient(green, at, width), _gradient(blue, at, width)
+        )
+        # Count the bins' borders below the angle within its quadrant, and then unfold.
+        run, rise = abs(dx), abs(dy)
+        low = np.uint8(rise > _TAN_10 * run) + np.uint8(rise > _TAN_30 * run)
+        chosen = np.uint8(low + np.uint8(rise > _TAN_50 * run) + np.uint8(rise > _TAN_70 * run))
+        chosen = np.uint8(9 - chosen) if dx < 0 else chosen
+        chosen = np.uint8(18 - chosen) if (dy < 0) & (chosen > 0) else chosen
+        bins[np.uint64(at)], strengths[np.uint64(at)] = chosen, np.sqrt(energy)
 
 
 @kernel
@@ -73,7 +63,7 @@ def _orientation(dx: np.float32, dy: np.float32) -> np.float32:
 def vote_shared(planes: np.ndarray, width: int, bins: np.ndarray, votes: np.ndarray) -> None:
     """Each magnitude is shared between the two nearest of 9 orientations: 10°, 30°, … 170°.
 
-    `planes` is (3, pixels), and `bins` and `votes` are (2, pixels).
+    `planes` is (3, pixels). Each pixel gets its lower bin, and the votes for that and the next.
     """
     prefer_wide_vectors()
     red, green, blue = planes[0], planes[1], planes[2]
@@ -82,8 +72,7 @@ def vote_shared(planes: np.ndarray, width: int, bins: np.ndarray, votes: np.ndar
             _gradient(red, at, width), _gradient(green, at, width), _gradient(blue, at, width)
         )
         position = _orientation(dx, dy) * np.float32(9 / np.pi) - np.float32(0.5)
-        below, magnitude, pixel = np.floor(position), np.sqrt(energy), np.uint64(at)
-        votes[1, pixel] = share = (position - below) * magnitude
-        votes[0, pixel] = magnitude - share
-        bins[0, pixel] = np.int32(below if below >= 0 else np.float32(8))
-        bins[1, pixel] = np.int32(below + np.float32(1) if below < 8 else np.float32(0))
+        below, magnitude = np.floor(position), np.sqrt(energy)
+        share = (position - below) * magnitude
+        votes[np.uint64(2 * at)], votes[np.uint64(2 * at + 1)] = magnitude - share, share
+        bins[np.uint64(at)] = np.int32(below if below >= 0 else np.float32(8))

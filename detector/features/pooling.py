@@ -32,58 +32,45 @@ def bilinear_shares(cell: int) -> np.ndarray:
     return corner_shares(tent(cell))
 
 
-def pool(
-    choices: np.ndarray, strengths: np.ndarray | None, bins: int, shares: np.ndarray
-) -> np.ndarray:
-    """Histograms of shape (n, rows + 2, columns + 2, channels), for rows × columns inner corners.
-
-    `choices` holds each pixel's bin; without `strengths` each has one whole vote. The outer ring is
-    incomplete. Channels are the bins, padded to a multiple of four.
-    """
-    count, height, width = choices.shape
-    cell, channels = len(shares), bins + -bins % 4
-    shape = (count, (height - 2) // cell + 1, (width - 2) // cell + 1, channels)
-    histograms = np.zeros(shape, np.float32)
-    _pool(choices, strengths, shares, np.zeros(4 * channels * _GROUP + 16, np.float32), histograms)
-    return histograms
-
-
 @kernel
-def _pool(
-    choices: np.ndarray,
-    strengths: np.ndarray | None,
-    shares: np.ndarray,
-    sums: np.ndarray,
-    histograms: np.ndarray,
-) -> None:
-    count, rows, columns, channels = histograms.shape
-    cell, row_length, sums = len(shares), columns * channels, aligned(sums)
-    for image in range(count):
-        for row in range(rows - 1):
-            for first in range(0, columns - 1, _GROUP):
-                spans = min(_GROUP, columns - 1 - first)
-                for dy in range(cell):
-                    y = np.uint64(1 + row * cell + dy)
-                    for dx in range(cell):
-                        share = load(shares, (dy * cell + dx) * 4, 4)
-                        # Neighbours often vote alike. Going span by span, no addition waits for
-                        # the one before.
-                        for span in range(spans):
-                            x = np.uint64(1 + (first + span) * cell + dx)
-                            at = 4 * (channels * span + choices[image, y, x])
-                            vote = share if strengths is None else share * strengths[image, y, x]
-                            store(sums, at, load(sums, at, 4) + vote)
+def pool(
+    choices: np.ndarray, strengths: np.ndarray | None, width: int, bins: int, shares: np.ndarray
+) -> np.ndarray:
+    """Histograms of shape (rows + 2, columns + 2, channels), for rows × columns inner corners.
 
-                # Hand each span's sums to its corners, and clear them.
-                origin = (image * rows + row) * row_length + first * channels
-                for offset in range(0, spans * channels, 4):
-                    corners = load(sums, 4 * offset, 16)
-                    store(sums, 4 * offset, zeros(16))
-                    at = origin + offset
-                    store(histograms, at, load(histograms, at, 4) + every(corners, 0, 4))
-                    at += channels
-                    store(histograms, at, load(histograms, at, 4) + every(corners, 1, 4))
-                    at += row_length
-                    store(histograms, at, load(histograms, at, 4) + every(corners, 3, 4))
-                    at -= channels
-                    store(histograms, at, load(histograms, at, 4) + every(corners, 2, 4))
+    `choices` holds each pixel's bin, row after row; without `strengths` each has one whole vote.
+    The outer ring is incomplete. Channels are the bins, padded to a multiple of four.
+    """
+    cell, channels = len(shares), bins + -bins % 4
+    rows, columns = (len(choices) // width - 2) // cell + 1, (width - 2) // cell + 1
+    histograms, row_length = np.zeros((rows, columns, channels), np.float32), columns * channels
+    sums = aligned(np.zeros(4 * channels * _GROUP + 16, np.float32))
+    for row in range(rows - 1):
+        for first in range(0, columns - 1, _GROUP):
+            spans = min(_GROUP, columns - 1 - first)
+            for dy in range(cell):
+                for dx in range(cell):
+                    share = load(shares, (dy * cell + dx) * 4, 4)
+                    start = (1 + row * cell + dy) * width + 1 + first * cell + dx
+                    # Neighbours often vote alike. Going span by span, no addition waits for the
+                    # one before.
+                    for span in range(spans):
+                        pixel = np.uint64(start + span * cell)
+                        at = 4 * (channels * span + choices[pixel])
+                        vote = share if strengths is None else share * strengths[pixel]
+                        store(sums, at, load(sums, at, 4) + vote)
+
+            # Hand each span's sums to its corners, and clear them.
+            origin = row * row_length + first * channels
+            for offset in range(0, spans * channels, 4):
+                corners = load(sums, 4 * offset, 16)
+                store(sums, 4 * offset, zeros(16))
+                at = origin + offset
+                store(histograms, at, load(histograms, at, 4) + every(corners, 0, 4))
+                at += channels
+                store(histograms, at, load(histograms, at, 4) + every(corners, 1, 4))
+                at += row_length
+                store(histograms, at, load(histograms, at, 4) + every(corners, 3, 4))
+                at -= channels
+                store(histograms, at, load(histograms, at, 4) + every(corners, 2, 4))
+    return histograms

@@ -22,38 +22,37 @@ def _shares(cell: int) -> np.ndarray:
 
 
 def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
-    count, _, height, width = planes.shape
-    patterns = np.zeros((count, height, width), np.uint8)
-    _classify(planes.reshape(count, 3, -1), width, patterns.reshape(count, -1))
-    _take_roots(pool(patterns, None, _PATTERNS, _shares(cell)), grid, first)
+    _describe(planes.reshape(len(planes), 3, -1), planes.shape[3], _shares(cell), grid, first)
 
 
 @kernel
-def _classify(planes: np.ndarray, width: int, patterns: np.ndarray) -> None:
-    """A bit for each brighter neighbour in green: 8 above, 4 to the right, 2 below, 1 left."""
-    prefer_wide_vectors()
-    reach = _RADIUS * width
-    for image in range(len(planes)):
-        green = planes[image, 1]
-        for at in range(reach, len(green) - reach):
-            limit = np.uint8(min(green[np.uint64(at)], np.uint8(255 - _MARGIN)) + _MARGIN)
-            patterns[image, np.uint64(at)] = (
-                8 * (green[np.uint64(at - reach)] > limit)
-                + 4 * (green[np.uint64(at + _RADIUS)] > limit)
-                + 2 * (green[np.uint64(at + reach)] > limit)
-                + (green[np.uint64(at - _RADIUS)] > limit)
-            )
-
-
-@kernel
-def _take_roots(histograms: np.ndarray, grid: np.ndarray, first: int) -> None:
+def _describe(
+    planes: np.ndarray, width: int, shares: np.ndarray, grid: np.ndarray, first: int
+) -> None:
     count, rows, columns, channels = grid.shape
+    patterns = np.zeros(planes.shape[2], np.uint8)
     for image in range(count):
+        _classify(planes[image, 1], width, patterns)
+        histograms = pool(patterns, None, width, _PATTERNS, shares)
         for y in range(rows):
             for x in range(columns):
-                at = ((image * (rows + 2) + y + 1) * (columns + 2) + x + 1) * _PATTERNS
-                roots = sqrt(load(histograms, at, _PATTERNS))
-                store(grid, ((image * rows + y) * columns + x) * channels + first, roots)
+                counts = load(histograms, ((y + 1) * (columns + 2) + x + 1) * _PATTERNS, _PATTERNS)
+                store(grid, ((image * rows + y) * columns + x) * channels + first, sqrt(counts))
+
+
+@kernel
+def _classify(green: np.ndarray, width: int, patterns: np.ndarray) -> None:
+    """A bit for each brighter neighbour: 8 above, 4 to the right, 2 below, 1 to the left."""
+    prefer_wide_vectors()
+    reach = _RADIUS * width
+    for at in range(reach, len(green) - reach):
+        limit = np.uint8(min(green[np.uint64(at)], np.uint8(255 - _MARGIN)) + _MARGIN)
+        patterns[np.uint64(at)] = (
+            8 * (green[np.uint64(at - reach)] > limit)
+            + 4 * (green[np.uint64(at + _RADIUS)] > limit)
+            + 2 * (green[np.uint64(at + reach)] > limit)
+            + (green[np.uint64(at - _RADIUS)] > limit)
+        )
 
 
 TEXTURE = Family("texture", labels=("texture",) * _PATTERNS, fill=_fill)

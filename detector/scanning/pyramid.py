@@ -1,18 +1,23 @@
 """An image at every scale: cut any region out of it at any size."""
 
+from functools import partial
+
 import numpy as np
 
 from detector.compiling import kernel
 from detector.simd import convert, every, load, store
+from detector.workers import Threads
 
 _LANES = 16  # output pixels per step
 _SLACK = 64  # spare bytes after a buffer, so that its last vector needs no special case
+_BAND_OCTAVES = 3
+_ALONE = Threads(1)
 
 
 class Pyramid:
     """Holds the image and its repeated halvings. Any other scale is interpolated on demand."""
 
-    def __init__(self, image: np.ndarray, *, bgr: bool = False) -> None:
+    def __init__(self, image: np.ndarray, *, bgr: bool = False, threads: Threads = _ALONE) -> None:
         """`image` is uint8, (height, width, 3) or (height, width, 1)."""
         self.height, self.width = image.shape[:2]
         self._red, self._blue = (2, 0) if bgr else (0, 2)
@@ -23,8 +28,15 @@ class Pyramid:
             end += 3 * height * width
         self._octaves = np.array(octaves, np.int64)
         self._bytes = np.empty(end + _SLACK, np.uint8)
-        self._bytes[: 3 * self.height * self.width].reshape(self.height, self.width, 3)[:] = image
-        _halve_repeatedly(self._bytes, self._octaves, np.empty(3 * self.width + _SLACK, np.uint8))
+        # A band of a multiple of 2ⁿ rows needs no other for n halvings. The rest are tiny.
+        band = (self.height // threads.count >> _BAND_OCTAVES) + 1 << _BAND_OCTAVES
+        threads.share(partial(self._fill_band, image, band), range(0, self.height, band))
+        _halve_repeatedly(self._bytes, self._octaves[_BAND_OCTAVES:], 0, self.height)
+
+    def _fill_band(self, image: np.ndarray, rows: int, top: int) -> None:
+        whole = self._bytes[: 3 * self.height * self.width].reshape(self.height, self.width, 3)
+        whole[top : top + rows] = image[top : top + rows]
+        _halve_repeatedly(self._bytes, self._octaves[: _BAND_OCTAVES + 1], top, top + rows)
 
     def cut(self, regions: np.ndarray, width: int, height: int) -> np.ndarray:
         """Resample (n, 4) boxes to (n, 3, height, width) RGB planes.
@@ -44,21 +56,18 @@ class Pyramid:
             self._red,
             self._blue,
             planes,
-            np.empty(3 * self.width + _SLACK, np.uint8),
-            np.empty(8 * width, np.uint8),
-            np.empty(width, np.int32),
-            np.empty(width, np.uint16),
         )
         return planes
 
 
 @kernel
-def _halve_repeatedly(pixels: np.ndarray, octaves: np.ndarray, means: np.ndarray) -> None:
-    """Fill each octave with the 2×2 means of the one before."""
+def _halve_repeatedly(pixels: np.ndarray, octaves: np.ndarray, start: int, end: int) -> None:
+    """Fill each octave with the 2×2 means of the one before, below these rows of the first."""
     for octave in range(1, len(octaves)):
         source, stride = octaves[octave - 1, 0], 3 * octaves[octave - 1, 2]
         target, height, width = octaves[octave, 0], octaves[octave, 1], octaves[octave, 2]
-        for y in range(height):
+        means = np.empty(stride + _SLACK, np.uint8)
+        for y in range(start >> octave, min(end >> octave, height)):
             for x in range(0, 6 * width, 32):
                 top = source + 2 * y * stride + x
                 sums = convert(load(pixels, top, 32), np.uint16)
@@ -66,8 +75,9 @@ def _halve_repeatedly(pixels: np.ndarray, octaves: np.ndarray, means: np.ndarray
                 sums += convert(load(pixels, top + stride, 32), np.uint16)
                 sums += convert(load(pixels, top + stride + 3, 32), np.uint16)
                 store(means, x, convert((sums + 2) >> 2, np.uint8))
-            for x in range(width):  # the fourth byte is overwritten by the next pixel
+            for x in range(width - 1):  # the fourth byte is overwritten by the next pixel
                 store(pixels, target + 3 * (y * width + x), load(means, 6 * x, 4))
+            store(pixels, target + 3 * (y + 1) * width - 3, load(means, 6 * width - 6, 3))
 
 
 @kernel
@@ -92,13 +102,11 @@ def _resample(
     red: int,
     blue: int,
     planes: np.ndarray,
-    row: np.ndarray,
-    pairs: np.ndarray,
-    lefts: np.ndarray,
-    shares: np.ndarray,
 ) -> None:
     """Interpolate bilinearly in the smallest octave that still has enough pixels."""
     count, _, height, width = planes.shape
+    row, pairs = np.empty(3 * octaves[0, 2] + _SLACK, np.uint8), np.empty(8 * width, np.uint8)
+    lefts, shares = np.empty(width, np.int32), np.empty(width, np.uint16)
     for region in range(count):
         x0, y0 = regions[region, 0], regions[region, 1]
         step_x, step_y = (regions[region, 2] - x0) / width, (regions[region, 3] - y0) / height

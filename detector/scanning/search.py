@@ -1,6 +1,6 @@
 """The search of one image: slide the first stage, and let the second look again at the best."""
 
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,7 +12,7 @@ from detector.scanning.corrections import corrected
 from detector.scanning.presets import Preset
 from detector.scanning.pyramid import Pyramid
 from detector.scanning.sliding import TileScan
-from detector.scanning.tiles import Tile, level_heights, plan_level, tallest_object
+from detector.scanning.tiles import Tile, plan_tiles
 from detector.scanning.windows import apply_heads, cut_features
 from detector.workers import Threads
 
@@ -39,17 +39,14 @@ class Search:
             found = Candidates.join([found, again])
         return found[found.scores >= floor]
 
-    def tiles(self, pyramid: Pyramid) -> Iterator[Tile]:
-        window, width, height = self.stages[0].window, pyramid.width, pyramid.height
-        highest = min(self.max_height, tallest_object(window, width, height))
-        for object_height in level_heights(self.min_height, highest, self.preset.step):
-            for shift in self.preset.shifts:
-                yield from plan_level(window, width, height, object_height, shift)
+    def tiles(self, pyramid: Pyramid) -> tuple[Tile, ...]:
+        window, heights = self.stages[0].window, (self.min_height, self.max_height)
+        return plan_tiles(window, pyramid.width, pyramid.height, heights, self.preset)
 
     def slide(self, pyramid: Pyramid, floor: float) -> Candidates:
         """The first stage's windows that score at least `floor`."""
         scan = partial(self._slide_tile, pyramid, floor)
-        table = np.vstack([_NO_WINDOWS, *self.threads.map(scan, self.tiles(pyramid))])
+        table = np.vstack([_NO_WINDOWS, *self.threads.share(scan, self.tiles(pyramid))])
         return self._candidates(table[:, :4], table[:, 4:])
 
     def propose(self, pyramid: Pyramid) -> Candidates:
@@ -58,9 +55,10 @@ class Search:
 
     def rescore(self, pyramid: Pyramid, boxes: np.ndarray) -> Candidates:
         """The last stage's verdict on a window cut around each box."""
-        batches = (boxes[start : start + _BATCH] for start in range(0, len(boxes), _BATCH))
+        size = min(_BATCH, max(math.ceil(len(boxes) / self.threads.count), 4))
+        batches = [boxes[start : start + size] for start in range(0, len(boxes), size)]
         outputs = np.vstack(
-            [np.empty((0, 4)), *self.threads.map(partial(self._judge, pyramid), batches)]
+            [np.empty((0, 4)), *self.threads.share(partial(self._judge, pyramid), batches)]
         )
         return self._candidates(boxes, outputs)
 

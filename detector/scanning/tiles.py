@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
 
 from detector.features.extractor import BORDER
+from detector.scanning.presets import Preset
 from detector.window import Window
 
 OVERHANG = (0.25, 0.08)
@@ -33,6 +35,20 @@ class Tile:
     """Image pixels to one pixel of the level."""
     across: Run
     down: Run
+
+
+@lru_cache(maxsize=8)  # a video asks the same for every frame
+def plan_tiles(
+    window: Window, width: int, height: int, heights: tuple[float, float], preset: Preset
+) -> tuple[Tile, ...]:
+    """Every tile of every level, for objects within `heights`."""
+    highest = min(heights[1], tallest_object(window, width, height))
+    return tuple(
+        tile
+        for object_height in level_heights(heights[0], highest, preset.step)
+        for shift in preset.shifts
+        for tile in plan_level(window, width, height, object_height, shift)
+    )
 
 
 def level_heights(lowest: float, highest: float, step: float) -> list[float]:
