@@ -1,4 +1,3 @@
-# ruff: noqa: F811 (an imported fixture)
 import operator
 import socket
 import subprocess
@@ -13,7 +12,7 @@ from distributed import Client, LocalCluster
 from detector import cluster
 from detector.cluster import open_workers
 from detector.errors import OptionError, PedhogError
-from tests.cli.detecting import make_clip, make_photos, pedhog, start  # noqa: F401
+from tests.cli.detecting import make_clip, make_photos, start
 from tests.training.scenes import labelled
 
 

@@ -2,7 +2,18 @@ import numba
 import numpy as np
 import pytest
 
-from detector.simd import at_most, convert, every, load, sqrt, store, total, zeros
+from detector.simd import (
+    aligned,
+    at_most,
+    convert,
+    every,
+    interleave,
+    load,
+    sqrt,
+    store,
+    total,
+    zeros,
+)
 
 RANDOM = np.random.default_rng(0)
 FLOATS = RANDOM.uniform(0, 9, (2, 40)).astype(np.float32)
@@ -71,3 +82,22 @@ def test_every_is_a_slice(start, step):
 def test_vectors_of_different_lengths_do_not_combine():
     with pytest.raises(numba.TypingError, match="add"):
         numba.njit(lambda: total(zeros(4) + zeros(8)))()
+
+
+def test_interleave_takes_a_lane_of_each_in_turn():
+    @numba.njit
+    def compute(floats, out):
+        store(out, 0, interleave(load(floats, 0, 5), load(floats, 40, 5)))
+
+    out = np.zeros(10, np.float32)
+    compute(FLOATS, out)
+    np.testing.assert_array_equal(out, FLOATS[:, :5].T.ravel())
+
+
+def test_aligned_drops_less_than_a_cache_line():
+    compiled = numba.njit(lambda room: aligned(room))
+    for start in range(16):
+        room = FLOATS.ravel()[start:]
+        for rest in aligned(room), compiled(room):
+            assert rest.ctypes.data % 64 == 0
+            assert 0 <= len(room) - len(rest) < 16

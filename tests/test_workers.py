@@ -79,3 +79,21 @@ def test_the_default_count_is_the_cores_this_process_may_use(monkeypatch):
 def test_fewer_than_one_thread_is_refused(count):
     with pytest.raises(OptionError, match=f"at least 1, not {count}"):
         thread_count(count)
+
+
+@any_count
+@pytest.mark.parametrize("items", [0, 1, 100])
+def test_shared_results_are_those_of_a_plain_map(count, items):
+    assert Threads(count).share(str, range(items)) == list(map(str, range(items)))
+
+
+def test_a_helpers_failure_reaches_the_caller():
+    together, caller = threading.Barrier(2, timeout=PATIENCE), threading.get_ident()
+
+    def work(_):
+        together.wait()
+        if threading.get_ident() != caller:
+            raise LookupError
+
+    with pytest.raises(LookupError):
+        Threads(2).share(work, range(2))

@@ -89,17 +89,7 @@ def _advance(strip: np.ndarray, pixels: np.ndarray, kept: int, gamma: bool) -> N
         store(strip, at, load(strip, len(strip) - kept + at, 8))
     for at in range(kept, len(strip)):
         value = np.float32(pixels[np.uint64(at)])
-        strip[np.uint64(at)] = _root(value) if gamma else value
-
-
-@kernel
-def _root(value: np.float32) -> np.float32:
-    """The square root to five digits. Multiplying is quicker than the processor's own root."""
-    bits = np.float32(value).view(np.int32)
-    inverse = np.int32(0x5F3759DF - (bits >> 1)).view(np.float32)  # halves the exponent
-    for _ in range(2):  # Newton's method
-        inverse *= np.float32(1.5) - np.float32(0.5) * value * inverse * inverse
-    return value * inverse
+        strip[np.uint64(at)] = np.sqrt(value) if gamma else value
 
 
 @kernel

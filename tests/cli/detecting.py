@@ -4,11 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
-import pytest
-
-from detector.cli.main import run
 from detector.io.images import read_image, write_image
 from tests.io.videos import PHOTO, make_video
 
@@ -36,18 +32,3 @@ def start(*arguments, **options):
     """The command as a process of its own."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([*COMMAND, "detect", *arguments], **pipes | options)
-
-
-@pytest.fixture
-def pedhog(tmp_path, monkeypatch, capsys):
-    """The command in this process, in an empty folder."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments):
-        monkeypatch.setattr(sys, "argv", ["pedhog", *map(str, arguments)])
-        with pytest.raises(SystemExit) as raised:
-            run()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=raised.value.code or 0, out=out, err=err)
-
-    return call

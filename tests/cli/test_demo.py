@@ -1,8 +1,7 @@
-# ruff: noqa: F811 (an imported fixture)
 import shlex
 from pathlib import Path
 
-from tests.cli.detecting import parsed, pedhog  # noqa: F401
+from tests.cli.detecting import parsed
 
 
 def test_the_demo_finds_people_and_its_command_does_the_same(pedhog):

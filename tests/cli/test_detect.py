@@ -1,4 +1,3 @@
-# ruff: noqa: F811 (an imported fixture)
 import json
 import os
 import subprocess
@@ -15,7 +14,7 @@ from detector.io.frames import Selection
 from detector.io.images import read_image
 from detector.io.video import read_video
 from detector.plots.overlay import BOX_COLOUR
-from tests.cli.detecting import make_clip, make_photos, parsed, pedhog, person  # noqa: F401
+from tests.cli.detecting import make_clip, make_photos, parsed, person
 from tests.io.videos import serving
 
 

@@ -1,6 +1,5 @@
 """Runs that end early: a kill, Ctrl-C, a closed pipe, a full disk."""
 
-# ruff: noqa: F811 (an imported fixture)
 import json
 import resource
 import signal
@@ -11,7 +10,7 @@ import pytest
 
 from detector.io.frames import Selection
 from detector.io.video import read_video
-from tests.cli.detecting import make_clip, make_photos, parsed, pedhog, person, start  # noqa: F401
+from tests.cli.detecting import make_clip, make_photos, parsed, person, start
 from tests.io.videos import serving
 
 RESUME = ("--out", "r.jsonl", "--resume")

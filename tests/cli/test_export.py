@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 from detector.io.model_file import load_model, save_model
-from tests.cli.detecting import pedhog  # noqa: F401
 from tests.explanation.scenes import ring_model
 
 
-def test_export(pedhog):  # noqa: F811
+def test_export(pedhog):
     save_model(model := ring_model("dalal"), "m.npz")
     said = pedhog("export", "m.npz", "--to", "opencv", "--out", "m.XML").err
     assert "hitThreshold 0.3" in said and "67% of their width and 80% of their height" in said
@@ -23,7 +22,7 @@ def test_export(pedhog):  # noqa: F811
         ("dalal", "m.txt", 2, "must end in .yml, .yaml or .xml"),
     ],
 )
-def test_what_cannot_be_exported(pedhog, kind, out, status, message):  # noqa: F811
+def test_what_cannot_be_exported(pedhog, kind, out, status, message):
     save_model(ring_model(kind), "m.npz")
     result = pedhog("export", "m.npz", "--to", "opencv", "--out", out)
     assert result.status == status and message in result.err

@@ -2,13 +2,12 @@ import json
 from dataclasses import replace
 
 from detector.io.model_file import save_model
-from tests.cli.detecting import pedhog  # noqa: F401
 from tests.explanation.scenes import ring_model
 
 TRAINING = {"seed": 3, "held_out": {"miss_rate": None}, "rounds": [{"found": [5, 6]}, [], True]}
 
 
-def test_geometry_and_any_training_record(pedhog):  # noqa: F811
+def test_geometry_and_any_training_record(pedhog):
     save_model(replace(ring_model("two stages"), training=TRAINING), "m.npz")
     facts = json.loads(pedhog("info", "m.npz", "--json").out)
     assert facts["training"] == TRAINING
@@ -19,6 +18,6 @@ def test_geometry_and_any_training_record(pedhog):  # noqa: F811
     assert text.endswith("seed 3 held out miss rate none rounds 1 found 5, 6 2 none 3 yes")
 
 
-def test_a_model_without_a_training_record(pedhog):  # noqa: F811
+def test_a_model_without_a_training_record(pedhog):
     save_model(ring_model("dalal"), "m.npz")
     assert pedhog("info", "m.npz").out.split()[-2:] == ["training", "none"]

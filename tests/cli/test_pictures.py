@@ -9,12 +9,11 @@ import pytest
 
 from detector.io.images import write_image
 from detector.io.model_file import save_model
-from tests.cli.detecting import pedhog  # noqa: F401
 from tests.explanation.scenes import ring, ring_model, scene
 
 
 @pytest.fixture
-def run(pedhog):  # noqa: F811
+def run(pedhog):
     save_model(replace(ring_model("dalal"), label="$ring_^$"), "rings.npz")
     write_image("rings.png", scene(ring(170, 100), ring(60, 90, 36)))
     return pedhog

@@ -1,4 +1,3 @@
-# ruff: noqa: F811 (an imported fixture)
 import signal
 import subprocess
 from pathlib import Path
@@ -6,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import detector
-from tests.cli.detecting import COMMAND, pedhog  # noqa: F401
+from tests.cli.detecting import COMMAND
 from tests.training.scenes import crops, labelled, negatives, share_found
 
 DATA, CROPS = "--data photos/labels.json", "--pos pos --neg neg"

@@ -1,4 +1,3 @@
-# ruff: noqa: F811 (an imported fixture)
 import os
 import shutil
 import subprocess
@@ -6,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.cli.detecting import make_clip, parsed, pedhog, start  # noqa: F401
+from tests.cli.detecting import make_clip, parsed, start
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="others always have a display")
 HEADLESS = {

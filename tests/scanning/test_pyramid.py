@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from detector.scanning.pyramid import Pyramid
+from detector.workers import Threads
 
 
 def noise(height, width, channels=3):
@@ -69,3 +70,11 @@ def test_bgr_and_grey_give_rgb_planes():
 
 def test_no_regions_give_no_planes():
     assert Pyramid(noise(9, 9)).cut(np.empty((0, 4)), 10, 20).shape == (0, 3, 20, 10)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (9, 70), (131, 97), (256, 64)])
+@pytest.mark.parametrize("count", [2, 7])
+def test_threads_build_the_same_pyramid(shape, count):
+    image, regions = noise(*shape), 16.0 * np.outer(2 ** np.arange(7), [0, 0, 1, 1])
+    shared = Pyramid(image, threads=Threads(count))
+    np.testing.assert_array_equal(shared.cut(regions, 16, 16), Pyramid(image).cut(regions, 16, 16))

@@ -71,6 +71,7 @@ def test_splitting_into_tiles_changes_no_score(names, monkeypatch):
 
     few, whole = scanned()
     monkeypatch.setattr(tiles, "_TILE", 5)
+    monkeypatch.setattr("detector.scanning.search.plan_tiles", tiles.plan_tiles.__wrapped__)
     many, split = scanned()
     assert many > 5 * few
     np.testing.assert_allclose(split, whole, atol=1e-5)
