@@ -31,7 +31,7 @@ SIGNATURES = {
     "load_model": "model='pedestrian'",
     "plot_weights": "model='pedestrian', image=None",
     "train": "*, pos=None, neg=None, object_fill=None, object_aspect=None, data=None, label=None, "
-    "split=None, out=None, window=None, features='rich', c=None, rounds=3, mirror=True, "
+    "split=None, out=None, window=None, features='rich', c=None, rounds=2, mirror=True, "
     "threshold=None, seed=0, memory='1G', threads=None, scheduler=None, report=None, "
     "progress=None, log=None",
     "Certificate": "primal, dual, gap, kkt_violation, n_iter, stopped",

@@ -33,9 +33,9 @@ def train(
     ] = "rich",
     c: Annotated[
         str | None,
-        Option("--c", metavar="C", help="The SVM's C, or auto. Default: 0.02; for dalal, 0.01."),
+        Option("--c", metavar="C", help="The SVM's C, or auto. Default: by the number of objects."),
     ] = None,
-    rounds: Annotated[int, Option(metavar="N", help="Rounds of hard-negative mining.")] = 3,
+    rounds: Annotated[int, Option(metavar="N", help="Rounds of hard-negative mining.")] = 2,
     mirror: Annotated[bool, Option(help="Also learn each object's mirror image.")] = True,
     threshold: Annotated[
         float | None,

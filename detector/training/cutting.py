@@ -15,6 +15,7 @@ from detector.training.plan import Jitter, Plan, StagePlan
 from detector.training.quotas import Quotas
 from detector.training.samples import Samples
 from detector.training.sources import Source
+from detector.training.strides import striding
 
 _PARTS_OF_EACH = 1
 
@@ -42,22 +43,16 @@ class Cutter:
         """Positives with jittered copies, and random negatives."""
         rng = np.random.default_rng([self.seed, source.number, 0])
         pyramid, ground = Pyramid(read_image(source.path)), Ground(source, self.plan)
-        objects, mirrored = self._objects(source)
         positives, negatives = [], []
         for stage in self.plan.stages:
-            copies = self.quotas.copies if stage.jitter else 1
-            extra = _jittered(np.tile(objects, (copies - 1, 1)), stage.jitter, stage, source, rng)
-            boxes, flips = np.vstack([objects, extra]), np.tile(mirrored, copies)
-            kept = rng.random(len(boxes)) < self.quotas.positive_share
-            positives.append(_cut(stage, source, pyramid, boxes[kept], flips[kept]))
-
+            positives.append(self._positives(stage, source, pyramid, rng))
             boxes = ground.random_boxes(0 if source.is_crop else self.quotas.random, rng)
             if stage.jitter:
                 boxes = np.vstack([boxes, ground.random_parts(_PARTS_OF_EACH, rng)])
             negatives.append(_cut(stage, source, pyramid, boxes, np.zeros(len(boxes), bool)))
 
         last = self.plan.stages[-1]
-        regions = _regions(last, 0, source, objects, mirrored)
+        regions = _regions(last, 0, source, *self._objects(source))
         planes = pyramid.cut(regions, *last.window.pixels()).astype(np.float32)
         return FirstSamples(
             positives, negatives, planes.sum(axis=0), _gradients(planes).sum(axis=0)
@@ -78,6 +73,29 @@ class Cutter:
             corrections[mirrored, 0] *= -1
             examples.append((_cut(stage, source, pyramid, boxes, mirrored).vectors, corrections))
         return examples
+
+    def _positives(
+        self, stage: StagePlan, source: Source, pyramid: Pyramid, rng: np.random.Generator
+    ) -> Samples:
+        objects, mirrored = self._objects(source)
+
+        def copies(count: int, share: float) -> tuple[np.ndarray, np.ndarray]:
+            kept = rng.random(count * len(objects)) < share
+            boxes = _jittered(np.tile(objects, (count, 1))[kept], stage.jitter, stage, source, rng)
+            return boxes, np.tile(mirrored, count)[kept]
+
+        extra, share = self.quotas.copies - 1 if stage.jitter else 0, self.quotas.positive_share
+        kept = rng.random(len(objects)) < share
+        parts = [
+            _cut(stage, source, pyramid, objects[kept], mirrored[kept]),
+            _cut(stage, source, pyramid, *copies(extra, share)),
+        ]
+        boxes, flips = copies(extra * stage.strides, self.quotas.stride_share)
+        if len(boxes):
+            planes = pyramid.cut(_regions(stage, 0, source, boxes, flips), *stage.window.pixels())
+            features = stage.window.extractor(striding(planes, stage.window, rng))
+            parts.append(Samples(features.reshape(len(boxes), -1), boxes, np.zeros(len(boxes))))
+        return Samples.join(parts)
 
     def _objects(self, source: Source) -> tuple[np.ndarray, np.ndarray]:
         """The objects' boxes, once for each side, and whether to mirror each."""

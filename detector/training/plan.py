@@ -15,6 +15,7 @@ Jitter = tuple[float, float]
 """The most that a box is moved, over its height, and the log of the most that it is scaled."""
 
 _PERSON_CELLS, _PERSON_ASPECT = 12, 0.41  # other shapes get about as many cells in all
+_UPRIGHT = 0.55  # a narrower object is taken to have legs
 _MARGIN = (3, 4)  # cells around the object, across and down
 _FIRST_MARGIN, _FIRST_CELL, _FIRST_DETAIL = 2, 4, 5 / 6
 
@@ -29,6 +30,8 @@ class StagePlan:
     """Of the positives' extra copies. Without it there are none, and no parts as negatives."""
     box_jitter: Jitter | None = None
     """What the box correction learns to undo. Without it there is no correction."""
+    strides: bool = False
+    """Whether some of the copies come again with a wider stride."""
 
 
 @dataclass(frozen=True)
@@ -65,19 +68,23 @@ def _stages(data: Data, settings: Settings) -> tuple[StagePlan, ...]:
         context = Extractor(names, 8).context
         return (StagePlan(_window(names, context, data, settings.window), context, c, jitter),)
 
+    # The fewer the objects, the more each one's slack must cost to weigh against the margin.
+    c = float(
+        f"{np.clip(0.35 / math.sqrt(len(data.heights) * (1 + settings.mirror)), 0.007, 0.05):.1g}"
+    )
     if settings.features == "dalal":
         return sliding(("dalal",), 0.01, None)
     if settings.features == "fhog":
-        return sliding(("fhog",), 0.02, (0.03, 0.05))
+        return sliding(("fhog",), c, (0.03, 0.05))
     second = _window(("fhog", "colour-far", "texture"), 0, data, settings.window)
     first = _first_window(second)
     needed = np.array(first.pixels(first.extractor.context)) / first.object_height
     if (needed > data.room).any():
         # These families look at nothing beyond their own cell, so they need no margin.
-        return sliding(("dalal", "colour", "texture"), 0.02, (0.03, 0.05))
+        return sliding(("dalal", "colour", "texture"), c, (0.03, 0.05))
     return (
         StagePlan(first, first.extractor.context, 0.02, (0.06, 0.09), (0.09, 0.2)),
-        StagePlan(second, 0, 0.02, (0.03, 0.05), (0.07, 0.16)),
+        StagePlan(second, 0, c, (0.03, 0.05), (0.07, 0.16), strides=data.aspect < _UPRIGHT),
     )
 
 

@@ -9,6 +9,7 @@ from detector.training.settings import Settings
 from detector.training.sources import Data
 
 _POSITIVES, _RANDOM_NEGATIVES, _HARD_NEGATIVES = 4800, 6000, 18000  # what to aim at, in all
+_STRIDES = 0.6
 _FEWEST_ROWS = 200
 _FROM_ONE_IMAGE = 8 * 2**20  # bytes: several images are in flight, outside the pool
 
@@ -21,6 +22,8 @@ class Quotas:
     """Of each positive: the centred one, and jittered ones."""
     positive_share: float
     """Below 1 only where the positives would fill over half of the pool."""
+    stride_share: float
+    """Of the jittered copies."""
     random: int
     hard: int
     """Negatives from one image; hard ones are per round."""
@@ -41,6 +44,7 @@ def set_quotas(data: Data, plan: Plan, settings: Settings) -> Quotas:
         rows,
         copies,
         positive_share=min(rows / 2 / objects, 1),
+        stride_share=_STRIDES if (1 + _STRIDES) * copies * objects <= rows / 2 else 0,
         random=_between(_RANDOM_NEGATIVES / images, 2, min(most, 100)),
         hard=_between(_HARD_NEGATIVES / images, 10, min(most, 200)),
     )

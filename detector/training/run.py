@@ -29,7 +29,7 @@ def train(
     window: str | tuple[int, int] | None = None,
     features: str = "rich",
     c: float | str | None = None,
-    rounds: int = 3,
+    rounds: int = 2,
     mirror: bool = True,
     threshold: float | None = None,
     seed: int = 0,

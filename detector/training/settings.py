@@ -18,7 +18,7 @@ class Settings:
     window: tuple[int, int] | None = None
     features: str = "rich"
     c: float | Literal["auto"] | None = None
-    rounds: int = 3
+    rounds: int = 2
     mirror: bool = True
     threshold: float | None = None
     seed: int = 0
