@@ -29,9 +29,9 @@ _ONE_STAGE = {
     "accurate": Preset(step=1.05, shifts=_HALF_CELLS),
 }
 _TWO_STAGES = {
-    "fast": Preset(step=2 ** (1 / 3), gate=-1.0, spacing=0.5),
+    "fast": Preset(step=2 ** (1 / 3), gate=-1.1, spacing=0.5),
     "balanced": Preset(step=2 ** (1 / 4), gate=-1.4, spacing=0.6, retry=-0.7),
-    "accurate": Preset(step=2 ** (1 / 8), shifts=_HALF_CELLS, gate=-1.4, spacing=0.8, retry=-1.0),
+    "accurate": Preset(step=2 ** (1 / 8), shifts=_HALF_CELLS, gate=-1.6, spacing=0.8, retry=-1.0),
 }
 
 

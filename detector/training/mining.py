@@ -18,7 +18,7 @@ from detector.training.samples import Samples, hardest
 from detector.training.sources import Source
 
 _MARGIN = -1.0  # a negative below it has no slack, and would not move the SVM
-_GATE = -1.6  # wider than any preset's, so that the second stage has seen all that can reach it
+_GATE = -1.6  # as low as any preset's, so that the second stage has seen all that can reach it
 _STEP = 2 ** (1 / 4)
 _PROPOSALS = 3  # judged by the second stage, for each one that may be kept
 _FROM_A_CROP = 2

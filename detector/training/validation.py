@@ -21,7 +21,7 @@ from detector.training.plan import Plan
 from detector.training.sources import Data, Source
 from detector.workers import Workers
 
-FALSE_POSITIVES_PER_PHOTO = 0.05
+FALSE_POSITIVES_PER_PHOTO = 0.01
 """What the default threshold allows on negative photos, after training on crops."""
 _LOWEST_SCORE = -1.0
 _ONE_IN, _BLOCKS = 5, 20
