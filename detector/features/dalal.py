@@ -77,7 +77,8 @@ def _describe(
             upper, lower = aligned(halves[1 - row % 2]), aligned(halves[row % 2])
             _pool(bins, votes, width, shares, aligned(column_sums), lower)
             if row:
-                _normalise(upper, lower, grid[image, row - 1], first)
+                _join(upper, lower, grid.shape[2])
+                _normalise(upper, grid[image, row - 1], first)
 
 
 @kernel
@@ -138,19 +139,29 @@ def _pool(
 
 
 @kernel
-def _normalise(upper: np.ndarray, lower: np.ndarray, blocks: np.ndarray, first: int) -> None:
-    """Join two strips into blocks, and L2-Hys: scale to unit length, clip at 0.2, scale again."""
+def _join(upper: np.ndarray, lower: np.ndarray, blocks: int) -> None:
+    """Add two strips' halves into whole blocks, which take the place of the upper halves."""
+    for x in range(1, blocks + 1):
+        for at in range(2 * _PADDED * x, 2 * _PADDED * x + _PADDED, 16):
+            left = every(load(upper, at, 16), 1, 2) + every(load(lower, at, 16), 0, 2)
+            beside = at + _PADDED
+            right = every(load(upper, beside, 16), 1, 2) + every(load(lower, beside, 16), 0, 2)
+            store(upper, at, interleave(left, right))
+
+
+@kernel
+def _normalise(joined: np.ndarray, blocks: np.ndarray, first: int) -> None:
+    """L2-Hys: scale to unit length, clip at 0.2, and scale again. 36 values go as 32 and 4."""
     one = np.float32(1)
     for x in range(len(blocks)):
         at = 2 * _PADDED * (x + 1)
-        left = every(load(upper, at, 36), 1, 2) + every(load(lower, at, 36), 0, 2)
-        at += _PADDED
-        right = every(load(upper, at, 36), 1, 2) + every(load(lower, at, 36), 0, 2)
-        block = interleave(left, right)
-        block = block * (one / (np.sqrt(total(block * block)) + np.float32(3.6)))
-        block = at_most(block, 0.2)
-        block = block * (one / (np.sqrt(total(block * block)) + np.float32(1e-3)))
-        store(blocks, x * blocks.shape[1] + first, block)
+        most, rest = load(joined, at, 32), load(joined, at + 32, 4)
+        scale = one / (np.sqrt(total(most * most) + total(rest * rest)) + np.float32(3.6))
+        most, rest = at_most(most * scale, 0.2), at_most(rest * scale, 0.2)
+        scale = one / (np.sqrt(total(most * most) + total(rest * rest)) + np.float32(1e-3))
+        at = x * blocks.shape[1] + first
+        store(blocks, at, most * scale)
+        store(blocks, at + 32, rest * scale)
 
 
 def _family(name: str, gamma: bool) -> Family:

@@ -8,8 +8,8 @@ from detector.compiling import kernel
 from detector.simd import convert, every, load, store
 from detector.workers import Threads
 
-_LANES = 16  # output pixels per step
-_SLACK = 64  # spare bytes after a buffer, so that its last vector needs no special case
+_LANES = 32  # output pixels per step
+_SLACK = 128  # spare bytes after a buffer, so that its last vector needs no special case
 _BAND_OCTAVES = 3
 _ALONE = Threads(1)
 
@@ -119,18 +119,20 @@ def _resample(
             lefts[x], shares[x] = 3 * (position >> 8), position & 255
         first, last = min(lefts[0], lefts[width - 1]), max(lefts[0], lefts[width - 1])
 
+        previous = np.int64(-1)
         for y in range(height):
             position = _source_position(y0, step_y, y, rows)
-            above = source + 3 * columns * (position >> 8)
-            below = above + 3 * columns if position & 255 else above
-            for x in range(first, last + 6, 32):
-                upper, lower = load(pixels, above + x, 32), load(pixels, below + x, 32)
-                store(row, x, _blend(upper, lower, position & 255))
-            for x in range(width):  # one load fetches both neighbours, all three colours
-                store(pairs, 8 * x, load(row, lefts[np.uint64(x)], 8))
+            if position != previous:  # beyond the image, one row repeats
+                previous, above = position, source + 3 * columns * (position >> 8)
+                below = above + 3 * columns if position & 255 else above
+                for x in range(first, last + 6, 64):
+                    upper, lower = load(pixels, above + x, 64), load(pixels, below + x, 64)
+                    store(row, x, _blend(upper, lower, position & 255))
+                for x in range(width):  # one load fetches both neighbours, all three colours
+                    store(pairs, 8 * x, load(row, lefts[np.uint64(x)], 8))
             for start in range(0, width, _LANES):
                 x = min(start, width - _LANES)
-                pair, share = load(pairs, 8 * x, 128), load(shares, x, _LANES)
+                pair, share = load(pairs, 8 * x, 256), load(shares, x, _LANES)
                 at, plane = (3 * region * height + y) * width + x, height * width
                 store(planes, at + red * plane, _blend(every(pair, 0, 8), every(pair, 3, 8), share))
                 store(planes, at + plane, _blend(every(pair, 1, 8), every(pair, 4, 8), share))
