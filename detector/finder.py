@@ -80,7 +80,8 @@ class Detector:
     def detect(self, image: ImageLike, channels: Literal["rgb", "bgr"] = "rgb") -> Detections:
         """Find the objects in an image file or a uint8 array (grey, colour, or with alpha)."""
         pyramid = self._pyramid(image, channels)
-        found = merge(self._search.run(pyramid, min(self._threshold, VOTE_FLOOR)))
+        candidates = self._search.run(pyramid, min(self._threshold, VOTE_FLOOR))
+        found = merge(candidates, self._search.preset)
         boxes = found.boxes.clip(0, [pyramid.width, pyramid.height] * 2)
         visible = (boxes[:, 2:] > boxes[:, :2]).all(axis=1)
         return Detections(boxes, found.scores)[visible & (found.scores >= self._threshold)]

@@ -36,7 +36,10 @@ def provide(text, run):
         crops(Path("crops"), 4)
         negatives(Path("photos"), 2)
     if "PennFudanPed" in text:
-        shutil.copy(labelled(Path("PennFudanPed"), 2), "labels.json")
+        labels = labelled(Path("PennFudanPed"), 2).read_text()
+        Path("labels.json").write_text(
+            labels.replace('file_name": "', 'file_name": "PennFudanPed/')
+        )
         run("detect", "PennFudanPed", "--out", "found.jsonl")
     if "people.yml" in text:
         run("export", "dalal-triggs", "--to", "opencv", "--out", "people.yml")

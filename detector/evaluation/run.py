@@ -159,7 +159,7 @@ def _counting_heights(images: list[LabelledImage], ignore_below: float) -> np.nd
 
 
 def _too_short(heights: np.ndarray, min_height: float) -> list[str]:
-    short = int((heights < min_height).sum())
+    short = int((heights.round() < min_height).sum())
     if short <= _MANY_LABELS * len(heights):
         return []
     enough = int(np.quantile(heights, _MANY_LABELS / 2, method="lower"))

@@ -100,7 +100,7 @@ def _under_threshold(scan: Scan, target: np.ndarray, best: Candidates) -> Verdic
 
 def _suppressed(scan: Scan, target: np.ndarray, index: int) -> Verdict:
     ranked = scan.candidates
-    winner = winners(ranked)[index]
+    winner = winners(ranked, scan.search.preset)[index]
     corners = ",".join(f"{edge:.0f}" for edge in ranked.boxes[winner])
     detail = f"its best window scores {ranked.scores[index]:.2f}, but " + (
         f"overlaps one at {corners} that scores {ranked.scores[winner]:.2f}"
@@ -116,7 +116,7 @@ def _suppressed(scan: Scan, target: np.ndarray, index: int) -> Verdict:
 
 def _threshold_for_survivor(scan: Scan, target: np.ndarray) -> tuple[Options, ...]:
     """The threshold that admits the best box on the target that no neighbour suppresses."""
-    kept = merge(scan.candidates)
+    kept = merge(scan.candidates, scan.search.preset)
     return tuple(map(_threshold_for, kept.scores[matches(scan, kept.boxes, target)][:1]))
 
 

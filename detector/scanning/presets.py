@@ -1,6 +1,7 @@
 """How thoroughly to search: the trade between speed and accuracy."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from detector.errors import OptionError
 
@@ -19,6 +20,10 @@ class Preset:
     """Of windows with a greater IoU, only the best reaches the second stage."""
     retry: float = float("inf")
     """The second-stage score above which a window is cut again at its corrected box."""
+    max_cover: float = 0.6
+    """A box is suppressed if it shares more than this of the smaller with a better one."""
+    vote_iou: float = 0.5
+    """From this IoU on, a suppressed box has a say in the place of the better one."""
 
 
 _HALF_CELLS = ((0, 0), (0.5, 0.5))
@@ -28,10 +33,12 @@ _ONE_STAGE = {
     "balanced": Preset(step=1.05),
     "accurate": Preset(step=1.05, shifts=_HALF_CELLS),
 }
+# Corrected boxes scatter less, so two that overlap are more often two objects.
+_corrected = partial(Preset, max_cover=0.8, vote_iou=0.65)
 _TWO_STAGES = {
-    "fast": Preset(step=2 ** (1 / 3), gate=-1.1, spacing=0.5),
-    "balanced": Preset(step=2 ** (1 / 4), gate=-1.4, spacing=0.6, retry=-0.7),
-    "accurate": Preset(step=2 ** (1 / 8), shifts=_HALF_CELLS, gate=-1.6, spacing=0.8, retry=-1.0),
+    "fast": _corrected(2 ** (1 / 3), gate=-1.1, spacing=0.5),
+    "balanced": _corrected(2 ** (1 / 4), gate=-1.4, spacing=0.6, retry=-0.7),
+    "accurate": _corrected(2 ** (1 / 8), _HALF_CELLS, gate=-1.6, spacing=0.8, retry=-1.0),
 }
 
 

@@ -3,9 +3,11 @@ import pytest
 
 from detector.boxes import areas, around, intersections, ious
 from detector.scanning.candidates import Candidates
-from detector.scanning.merging import MAX_COVER, MAX_IOU, VOTE_FLOOR, merge
+from detector.scanning.merging import MAX_IOU, VOTE_FLOOR, merge
+from detector.scanning.presets import Preset
 from detector.scanning.suppression import suppressors
 
+PRESET = Preset(step=2)
 BOX = np.array([10.0, 20, 50, 120])
 
 
@@ -49,29 +51,29 @@ def test_thinning_keeps_the_best_of_each_group_best_first():
 
 @pytest.mark.parametrize("score", [2, VOTE_FLOOR, VOTE_FLOOR - 5])
 def test_a_lone_hit_is_kept_as_it_is(score):
-    merged = merge(candidates([BOX, *[BOX + 300] * 9], [score, *[3] * 9]))
+    merged = merge(candidates([BOX, *[BOX + 300] * 9], [score, *[3] * 9]), PRESET)
     assert merged.scores.tolist() == [3, score]
     np.testing.assert_allclose(merged.boxes, [BOX + 300, BOX])
 
 
 def test_agreeing_boxes_pull_the_best_one_a_little_their_way():
-    merged = merge(candidates([BOX + 2, BOX], [1, 2]))
+    merged = merge(candidates([BOX + 2, BOX], [1, 2]), PRESET)
     assert merged.scores.tolist() == [2]
     assert ((merged.boxes > BOX + 0.01) & (merged.boxes < BOX + 1)).all()
 
 
 def test_a_part_inside_and_a_box_below_the_floor_have_no_say():
-    merged = merge(candidates([BOX, [15, 25, 25, 50], BOX + 2], [2, 1.9, VOTE_FLOOR - 0.1]))
+    merged = merge(candidates([BOX, [15, 25, 25, 50], BOX + 2], [2, 1.9, VOTE_FLOOR - 0.1]), PRESET)
     np.testing.assert_allclose(merged.boxes, [BOX])
 
 
 def test_merging_keeps_what_the_reference_keeps_in_whatever_order():
     boxes, scores = crowd(200), np.linspace(2, -2, 200)
-    kept = np.unique(greedy(boxes, MAX_IOU, MAX_COVER))
-    merged = merge(candidates(boxes, scores)[np.random.default_rng(0).permutation(200)])
+    kept = np.unique(greedy(boxes, MAX_IOU, PRESET.max_cover))
+    merged = merge(candidates(boxes, scores)[np.random.default_rng(0).permutation(200)], PRESET)
     np.testing.assert_array_equal(merged.scores, scores[kept])
     np.testing.assert_array_equal(merged.windows, boxes[kept])
 
 
 def test_merging_nothing_gives_nothing():
-    assert merge(Candidates.join([])).boxes.shape == (0, 4)
+    assert merge(Candidates.join([]), PRESET).boxes.shape == (0, 4)
