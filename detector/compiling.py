@@ -5,11 +5,17 @@ from functools import cache
 from typing import Any
 
 _waiting: list[Callable[[], None]] = []
+_uncached: list[str] = []
 
 
 def announce_compiling(callback: Callable[[], None]) -> None:
     """Call `callback` once, when a kernel is not in the cache and must first be compiled."""
     _waiting[:] = [callback]
+
+
+def can_cache() -> bool:
+    """Whether the kernels imported so far have found a folder to keep their compiled code in."""
+    return not _uncached
 
 
 def kernel(function: Callable[..., Any]) -> Any:
@@ -22,6 +28,7 @@ def kernel(function: Callable[..., Any]) -> Any:
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
+        _uncached.append(function.__name__)
         return numba.njit(**options)(function)
 
 

@@ -13,7 +13,7 @@ from detector.errors import OptionError
 if TYPE_CHECKING:
     from detector.explanation.evidence import Evidence
 
-EXAMPLE = "pedhog explain street.jpg --box 122,147,153,220 --out why.png"
+EXAMPLE = "pedhog explain street.jpg --box 191,158,220,230 --out why.png"
 
 _BOX_HELP = "One object, in pixels: say whether it was found, or else why not."
 

@@ -1,5 +1,6 @@
 """The `pedhog` command."""
 
+import logging
 import os
 import sys
 from importlib import import_module
@@ -7,7 +8,7 @@ from importlib import import_module
 import typer
 
 from detector.cli.console import complain, say
-from detector.compiling import announce_compiling
+from detector.compiling import announce_compiling, can_cache
 from detector.errors import OptionError, PedhogError
 
 # Each is a module with a function of the same name, which imports the library only when it runs.
@@ -40,10 +41,16 @@ def _root() -> None:
     pass
 
 
+def _say_compiling() -> None:
+    unsaved = "To do so only once, set NUMBA_CACHE_DIR to a writable folder."
+    say(f"Compiling for this processor. {'Later runs start at once.' if can_cache() else unsaved}")
+
+
 def run() -> None:
     for variable in _THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
-    announce_compiling(lambda: say("Compiling for this processor. Later runs start at once."))
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it warns of its own cache folder
+    announce_compiling(_say_compiling)
     try:
         app(prog_name="pedhog")
     except PedhogError as error:

@@ -50,7 +50,8 @@ def draw_window_curves(curves: Mapping[str, "WindowCurve"]) -> Figure:
     for index, curve in enumerate(curves.values()):
         _miss_rate_line(axes, curve.false_positives_per_window, curve.miss_rates, span, index)
     _miss_rate_axes(axes, "False positives per window", span)
-    _legend(axes, "Miss rate at $10^{-4}$", {n: c.miss_rate_at(1e-4) for n, c in curves.items()})
+    figures = {name: curve.miss_rate_at(1e-4) for name, curve in curves.items()}
+    _legend(axes, "Miss rate at $10^{-4}$", figures, "upper right")
     return figure
 
 
@@ -78,8 +79,8 @@ def _miss_rate_axes(axes: Axes, xlabel: str, span: tuple[float, float]) -> None:
     axes.grid(color="0.85")
 
 
-def _legend(axes: Axes, title: str, figures: dict[str, float]) -> None:
+def _legend(axes: Axes, title: str, figures: dict[str, float], place: Any = "lower left") -> None:
     labels = [f"{value:.1%}  {name}" for name, value in figures.items()]
-    legend = axes.legend(axes.lines, labels, title=title, loc="lower left", alignment="left")
+    legend = axes.legend(axes.lines, labels, title=title, loc=place, alignment="left")
     for text in legend.get_texts():
         text.set_parse_math(False)  # a $ in a file name is no formula

@@ -9,6 +9,7 @@ from detector.evaluation.curve import Curve
 from detector.io.model_file import save_model
 from detector.model import Model
 from detector.progress import Progress
+from detector.training.negatives import is_photo
 from detector.training.plan import make_plan
 from detector.training.quotas import set_quotas
 from detector.training.record import Example, Round
@@ -86,6 +87,11 @@ class Course:
             self._log(
                 f"{short.mean():.0%} of the objects are shorter than that: try a smaller --window"
             )
+        if self._settings.features == "rich" and len(self.plan.stages) == 1:
+            self._log(
+                "The crops leave no room for a second stage. A margin of a third of the object's "
+                "height on every side would give a faster and more accurate model"
+            )
         if (share := self._quotas.positive_share) < 1:
             self._log(f"--memory has room for only {share:.0%} of the positives")
 
@@ -102,7 +108,12 @@ class Course:
         self._log(str(self.rounds[-1]))
 
     def _advise(self) -> None:
-        if self.rounds[-1].fits[-1].negatives < _FEW_NEGATIVES:
+        if not any(is_photo(source, self.plan) for source in self.data.sources):
+            self._log(
+                "The negatives are small crops, so held-out figures are per crop. Photos will "
+                "give many more false positives: raise --threshold, or add such photos to --neg"
+            )
+        elif self.rounds[-1].fits[-1].negatives < _FEW_NEGATIVES:
             self._log(
                 "There is little background to learn from: add photos without the object as --neg"
             )

@@ -15,6 +15,7 @@ Jitter = tuple[float, float]
 """The most that a box is moved, over its height, and the log of the most that it is scaled."""
 
 _PERSON_CELLS, _PERSON_ASPECT = 12, 0.41  # other shapes get about as many cells in all
+_TIGHT = 1.2  # a crop's height over its object's
 _UPRIGHT = 0.55  # a narrower object is taken to have legs
 _MARGIN = (3, 4)  # cells around the object, across and down
 _FIRST_MARGIN, _FIRST_CELL, _FIRST_DETAIL = 2, 4, 5 / 6
@@ -65,7 +66,8 @@ def make_plan(data: Data, settings: Settings) -> Plan:
 
 def _stages(data: Data, settings: Settings) -> tuple[StagePlan, ...]:
     def sliding(names: tuple[str, ...], c: float, jitter: Jitter | None) -> tuple[StagePlan]:
-        context = Extractor(names, 8).context
+        # Tight crops have no neighbouring cells to give, and the object's outline matters more.
+        context = Extractor(names, 8).context if data.room[1] >= _TIGHT else 0
         return (StagePlan(_window(names, context, data, settings.window), context, c, jitter),)
 
     # The fewer the objects, the more each one's slack must cost to weigh against the margin.

@@ -10,7 +10,8 @@ _WIDEST = 1.8
 
 def striding(planes: np.ndarray, window: Window, rng: np.random.Generator) -> np.ndarray:
     """Widen the object in each of (n, 3, height, width) windows more and more below its middle."""
-    y, x = np.indices(planes.shape[2:], np.float32)
+    grid: np.ndarray = np.indices(planes.shape[2:], np.float32)
+    y, x = grid
     depth, middle = ((2 * y - y.max()) / window.object_height).clip(0, 1), x.max() / 2
     widened = np.empty_like(planes)
     for source, target in zip(planes, widened, strict=True):

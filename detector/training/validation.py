@@ -24,6 +24,8 @@ from detector.workers import Workers
 FALSE_POSITIVES_PER_PHOTO = 0.01
 """What the default threshold allows on negative photos, after training on crops."""
 _LOWEST_SCORE = -1.0
+_LOWEST_THRESHOLD = -0.75  # lower ones admit parts of objects, which negatives cannot show
+_FEWEST_PHOTOS = 20
 _ONE_IN, _BLOCKS = 5, 20
 _FEWEST = 10  # images of a kind, for a fifth of them to be held out
 
@@ -58,6 +60,10 @@ class HeldOut:
     workers: Workers
     progress: Progress | None
 
+    @property
+    def photos(self) -> int:
+        return sum(is_photo(source, self.plan) for source in self.sources)
+
     def curve(self, model: Model) -> Curve:
         """How the whole detector does. In a crop, only finding its object counts."""
         scans = self.workers.map(partial(_detect, model), self.sources)
@@ -73,12 +79,15 @@ class HeldOut:
             return 0.0, "since nothing was found in the held-out images"
         if not self.sources[0].is_crop:
             return curve.best_f1_threshold or 0.0, "for the best F1 on the held-out images"
-        rate = f"{FALSE_POSITIVES_PER_PHOTO} false positives per photo"
-        photos = sum(is_photo(source, self.plan) for source in self.sources)
-        if not (allowed := int(photos * FALSE_POSITIVES_PER_PHOTO)):
-            return 0.0, f"since there are too few whole negative photos to measure {rate}"
+        if self.photos < _FEWEST_PHOTOS:
+            return 0.0, "since there are too few whole negative photos to measure one"
+        allowed = int(self.photos * FALSE_POSITIVES_PER_PHOTO)
         false = np.append(curve.scores[~curve.hits], np.full(allowed + 1, _LOWEST_SCORE))
-        return float(false[allowed - 1 : allowed + 1].mean()), f"for {rate} on held-out negatives"
+        above = false[allowed - 1] if allowed else false[0] + 0.1
+        return (
+            max(float(above + false[allowed]) / 2, _LOWEST_THRESHOLD),
+            f"for at most {FALSE_POSITIVES_PER_PHOTO} false positives per photo held out",
+        )
 
     def window_miss_rate(self, model: Model) -> float | None:
         """Dalal and Triggs' figure for crops: the misses at 1e-4 false positives per window."""

@@ -113,3 +113,24 @@ def test_tiny_objects_get_a_model_that_looks_for_them(tmp_path):
     pos, neg = crops(tmp_path / "pos", 2, (8, 10), 1), negatives(tmp_path / "neg", 1)
     detector.train(pos=pos, neg=neg, rounds=0, out=tmp_path / "m.npz")
     assert detector.load_model(tmp_path / "m.npz").object_height == 10
+
+
+def test_crops_without_a_margin_and_negatives_without_a_photo_get_advice(tmp_path):
+    lines = []
+    pos, neg = crops(tmp_path / "pos", 4, (24, 48), 1), negatives(tmp_path / "neg", 4, (32, 64))
+    detector.train(pos=pos, neg=neg, rounds=0, log=lines.append)
+    assert any("no room for a second stage" in line for line in lines)
+    assert any("negatives are small crops" in line for line in lines)
+
+
+def test_tight_crops_keep_their_whole_object_in_an_fhog_window(tmp_path):
+    pos, neg = crops(tmp_path / "pos", 4, (48, 96), 1), negatives(tmp_path / "neg", 1)
+    window = detector.train(pos=pos, neg=neg, rounds=0, features="fhog").stages[0].window
+    assert (window.width, window.height) == (window.object_width, window.object_height)
+
+
+def test_the_threshold_for_crops_rejects_every_held_out_photo(tmp_path):
+    pos, neg = crops(tmp_path / "pos", 10), negatives(tmp_path / "neg", 100, (128, 128))
+    model = detector.train(pos=pos, neg=neg, rounds=0, features="dalal")
+    assert model.threshold != 0
+    assert model.training["held_out"]["precision"] == 1
