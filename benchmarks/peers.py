@@ -14,7 +14,7 @@ from detector.io.folders import find_images
 from detector.io.images import read_image
 from detector.scanning.suppression import suppressors
 
-_PADDING = 24
+_PADDING = 64
 _PERSON = np.array([0.41, 1]) * 96 / 128  # its size, over the window's height
 
 
@@ -35,20 +35,18 @@ def opencv_baseline(frame: np.ndarray) -> object:
 
 def opencv_as_it_comes(image: np.ndarray) -> Detections:
     """With its own grouping, and boxes shrunk to the person."""
-    return _opencv(image, 0)
+    return _opencv(image, 0, hitThreshold=0)
 
 
 def opencv_at_its_best(image: np.ndarray) -> Detections:
     """Raw windows on a padded image, with score-ordered suppression."""
-    found = _opencv(image, _PADDING, groupThreshold=0)
+    found = _opencv(image, _PADDING, hitThreshold=-1, groupThreshold=0)
     return found[suppressors(found.boxes, max_cover=0.6) == np.arange(len(found))]
 
 
 def _opencv(image: np.ndarray, pad: int, **options: Any) -> Detections:
     padded = np.pad(image[..., ::-1], ((pad, pad), (pad, pad), (0, 0)), mode="edge")
-    windows, scores = _hog().detectMultiScale(
-        padded, hitThreshold=-1, winStride=(8, 8), scale=1.05, **options
-    )
+    windows, scores = _hog().detectMultiScale(padded, winStride=(8, 8), scale=1.05, **options)
     windows, scores = np.reshape(windows, (-1, 4)).astype(float), np.ravel(scores)
     boxes = around(windows[:, :2] + windows[:, 2:] / 2 - pad, windows[:, 3:] * _PERSON)
     return Detections(boxes, scores)[np.argsort(-scores, kind="stable")]

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-REFERENCE_RATES = np.logspace(-2, 0, 9)
+REFERENCE_RATES = np.logspace(-2, 0, 9).round(15)  # so that 0.1 is exactly that
 """The false positives per image at which the Caltech protocol reads the miss rate."""
 
 
