@@ -18,10 +18,7 @@ from detector import Detections, Model, load_model, train
 from detector.plots.curves import draw_curves
 from detector.plots.saving import save_figure
 
-OTHERS = {
-    "OpenCV at its best": peers.opencv_at_its_best,
-    "OpenCV as it comes": peers.opencv_as_it_comes,
-}
+OTHERS = {"OpenCV at its best": peers.opencv_at_its_best}
 
 
 def as_jpeg_40(image: np.ndarray) -> np.ndarray:

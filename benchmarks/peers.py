@@ -33,23 +33,16 @@ def opencv_baseline(frame: np.ndarray) -> object:
     return _hog().detectMultiScale(frame, winStride=(8, 8), scale=1.05)
 
 
-def opencv_as_it_comes(image: np.ndarray) -> Detections:
-    """With its own grouping, and boxes shrunk to the person."""
-    return _opencv(image, 0, hitThreshold=0)
-
-
 def opencv_at_its_best(image: np.ndarray) -> Detections:
-    """Raw windows on a padded image, with score-ordered suppression."""
-    found = _opencv(image, _PADDING, hitThreshold=-1, groupThreshold=0)
-    return found[suppressors(found.boxes, max_cover=0.6) == np.arange(len(found))]
-
-
-def _opencv(image: np.ndarray, pad: int, **options: Any) -> Detections:
-    padded = np.pad(image[..., ::-1], ((pad, pad), (pad, pad), (0, 0)), mode="edge")
-    windows, scores = _hog().detectMultiScale(padded, winStride=(8, 8), scale=1.05, **options)
+    """Raw windows on a padded image, shrunk to the person, with score-ordered suppression."""
+    padded = np.pad(image[..., ::-1], [(_PADDING, _PADDING)] * 2 + [(0, 0)], mode="edge")
+    windows, scores = _hog().detectMultiScale(
+        padded, hitThreshold=-1, winStride=(8, 8), scale=1.05, groupThreshold=0
+    )
     windows, scores = np.reshape(windows, (-1, 4)).astype(float), np.ravel(scores)
-    boxes = around(windows[:, :2] + windows[:, 2:] / 2 - pad, windows[:, 3:] * _PERSON)
-    return Detections(boxes, scores)[np.argsort(-scores, kind="stable")]
+    boxes = around(windows[:, :2] + windows[:, 2:] / 2 - _PADDING, windows[:, 3:] * _PERSON)
+    found = Detections(boxes, scores)[np.argsort(-scores, kind="stable")]
+    return found[suppressors(found.boxes, max_cover=0.6) == np.arange(len(found))]
 
 
 def dlib_scan(crops: Path) -> Callable[[np.ndarray], object]:

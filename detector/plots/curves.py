@@ -17,11 +17,12 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _DASHES = ("-", "--", "-.", ":")
 _MISS_RATE_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
 _LOWEST_MISS_RATE = 0.008
+_BELOW: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (0, -0.15)}  # clear of any curve
 
 
 def draw_curves(curves: Mapping[str, "Curve"]) -> Figure:
     """Miss rate against false positives per image, beside precision against recall."""
-    figure = Figure(figsize=(10, 4.4), layout="constrained")
+    figure = Figure(figsize=(10, 4.6 + 0.22 * len(curves)), layout="constrained")
     misses, precisions = figure.subplots(1, 2)
 
     span = (1e-3, 10)
@@ -44,14 +45,14 @@ def draw_curves(curves: Mapping[str, "Curve"]) -> Figure:
 
 def draw_window_curves(curves: Mapping[str, "WindowCurve"]) -> Figure:
     """Miss rate against false positives per window."""
-    figure = Figure(figsize=(6, 4.4), layout="constrained")
+    figure = Figure(figsize=(6, 4.6 + 0.22 * len(curves)), layout="constrained")
     axes = figure.subplots()
     span = (1e-6, 1e-1)
     for index, curve in enumerate(curves.values()):
         _miss_rate_line(axes, curve.false_positives_per_window, curve.miss_rates, span, index)
     _miss_rate_axes(axes, "False positives per window", span)
     figures = {name: curve.miss_rate_at(1e-4) for name, curve in curves.items()}
-    _legend(axes, "Miss rate at $10^{-4}$", figures, "upper right")
+    _legend(axes, "Miss rate at $10^{-4}$", figures)
     return figure
 
 
@@ -79,8 +80,8 @@ def _miss_rate_axes(axes: Axes, xlabel: str, span: tuple[float, float]) -> None:
     axes.grid(color="0.85")
 
 
-def _legend(axes: Axes, title: str, figures: dict[str, float], place: Any = "lower left") -> None:
+def _legend(axes: Axes, title: str, figures: dict[str, float]) -> None:
     labels = [f"{value:.1%}  {name}" for name, value in figures.items()]
-    legend = axes.legend(axes.lines, labels, title=title, loc=place, alignment="left")
+    legend = axes.legend(axes.lines, labels, title=title, alignment="left", frameon=False, **_BELOW)
     for text in legend.get_texts():
         text.set_parse_math(False)  # a $ in a file name is no formula

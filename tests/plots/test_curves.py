@@ -7,7 +7,7 @@ from detector.evaluation.per_window import window_curve
 from detector.plots.curves import draw_curves, draw_window_curves
 from detector.plots.saving import save_figure
 
-pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
+pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 
 CURVES = {
     "half": Curve(np.array([2.0, 1.0]), np.array([True, False]), 10, 2),
