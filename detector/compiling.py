@@ -18,18 +18,23 @@ def can_cache() -> bool:
     return not _uncached
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], *, nogil: bool = True) -> Any:
     """Compile `function` on first use, free of the GIL and cached on disk where possible."""
     import numba
 
     _listen_for_compiling()
     # No reassociation: a sum then gives the same bits wherever in an array it is computed.
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    options: dict[str, Any] = {"nogil": nogil, "error_model": "numpy"}
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder is writable
         _uncached.append(function.__name__)
         return numba.njit(**options)(function)
+
+
+def brief_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel of microseconds. It keeps the GIL, since waiting to get that back takes longer."""
+    return kernel(function, nogil=False)
 
 
 @cache
