@@ -48,8 +48,7 @@ class Model:
     @property
     def object_aspect(self) -> float:
         """The object's width over its height."""
-        window = self.stages[-1].window
-        return window.object_width / window.object_height
+        return self.stages[-1].window.object_aspect
 
     def __repr__(self) -> str:
         window = self.stages[-1].window

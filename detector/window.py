@@ -26,6 +26,10 @@ class Window:
         return self.extractor.pixels(self.rows) - 2 * BORDER
 
     @property
+    def object_aspect(self) -> float:
+        return self.object_width / self.object_height
+
+    @property
     def shape(self) -> tuple[int, int, int]:
         return self.rows, self.columns, self.extractor.channels
 

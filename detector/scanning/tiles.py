@@ -61,7 +61,7 @@ def level_heights(lowest: float, highest: float, step: float) -> list[float]:
 
 
 def tallest_object(window: Window, width: int, height: int) -> float:
-    aspect = window.object_width / window.object_height
+    aspect = window.object_aspect
     return min(width / (1 - 2 * OVERHANG[0]) / aspect, height / (1 - 2 * OVERHANG[1]))
 
 

@@ -100,7 +100,7 @@ class Cutter:
     def _objects(self, source: Source) -> tuple[np.ndarray, np.ndarray]:
         """The objects' boxes, once for each side, and whether to mirror each."""
         window, sides = self.plan.stages[-1].window, [False, True][: 1 + self.mirror]
-        boxes = with_aspect(source.objects, window.object_width / window.object_height)
+        boxes = with_aspect(source.objects, window.object_aspect)
         return np.tile(boxes, (len(sides), 1)), np.repeat(sides, len(boxes))
 
 

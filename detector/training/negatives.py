@@ -72,7 +72,7 @@ class Ground:
         size = np.array([self.source.width, self.source.height])
         reach = heights / self._window.object_height * [self._window.width, self._window.height]
         centre = size / 2 + rng.uniform(-0.5, 0.5, (4 * count, 2)) * (size - reach).clip(0)
-        boxes = around(centre, heights * [self._aspect, 1])
+        boxes = around(centre, heights * [self._window.object_aspect, 1])
         return boxes[self.allows(boxes)][:count]
 
     def random_parts(self, each: int, rng: np.random.Generator) -> np.ndarray:
@@ -87,13 +87,9 @@ class Ground:
     def _window(self) -> Window:
         return self.plan.stages[-1].window
 
-    @property
-    def _aspect(self) -> float:
-        return self._window.object_width / self._window.object_height
-
     @cached_property
     def _objects(self) -> np.ndarray:
-        return with_aspect(self.source.objects, self._aspect)
+        return with_aspect(self.source.objects, self._window.object_aspect)
 
     @cached_property
     def _is_photo(self) -> bool:

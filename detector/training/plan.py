@@ -131,7 +131,7 @@ def _cell_for(window: tuple[int, int]) -> int:
 
 def _first_window(second: Window) -> Window:
     cells = min(second.object_height / second.extractor.cell, 16) * _FIRST_DETAIL
-    aspect = second.object_width / second.object_height
+    aspect = second.object_aspect
     columns, rows = (round(side + _FIRST_MARGIN) - 1 for side in (cells * aspect, cells))
     extractor, height = Extractor(("fhog", "colour-near"), _FIRST_CELL), cells * _FIRST_CELL
     return Window(extractor, max(rows, 2), min(max(columns, 2), 64), height * aspect, height)
