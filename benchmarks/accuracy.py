@@ -15,7 +15,7 @@ from common import PRESETS, SETS, Detect, curve, inria, low_detect, miss_rates, 
 from PIL import Image
 
 from detector import Detections, Model, load_model, train
-from detector.plots.curves import draw_curves
+from detector.evaluation.figures import draw_curves
 from detector.plots.saving import save_figure
 
 OTHERS = {"OpenCV at its best": peers.opencv_at_its_best}

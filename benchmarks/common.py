@@ -16,10 +16,10 @@ import numpy as np
 from detector import Detections, Detector
 from detector.evaluation.curve import Curve
 from detector.evaluation.matching import match
-from detector.io.images import read_image
+from detector.labels.labelled import LabelledImage
 from detector.labels.reading import read_labels
-from detector.labels.samples import LabelledImage
-from detector.workers import Threads, thread_count
+from detector.media.images import read_image
+from detector.runtime.workers import Threads, thread_count
 
 SETS = {"Penn-Fudan": "pennfudan", "TUD-Stadtmitte": "tud-stadtmitte"}
 PRESETS = ("fast", "balanced", "accurate")

@@ -10,8 +10,8 @@ import numpy as np
 
 from detector import Detections
 from detector.boxes import around
-from detector.io.folders import find_images
-from detector.io.images import read_image
+from detector.files.folders import find_images
+from detector.media.images import read_image
 from detector.scanning.suppression import suppressors
 
 _PADDING = 64

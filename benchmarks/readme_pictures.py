@@ -8,8 +8,8 @@ from pathlib import Path
 from PIL import Image
 
 from detector import Detector, plot_weights
-from detector.io.frames import Selection
-from detector.io.video import read_video
+from detector.media.frames import Selection
+from detector.media.video import read_video
 from detector.plots.overlay import draw_detections
 
 ROOT = Path(__file__).parent.parent

@@ -16,7 +16,7 @@ from common import PEDHOG, PRESETS, measured, median_ms, parser, resident_mb, ta
 from PIL import Image
 
 from detector import Detector
-from detector.io.images import write_image
+from detector.media.images import write_image
 
 FULL_HD = (1920, 1080)
 

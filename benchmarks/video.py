@@ -18,13 +18,13 @@ from pathlib import Path
 
 import av
 
-from detector.finder import Detector
-from detector.io.folders import find_images
-from detector.io.frames import Moment, Selection
-from detector.io.images import read_image
-from detector.io.video import read_video
-from detector.io.video_writer import write_video
-from detector.workers import thread_count
+from detector.detector import Detector
+from detector.files.folders import find_images
+from detector.media.frames import Moment, Selection
+from detector.media.images import read_image
+from detector.media.video import read_video
+from detector.media.video_writer import write_video
+from detector.runtime.workers import thread_count
 
 RATE = 25
 TIMED_FRAMES = 1500

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
+from detector.runtime.workers import Threads, thread_count
+from detector.training.loading import Survey
 from detector.training.plan import make_plan
 from detector.training.quotas import set_quotas
-from detector.training.rounds import Trainer
 from detector.training.settings import Settings
-from detector.training.survey import Survey
-from detector.workers import Threads, thread_count
+from detector.training.trainer import Trainer
 
 
 def mined_windows(data: Path, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from detector.detections import Detections
+    from detector.detector import Detector
     from detector.errors import PedhogError
     from detector.evaluation.run import evaluate
-    from detector.finder import Detector
-    from detector.io.model_file import load_model
+    from detector.explanation.figure import explain
+    from detector.explanation.weights import plot_weights
     from detector.model import Model
-    from detector.plots.explanation import explain
-    from detector.plots.weights import plot_weights
+    from detector.model.file import load_model
     from detector.training.run import train
 
 __all__ = [
@@ -32,13 +32,13 @@ __all__ = [
 # Imported on first use, so that `pedhog --help` does not wait for Numba.
 _HOMES = {
     "Detections": "detections",
-    "Detector": "finder",
+    "Detector": "detector",
     "Model": "model",
     "PedhogError": "errors",
     "evaluate": "evaluation.run",
-    "explain": "plots.explanation",
-    "load_model": "io.model_file",
-    "plot_weights": "plots.weights",
+    "explain": "explanation.figure",
+    "load_model": "model.file",
+    "plot_weights": "explanation.weights",
     "train": "training.run",
 }
 

@@ -1,4 +1,22 @@
-"""The errors whose message is meant for the user."""
+"""The errors whose message is meant for the user, and the checks of options that raise them."""
+
+import math
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NoReturn
+
+_Range = tuple[type, Callable[[Any], bool], str]
+_POSITIVE: _Range = (Real, lambda value: 0 < value < math.inf, "above 0")
+_COUNT: _Range = (Integral, lambda value: value >= 0, "at least 0")
+_RANGES: dict[str, _Range] = {
+    "aspect": _POSITIVE,
+    "ignore_below": (Real, lambda value: value >= 0, "at least 0"),
+    "object_aspect": (Real, lambda value: 0.05 <= value <= 20, "from 0.05 to 20"),
+    "object_fill": (Real, lambda value: 0 < value <= 1, "above 0 and at most 1"),
+    "rounds": _COUNT,
+    "seed": _COUNT,
+    "threshold": (Real, math.isfinite, "a finite number"),
+}
 
 
 class PedhogError(Exception):
@@ -7,6 +25,10 @@ class PedhogError(Exception):
 
 class OptionError(PedhogError, ValueError):
     """The call itself is wrong: an argument is missing, out of range or contradicts another."""
+
+
+class OptionTypeError(OptionError, TypeError):
+    """An argument is of the wrong type."""
 
 
 def cause(error: BaseException) -> str:
@@ -18,4 +40,27 @@ def refuse_with(given: str, **others: object) -> None:
     """Fail if any of the other options has a value."""
     for name, value in others.items():
         if value is not None:
-            raise OptionError(f"--{name.replace('_', '-')} does not go with {given}")
+            raise OptionError(f"{_flag(name)} does not go with {given}")
+
+
+def check_type(name: str, value: object, kind: Any, expected: str) -> None:
+    if not isinstance(value, kind):
+        raise OptionTypeError(f"{name} must be {expected}, not {value!r:.60}")
+
+
+def check_ranges(**options: object) -> None:
+    """Fail if one of these numeric options is given, and is of the wrong type or out of range."""
+    for name, value in options.items():
+        kind, allows, allowed = _RANGES[name]
+        if value is not None:
+            check_type(name, value, kind, "a number" if kind is Real else "a whole number")
+            if not allows(value):
+                refuse(name, allowed, value)
+
+
+def refuse(name: str, allowed: str, value: object) -> NoReturn:
+    raise OptionError(f"{_flag(name)} must be {allowed}, not {value}")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

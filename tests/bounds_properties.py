@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from detector import Detector, Model
-from detector.compiling import kernel
 from detector.explanation.heat import heat_map
 from detector.features.extractor import FAMILIES, Extractor
+from detector.runtime.compiling import kernel
+from detector.runtime.simd import load, store, total, zeros
 from detector.scanning.candidates import Candidates
 from detector.scanning.correlation import Templates
 from detector.scanning.pyramid import Pyramid
-from detector.simd import load, store, total, zeros
 from tests.scanning.stages import random_stage
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import detector
-from tests.io.videos import PHOTO
+from tests.media.videos import PHOTO
 from tests.training.scenes import crops, labelled, negatives
 
 ROOT = Path(__file__).parent.parent

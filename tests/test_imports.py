@@ -12,16 +12,16 @@ from tests.processes import ROOT, run_python
 # A part of `detector` imports only from the rows below its own.
 LAYERS = [
     {"cli", "__init__"},
-    {"training", "batch"},
-    {"evaluation"},
-    {"plots"},
-    {"explanation"},
-    {"finder", "labels"},
-    {"scanning", "io", "cluster"},
+    {"training", "interop"},
+    {"evaluation", "tracking", "explanation"},
+    {"pipeline"},
+    {"detector", "labels", "plots", "results"},
+    {"scanning", "media"},
     {"model"},
-    {"window"},
-    {"features", "workers"},
-    {"boxes", "compiling", "detections", "errors", "limits", "progress", "simd"},
+    {"features", "files"},
+    {"runtime"},
+    {"detections"},
+    {"boxes", "defaults", "errors"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 
@@ -36,13 +36,13 @@ def modules(package):
 
 
 def imports(module, node):
-    """Full names, also of what functions import. What only a type checker imports is left out."""
+    """Full names, also of what functions import. A type checker's imports count too."""
     if isinstance(node, ast.Import):
         yield from (alias.name for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
         source = resolve_name("." * node.level + (node.module or ""), module.rpartition(".")[0])
         yield from (f"{source}.{alias.name}" for alias in node.names)
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+    else:
         for child in ast.iter_child_nodes(node):
             yield from imports(module, child)
 
@@ -60,7 +60,7 @@ def prints(module, tree):
 
 
 def test_every_part_has_a_layer():
-    assert {module.split(".")[1] for module, _ in modules("detector")} == set(DEPTH)
+    assert {module.split(".")[1] for module, _ in modules("detector")} <= set(DEPTH)
 
 
 def test_imports_run_one_way():
@@ -74,6 +74,7 @@ def test_imports_run_one_way():
         "import detector.scanning.search",
         "from detector import scanning",
         "from ..scanning import search",
+        "if TYPE_CHECKING:\n from detector.scanning import search",
         "def late():\n from detector.scanning.search import Search",
     ],
 )

@@ -67,6 +67,33 @@ OPTIONS = {
     "export": "model --to --out",
 }
 
+# What has been added since. A signature here is the released one above, and more after it.
+ADDED_NAMES = {detector: set(), svmcore: set()}
+ADDED_SIGNATURES = {}
+ADDED_OPTIONS = {}
+ADDED_MEMBERS = set()
+
+ADDED_SIGNATURES["Detections"] = SIGNATURES["Detections"] + ", ids=None"
+# Models and training
+
+# Streams and the pipeline
+
+# Tracking
+
+# Labels and evaluation
+
+# Other libraries' interfaces, and svmcore
+
+# Adapting
+
+for package, names in ADDED_NAMES.items():
+    NAMES[package] = " ".join(sorted({*NAMES[package].split(), *names}))
+for name, signature in ADDED_SIGNATURES.items():
+    assert signature.startswith(SIGNATURES.get(name, ""))
+    SIGNATURES[name] = signature
+for name, options in ADDED_OPTIONS.items():
+    OPTIONS[name] = f"{OPTIONS.get(name, '')} {options}"
+
 
 def parameters(function):
     """Its parameters as they are written, less `self` and the annotations."""
@@ -89,6 +116,8 @@ def test_the_signatures(name):
 
 def test_a_detector_has_no_other_public_members():
     members = [name for name in dir(detector.Detector) if not name.startswith("_")]
+    assert ADDED_MEMBERS.issubset(members)
+    members = [name for name in members if name not in ADDED_MEMBERS]
     assert members == ["detect", "max_height", "min_height", "model", "threshold"]
 
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from detector.progress import Progress
+from detector.runtime.progress import Progress
 
 
 def say(message: str) -> None:

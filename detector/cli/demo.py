@@ -9,7 +9,7 @@ from typer import Option
 
 from detector.cli.detect import detect
 from detector.errors import PedhogError
-from detector.io.atomic import atomic_path
+from detector.files.atomic import atomic_path
 
 EXAMPLE = "pedhog demo --out first-look"
 MIN_HEIGHT = 60
@@ -47,15 +47,15 @@ def _write_signs(out: Path) -> None:
 
 
 def _find_people(out: Path) -> None:
-    from detector.io.model_file import load_model
+    from detector.model.file import load_model
     from detector.plots.saving import save_figure
-    from detector.plots.weights import plot_weights
+    from detector.plots.weights import draw_weights
 
     photo, clip = (_copy_sample(name, out) for name in ("street.jpg", "street.mp4"))
     drawn, records, weights = out / "drawn", out / "detections.jsonl", out / "weights.png"
     inputs = [str(photo), str(clip)]
     detect(inputs, min_height=MIN_HEIGHT, draw=drawn, out=records)
-    save_figure(plot_weights(load_model("pedestrian")), weights)
+    save_figure(draw_weights(load_model()), weights)
     options = ["--min-height", str(MIN_HEIGHT), "--draw", str(drawn), "--out", str(records)]
     print(
         f"Photo with boxes:   {drawn / photo.name}",

@@ -8,6 +8,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from detector import defaults
 from detector.cli import options
 
 EXAMPLE = "pedhog detect photos/ clip.mp4 --draw drawn/ --out people.jsonl"
@@ -27,8 +28,8 @@ _FORMAT_HELP = "Default: by the ending of --out, else a table on a terminal and 
 
 def detect(
     inputs: Annotated[list[str], Argument(metavar="INPUT", help=_INPUT_HELP)],
-    model: options.ModelOption = "pedestrian",
-    preset: options.Preset = options.PresetName.balanced,
+    model: options.ModelOption = defaults.MODEL,
+    preset: options.Preset = options.DEFAULT_PRESET,
     threshold: options.Threshold = None,
     min_height: options.MinHeight = None,
     max_height: options.MaxHeight = None,
@@ -49,16 +50,16 @@ def detect(
     every: Annotated[int, Option(metavar="N", min=1, help="Scan every Nth frame.")] = 1,
 ) -> None:
     """Find people in images, video and live streams."""
-    from detector.batch.drawn_paths import DrawnPaths
-    from detector.batch.pipeline import Pipeline
     from detector.cli.console import complain
     from detector.cli.detect_output import choose_output
     from detector.cli.detect_run import Run
-    from detector.cluster import open_workers
-    from detector.finder import Detector
-    from detector.io.frames import Selection
-    from detector.io.inputs import resolve
-    from detector.workers import thread_count
+    from detector.detector import Detector
+    from detector.media.frames import Selection
+    from detector.media.inputs import resolve
+    from detector.pipeline.drawn_paths import DrawnPaths
+    from detector.pipeline.pipeline import Pipeline
+    from detector.runtime.cluster import open_workers
+    from detector.runtime.workers import thread_count
 
     selection = Selection(start, math.inf if end is None else end, every)
     sources = resolve(inputs)

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from detector.errors import OptionError, PedhogError, cause
-from detector.io.folders import IMAGE_ENDINGS
-from detector.io.inputs import VIDEO_ENDINGS, Kind, Source
-from detector.io.result_file import open_results
-from detector.io.result_formats import FORMAT_BY_ENDING, FORMATS, Coco, Format
+from detector.files.folders import IMAGE_ENDINGS
+from detector.media.inputs import VIDEO_ENDINGS, Kind, Source
+from detector.results.file import open_results
+from detector.results.formats import FORMAT_BY_ENDING, FORMATS, Coco, Format
 
 
 class ReaderGone(Exception):

@@ -6,12 +6,12 @@ import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from detector.batch.jobs import Job
-from detector.finder import Detector
-from detector.io.frames import Selection
-from detector.io.inputs import Kind, Source
-from detector.io.records import Record
-from detector.progress import Progress
+from detector.detector import Detector
+from detector.media.frames import Selection
+from detector.media.inputs import Kind, Source
+from detector.pipeline.jobs import Job
+from detector.results.record import Record
+from detector.runtime.progress import Progress
 
 
 class Tally:
@@ -80,7 +80,7 @@ class Position:
         self._progress(task, done, self._seconds and max(self._seconds, done + 1))
 
     def _length(self, source: str) -> int | None:
-        from detector.io.video import stated_duration
+        from detector.media.video import stated_duration
 
         stated = stated_duration(source) if source in self._videos else None
         end = min(stated or math.inf, self._selection.end)

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from contextlib import closing
 
-from detector.batch.drawn_videos import DrawnVideos
-from detector.batch.pipeline import Pipeline
 from detector.cli.console import complain, progress_bar, say
 from detector.cli.detect_output import Output, ReaderGone
 from detector.cli.detect_report import Position, Tally, counted
 from detector.cli.interrupts import Interrupts
 from detector.errors import PedhogError
-from detector.io.inputs import Source
-from detector.io.records import Failure, Record
-from detector.io.resume import Earlier, recover
+from detector.media.inputs import Source
+from detector.pipeline.drawn_videos import DrawnVideos
+from detector.pipeline.pipeline import Pipeline
+from detector.results.record import Failure, Record
+from detector.results.resume import Earlier, recover
 
 
 class Run:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from detector import defaults
 from detector.cli import options
 from detector.cli.picture_path import check_picture_path
 from detector.errors import OptionError
@@ -21,18 +22,18 @@ _BOX_HELP = "One object, in pixels: say whether it was found, or else why not."
 def explain(
     image: Annotated[Path, Argument(metavar="IMAGE", help="A photo.")],
     out: Annotated[Path, Option(metavar="FILE", help="The picture: PNG, SVG or PDF.")],
-    model: options.ModelOption = "pedestrian",
+    model: options.ModelOption = defaults.MODEL,
     box: Annotated[str | None, Option(metavar="X0,Y0,X1,Y1", help=_BOX_HELP)] = None,
-    preset: options.Preset = options.PresetName.balanced,
+    preset: options.Preset = options.DEFAULT_PRESET,
     threshold: options.Threshold = None,
     min_height: options.MinHeight = None,
     max_height: options.MaxHeight = None,
 ) -> None:
     """Show the evidence for each detection, or why a person was missed."""
-    from detector.explanation.account import account_for
+    from detector.explanation.figure import draw_account
     from detector.explanation.scan import Scan
-    from detector.io.model_file import load_model
-    from detector.plots.explanation import draw_account
+    from detector.explanation.summary import account_for
+    from detector.model.file import load_model
     from detector.plots.saving import save_figure
 
     corners = None if box is None else _corners(box)

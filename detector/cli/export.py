@@ -23,8 +23,8 @@ def export(
     out: Annotated[Path, Option(metavar="FILE", help="YAML or XML, by its ending.")],
 ) -> None:
     """Write a model with `dalal` features for OpenCV's HOGDescriptor.load."""
-    from detector.io.model_file import load_model
-    from detector.io.opencv_file import opencv_can_run, write_opencv
+    from detector.model.file import load_model
+    from detector.model.opencv_file import opencv_can_run, write_opencv
 
     loaded = load_model(model)
     stage = loaded.stages[-1]

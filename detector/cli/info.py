@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from detector import defaults
 from detector.cli import options
 
 if TYPE_CHECKING:
@@ -12,9 +13,9 @@ if TYPE_CHECKING:
 EXAMPLE = "pedhog info dalal-triggs --json"
 
 
-def info(model: options.ModelArgument = "pedestrian", as_json: options.Json = False) -> None:
+def info(model: options.ModelArgument = defaults.MODEL, as_json: options.Json = False) -> None:
     """Print a model's geometry, and how it was trained."""
-    from detector.io.model_file import load_model
+    from detector.model.file import load_model
 
     loaded = load_model(model)
     facts = {

@@ -8,8 +8,8 @@ from importlib import import_module
 import typer
 
 from detector.cli.console import complain, say
-from detector.compiling import announce_compiling, can_cache
 from detector.errors import OptionError, PedhogError
+from detector.runtime.compiling import announce_compiling, can_cache
 
 # Each is a module with a function of the same name, which imports the library only when it runs.
 COMMANDS = ("demo", "detect", "train", "evaluate", "weights", "explain", "info", "export")

@@ -1,17 +1,13 @@
 """Options that several commands share."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from detector.defaults import PRESET, PresetName
 
-class PresetName(StrEnum):
-    fast = "fast"
-    balanced = "balanced"
-    accurate = "accurate"
-
+DEFAULT_PRESET = PresetName(PRESET)
 
 _MODEL_HELP = "A model file, an OpenCV detector file, or a bundled name: pedestrian, dalal-triggs."
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from detector import defaults
 from detector.cli import options
 from detector.cli.console import complain, progress_bar, say
 
@@ -30,19 +31,23 @@ def train(
     ] = None,
     features: Annotated[
         str, Option(metavar="NAME", help="rich (HOG, colour and texture), fhog, or dalal.")
-    ] = "rich",
+    ] = defaults.FEATURES,
     c: Annotated[
         str | None,
         Option("--c", metavar="C", help="The SVM's C, or auto. Default: by the number of objects."),
     ] = None,
-    rounds: Annotated[int, Option(metavar="N", help="Rounds of hard-negative mining.")] = 2,
+    rounds: Annotated[
+        int, Option(metavar="N", help="Rounds of hard-negative mining.")
+    ] = defaults.ROUNDS,
     mirror: Annotated[bool, Option(help="Also learn each object's mirror image.")] = True,
     threshold: Annotated[
         float | None,
         Option(metavar="T", help="The model's default threshold. Default: from held-out images."),
     ] = None,
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same model.")] = 0,
-    memory: Annotated[str, Option(metavar="SIZE", help="The most for training windows.")] = "1G",
+    memory: Annotated[
+        str, Option(metavar="SIZE", help="The most for training windows.")
+    ] = defaults.MEMORY,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
     report: Annotated[

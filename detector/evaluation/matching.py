@@ -7,7 +7,7 @@ import numpy as np
 from detector.boxes import areas, intersections, ious, sizes, with_aspect
 from detector.detections import Detections
 from detector.evaluation.curve import Curve, best_from_here_on
-from detector.labels.samples import LabelledImage
+from detector.labels.labelled import LabelledImage
 
 MIN_OVERLAP = 0.5
 _HEIGHT_SLACK = 1.25

@@ -6,20 +6,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from detector import defaults
 from detector.boxes import sizes
-from detector.errors import OptionError, PedhogError, refuse_with
+from detector.errors import OptionError, PedhogError, check_ranges, refuse_with
 from detector.evaluation.curve import Curve
 from detector.evaluation.matching import coco_ap50, match
 from detector.evaluation.per_window import WindowCurve, window_curve
 from detector.evaluation.results import ImageEvaluation, WindowEvaluation
 from detector.evaluation.saved import saved_detections
-from detector.io.folders import find_images
-from detector.io.images import read_image
+from detector.files.folders import find_images
+from detector.labels.labelled import LabelledImage
 from detector.labels.reading import read_labels
-from detector.labels.samples import LabelledImage
+from detector.media.images import read_image
 from detector.plots.saving import check_figure_path, save_figure
-from detector.progress import Progress, tracked
-from detector.workers import Threads, thread_count
+from detector.runtime.progress import Progress, tracked
+from detector.runtime.workers import Threads, thread_count
 
 if TYPE_CHECKING:
     from detector.model import Model
@@ -53,7 +54,9 @@ def evaluate(
 
     The keywords are the options of `pedhog evaluate`.
     """
-    _check_ranges(threshold, object_fill, ignore_below, aspect)
+    check_ranges(
+        threshold=threshold, object_fill=object_fill, ignore_below=ignore_below, aspect=aspect
+    )
     workers = Threads(thread_count(threads))
     name = Path(source).stem if isinstance(source := detections or model, str | Path) else "pedhog"
     if plot is not None:
@@ -78,13 +81,13 @@ def evaluate(
         found = saved_detections(Path(detections), labels, notes)
     else:
         # Imported here, so that scoring saved results does not wait for Numba.
-        from detector.finder import Detector
+        from detector.detector import Detector
 
-        usual = Detector(model or "pedestrian", threshold=threshold, threads=1)
+        usual = Detector(model or defaults.MODEL, threshold=threshold, threads=1)
         threshold, aspect = usual.threshold, aspect or usual.model.object_aspect
         finder = Detector(
             usual.model,
-            preset=preset or "balanced",
+            preset=preset or defaults.PRESET,
             threshold=min(CURVE_THRESHOLD, threshold),
             min_height=min_height,
             threads=1,
@@ -119,11 +122,11 @@ def _per_window(
     workers: Threads,
     progress: Progress | None,
 ) -> tuple[WindowEvaluation, WindowCurve]:
-    from detector.finder import Detector
+    from detector.detector import Detector
     from detector.scanning.per_window import centred_window_score, every_window_score
 
     crops, photos = find_images(pos), find_images(neg)
-    finder = Detector(source or "pedestrian", threshold=threshold, threads=1)
+    finder = Detector(source or defaults.MODEL, threshold=threshold, threads=1)
     model, fill = finder.model, object_fill or 1.0
     positives = workers.map(lambda path: centred_window_score(model, read_image(path), fill), crops)
     negatives = workers.map(lambda path: every_window_score(model, read_image(path)), photos)
@@ -173,22 +176,9 @@ def _too_short(heights: np.ndarray, min_height: float) -> list[str]:
 def _plot(path: str | Path | None, name: str, curve: Curve | WindowCurve) -> None:
     if path is None:
         return
-    from detector.plots.curves import draw_curves, draw_window_curves
+    from detector.evaluation.figures import draw_curves, draw_window_curves
 
     if isinstance(curve, Curve):
         save_figure(draw_curves({name: curve}), path)
     else:
         save_figure(draw_window_curves({name: curve}), path)
-
-
-def _check_ranges(
-    threshold: float | None, fill: float | None, ignore_below: float | None, aspect: float | None
-) -> None:
-    if threshold is not None and not math.isfinite(threshold):
-        raise OptionError(f"--threshold must be a finite number, not {threshold}")
-    if fill is not None and not 0 < fill <= 1:
-        raise OptionError(f"--object-fill must be above 0 and at most 1, not {fill}")
-    if ignore_below is not None and not ignore_below >= 0:
-        raise OptionError(f"--ignore-below must be at least 0, not {ignore_below}")
-    if aspect is not None and not 0 < aspect < math.inf:
-        raise OptionError(f"--aspect must be above 0, not {aspect}")

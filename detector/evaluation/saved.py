@@ -8,9 +8,9 @@ import numpy as np
 
 from detector.detections import Detections
 from detector.errors import PedhogError
-from detector.io.detection_files import Record, holds_coco_results, read_coco_results, read_records
+from detector.labels.labelled import LabelledImage, LabelSet
 from detector.labels.locating import folded
-from detector.labels.samples import LabelledImage, LabelSet
+from detector.results.reading import Record, holds_coco_results, read_coco_results, read_records
 
 _NOTHING = Detections(np.empty((0, 4)), np.empty(0))
 

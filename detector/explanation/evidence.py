@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.explanation.channels import labelled_channels
 from detector.features.extractor import BORDER
 from detector.model import Stage
+from detector.model.window import Window
+from detector.plots.channels import labelled_channels
 from detector.scanning.pyramid import Pyramid
-from detector.window import Window
 
 _SURVEYED_CELLS = 64  # along the photo's longer side, for its average cell
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from detector.boxes import around, centres, sizes
-from detector.compiling import kernel
 from detector.explanation.scan import Scan
+from detector.runtime.compiling import kernel
 from detector.scanning.candidates import Candidates
 
 _LONGER_SIDE = 640  # of the map, at most

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from detector.boxes import ious, sizes, with_aspect
+from detector.defaults import PresetName
 from detector.explanation.scan import Scan
 from detector.scanning.candidates import Candidates
 from detector.scanning.merging import merge, winners
@@ -15,7 +16,6 @@ from detector.scanning.merging import merge, winners
 MATCH_IOU = 0.5
 MAX_ZOOM = 4
 """No greater enlargement is suggested: it would be slow, and there is no detail to find."""
-_PRESETS = ("fast", "balanced", "accurate")
 
 Options = dict[str, Any]
 
@@ -125,4 +125,5 @@ def _threshold_for(score: float) -> Options:
 
 
 def _finer_presets(scan: Scan) -> tuple[Options, ...]:
-    return tuple({"preset": name} for name in _PRESETS[_PRESETS.index(scan.preset) + 1 :])
+    names = [name.value for name in PresetName]
+    return tuple({"preset": name} for name in names[names.index(scan.preset) + 1 :])

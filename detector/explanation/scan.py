@@ -8,13 +8,15 @@ from functools import cached_property
 
 import numpy as np
 
+from detector import defaults
 from detector.boxes import sizes
 from detector.detections import Detections
+from detector.detector import Detector, ImageLike
 from detector.explanation.evidence import Evidence, weigh
-from detector.finder import Detector, ImageLike
-from detector.io.arrays import as_pixels
-from detector.io.images import read_image
+from detector.media.arrays import as_pixels
+from detector.media.images import read_image
 from detector.model import Model
+from detector.runtime.workers import Threads, thread_count
 from detector.scanning.candidates import Candidates
 from detector.scanning.merging import VOTE_FLOOR
 from detector.scanning.presets import find_preset
@@ -23,14 +25,13 @@ from detector.scanning.search import Search
 from detector.scanning.sliding import TileScan
 from detector.scanning.tiles import Tile
 from detector.scanning.windows import cut_features
-from detector.workers import Threads, thread_count
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
     model: Model
     image: ImageLike
-    preset: str = "balanced"
+    preset: str = defaults.PRESET
     threshold: float | None = None
     min_height: float | None = None
     max_height: float | None = None

@@ -7,8 +7,8 @@ from functools import partial
 
 import numpy as np
 
-from detector.compiling import kernel
 from detector.features.family import Family
+from detector.runtime.compiling import kernel
 
 _NEAR = ((0, 1), (1, 0), (1, 1), (1, -1))  # rows down, columns to the right
 _FAR = ((0, 2), (2, 0), (0, 3), (3, 0))

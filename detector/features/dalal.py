@@ -9,10 +9,10 @@ from functools import cache, partial
 
 import numpy as np
 
-from detector.compiling import kernel
 from detector.features.family import Family
 from detector.features.gradients import vote_shared
-from detector.simd import (
+from detector.runtime.compiling import kernel
+from detector.runtime.simd import (
     aligned,
     at_most,
     every,

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from detector.compiling import kernel
 from detector.features.family import Family
 from detector.features.gradients import vote_nearest
 from detector.features.pooling import bilinear_shares, pool
-from detector.simd import at_most, load, store, total, zeros
+from detector.runtime.compiling import kernel
+from detector.runtime.simd import at_most, load, store, total, zeros
 
 EPSILON = np.float32(244)
 """Added to a block's energy, in squared grey levels, so that faint noise is not amplified."""

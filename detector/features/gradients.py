@@ -7,8 +7,8 @@ on the unused border.
 
 import numpy as np
 
-from detector.compiling import kernel
-from detector.simd import prefer_wide_vectors
+from detector.runtime.compiling import kernel
+from detector.runtime.simd import prefer_wide_vectors
 
 _PI = np.float32(np.pi)
 _TAN_10, _TAN_30, _TAN_50, _TAN_70 = np.tan(np.radians([10, 30, 50, 70])).astype(np.float32)

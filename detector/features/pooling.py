@@ -8,8 +8,8 @@ from functools import cache
 
 import numpy as np
 
-from detector.compiling import kernel
-from detector.simd import aligned, every, load, store, zeros
+from detector.runtime.compiling import kernel
+from detector.runtime.simd import aligned, every, load, store, zeros
 
 _GROUP = 16  # spans pooled together: few enough for the fastest cache
 

@@ -4,10 +4,10 @@ from functools import cache
 
 import numpy as np
 
-from detector.compiling import kernel
 from detector.features.family import Family
 from detector.features.pooling import corner_shares, pool, tent
-from detector.simd import load, prefer_wide_vectors, sqrt, store
+from detector.runtime.compiling import kernel
+from detector.runtime.simd import load, prefer_wide_vectors, sqrt, store
 
 _PATTERNS = 16
 _RADIUS = 2

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from detector.errors import PedhogError
-from detector.io.documents import flag, four_numbers, identifier, objects, read_json, wrong_value
+from detector.files.documents import flag, four_numbers, identifier, objects, read_json, wrong_value
 from detector.labels.entries import Entry, Mark, corners, stated_size
 from detector.labels.locating import Locator
 from detector.labels.splits import split_word

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from detector.io.documents import number
+from detector.files.documents import number
 
 Box = tuple[float, float, float, float]
 

@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from detector.errors import OptionError, PedhogError
-from detector.io.documents import read_start
-from detector.io.folders import iter_files
+from detector.files.documents import read_start
+from detector.files.folders import iter_files
 from detector.labels.coco import read_coco
 from detector.labels.entries import Entry
 from detector.labels.imglab import read_imglab

@@ -4,7 +4,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element
 
 from detector.errors import PedhogError
-from detector.io.documents import flag, number, read_xml
+from detector.files.documents import flag, number, read_xml
 from detector.labels.entries import Entry, Mark, corners, stated_size
 from detector.labels.locating import Locator
 

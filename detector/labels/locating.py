@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 
-from detector.io.folders import IMAGE_ENDINGS
+from detector.files.folders import IMAGE_ENDINGS
 
 _IMAGE_FOLDERS = ("images", "JPEGImages", "PNGImages", "image", "imgs", "img", "data", "pos")
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from detector.errors import PedhogError
-from detector.io.documents import fields, flag, number, read_lines, whole_number
-from detector.io.folders import find_images
+from detector.files.documents import fields, flag, number, read_lines, whole_number
+from detector.files.folders import find_images
 from detector.labels.entries import Entry, Mark, corners, stated_size
 from detector.labels.locating import Locator
 

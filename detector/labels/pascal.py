@@ -4,7 +4,7 @@ import re
 from pathlib import Path, PureWindowsPath
 
 from detector.errors import PedhogError
-from detector.io.documents import fields, number, read_lines, whole_number
+from detector.files.documents import fields, number, read_lines, whole_number
 from detector.labels.entries import Entry, Mark, from_inclusive, stated_size
 from detector.labels.locating import Locator, folded
 

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from detector.errors import OptionError, PedhogError
-from detector.io.images import image_size
 from detector.labels.entries import Entry, Mark
 from detector.labels.formats import read_entries
+from detector.labels.labelled import LabelledImage, LabelSet
 from detector.labels.locating import folded
-from detector.labels.samples import LabelledImage, LabelSet
 from detector.labels.splits import Purpose, SplitChoice
+from detector.media.images import image_size
 
 _MAX_OVERSIZE = 10
 """A box more than this many times as wide or tall as its image is a mistake."""

@@ -9,7 +9,7 @@ from importlib.resources import as_file, files
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
 
-from detector.io.images import read_image
+from detector.media.images import read_image
 
 WIDTH, HEIGHT = 320, 240
 # These are inside scikit-image's wheel, where its other samples would be downloaded.

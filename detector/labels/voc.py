@@ -4,7 +4,7 @@ from pathlib import Path, PureWindowsPath
 from xml.etree.ElementTree import Element
 
 from detector.errors import PedhogError
-from detector.io.documents import flag, number, read_lines, read_xml
+from detector.files.documents import flag, number, read_lines, read_xml
 from detector.labels.entries import Entry, Mark, from_inclusive, stated_size
 from detector.labels.locating import Locator, folded
 from detector.labels.splits import SplitChoice, split_word

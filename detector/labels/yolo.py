@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from detector.errors import PedhogError
-from detector.io.documents import (
+from detector.files.documents import (
     number,
     read_lines,
     read_start,
@@ -14,7 +14,7 @@ from detector.io.documents import (
     whole_number,
     wrong_value,
 )
-from detector.io.folders import find_images, iter_files
+from detector.files.folders import find_images, iter_files
 from detector.labels.entries import Entry, Mark
 from detector.labels.locating import Locator
 from detector.labels.splits import SplitChoice, split_word

@@ -1,4 +1,4 @@
-"""What the pictures of weights and of evidence are made of."""
+"""What the figures share: colours, bands, headings and colour bars."""
 
 from io import BytesIO
 from typing import Any
@@ -11,7 +11,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
-from detector.window import Window
+from detector.model.window import Window
 
 # Orange speaks for the object and blue against it: colour-blind readers can tell those apart.
 FOR, AGAINST = "#D55E00", "#0072B2"
@@ -19,6 +19,9 @@ FOR_SHADES = LinearSegmentedColormap.from_list("for", ["black", "#7A3000", "#F08
 AGAINST_SHADES = LinearSegmentedColormap.from_list(
     "against", ["black", "#0A3A70", "#3FA0E8", "#EAF7FF"]
 )
+# Okabe and Ito's colours, which colour-blind readers can tell apart; dashes differ as well.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_DASHES = ("-", "--", "-.", ":")
 WIDTH = 15.0
 """Of a whole figure, in inches."""
 
@@ -38,6 +41,11 @@ def stacked(heights: list[float], width: float = WIDTH) -> tuple[Figure, list[Su
     figure.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06, wspace=0, hspace=0)
     bands = figure.subfigures(len(heights), squeeze=False, height_ratios=heights)
     return figure, list(bands[:, 0])
+
+
+def line_style(index: int) -> dict[str, Any]:
+    colour, dashes = _COLOURS[index % len(_COLOURS)], _DASHES[index % len(_DASHES)]
+    return {"color": colour, "linestyle": dashes, "linewidth": 2}
 
 
 def heading(band: SubFigure, text: str, size: float = 15) -> None:

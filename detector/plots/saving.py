@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from detector.errors import OptionError
-from detector.io.atomic import atomic_path, check_writable
+from detector.files.atomic import atomic_path, check_writable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,17 +7,13 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure, SubFigure
 
-from detector.boxes import around
-from detector.explanation.channels import edge_strengths, has_edges, labelled_channels
-from detector.explanation.scan import Scan
 from detector.features.extractor import BORDER
-from detector.finder import ImageLike, ModelLike
-from detector.io.model_file import load_model
 from detector.model import Model, Stage
+from detector.model.window import Window
 from detector.plots import panels
+from detector.plots.channels import edge_strengths, has_edges, labelled_channels
 from detector.plots.glyphs import draw_glyphs
 from detector.plots.panels import AGAINST_SHADES, FOR_SHADES
-from detector.window import Window
 
 _SIGNS = (("positive", 1, FOR_SHADES), ("negative", -1, AGAINST_SHADES))
 _LARGE, _SMALL = 7, 14  # panels to a row
@@ -42,15 +38,17 @@ class _Row:
     columns: int
 
 
-def plot_weights(model: ModelLike = "pedestrian", image: ImageLike | None = None) -> Figure:
-    """Draw a model's weights, and what they make of one window.
+@dataclass(frozen=True, eq=False)
+class TestWindow:
+    """The window that the weights are tried on."""
 
-    Args:
-        model: a `Model`, a model file, or a bundled name.
-        image: the window, or a photo whose best detection is used. Default: the mean positive.
-    """
-    model = model if isinstance(model, Model) else load_model(model)
-    paper, notes = _paper_row(model, image)
+    origin: str
+    pixels: np.ndarray
+    features: np.ndarray
+
+
+def draw_weights(model: Model, test: TestWindow | None = None) -> Figure:
+    paper, notes = _paper_row(model, test or _mean_positive(model))
     rows = [paper, *_channel_rows(model)]
     inches = min(panels.WIDTH / _LARGE, 5 * paper.window.width / paper.window.height)
     width = max(inches * paper.columns, 9)
@@ -62,7 +60,7 @@ def plot_weights(model: ModelLike = "pedestrian", image: ImageLike | None = None
     return figure
 
 
-def _paper_row(model: Model, image: ImageLike | None) -> tuple[_Row, list[str]]:
+def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
     stage = model.stages[-1]
     window, shown = stage.window, []
     notes = ["Orange weights speak for the object, blue ones against it."]
@@ -77,16 +75,15 @@ def _paper_row(model: Model, image: ImageLike | None) -> tuple[_Row, list[str]]:
     titles = [f"({letter}) Largest {{}}\nweight: {label}" for letter in "bc"]
     shown += _weight_maps(stage.weights[..., channels], titles)
 
-    test = _test_window(model, image)
     if test is not None:
-        shown.append(_Panel(f"(d) Test window:\n{test[0]}", test[1]))
+        shown.append(_Panel(f"(d) Test window:\n{test.origin}", test.pixels))
     if not has_edges(window.extractor):
         notes.append("(e) to (g) are left out: the model has no oriented channels.")
     elif test is None:
         notes.append("(d) to (g) are left out: the model holds no mean window; give an image.")
         shown += _signed_glyphs(window, stage.weights, ["The {} weights\nas glyphs"] * 2)
     else:
-        features = test[2]
+        features = test.features
         shown.append(_glyphs("(e) Its HOG\ndescriptor", window, features, "gray"))
         titles = [f"({letter}) Weighted by the\n{{}} weights" for letter in "fg"]
         shown += _signed_glyphs(window, stage.weights * features, titles)
@@ -95,28 +92,13 @@ def _paper_row(model: Model, image: ImageLike | None) -> tuple[_Row, list[str]]:
     return _Row(heading, window, shown, len(shown) if alone else _LARGE), notes
 
 
-def _test_window(
-    model: Model, image: ImageLike | None
-) -> tuple[str, np.ndarray, np.ndarray] | None:
-    """Where the window comes from, its pixels and its features."""
-    window = model.stages[-1].window
-    if image is None:
-        if model.mean_window is None:
-            return None
-        planes = np.ascontiguousarray(model.mean_window.transpose(2, 0, 1))
-        pixels = model.mean_window[BORDER:-BORDER, BORDER:-BORDER]
-        return "the mean positive", pixels, window.extractor(planes[None])[0]
-    scan = Scan(model, image)
-    height, width, _ = scan.pixels.shape
-    is_window = (width, height) in ((window.width, window.height), window.pixels())
-    if not is_window and len(scan.detections):
-        source, evidence = "best detection", scan.evidence(scan.detection_window(0))
-    else:
-        scale = 1 if is_window else height / window.height
-        size = scale * np.array([window.object_width, window.object_height])
-        source = "the image" if is_window else "no detection, so centred"
-        evidence = scan.evidence(around(np.array([width, height]) / 2, size))
-    return source, evidence.pixels, evidence.features
+def _mean_positive(model: Model) -> TestWindow | None:
+    if model.mean_window is None:
+        return None
+    planes = np.ascontiguousarray(model.mean_window.transpose(2, 0, 1))
+    features = model.stages[-1].window.extractor(planes[None])[0]
+    pixels = model.mean_window[BORDER:-BORDER, BORDER:-BORDER]
+    return TestWindow("the mean positive", pixels, features)
 
 
 def _channel_rows(model: Model) -> list[_Row]:

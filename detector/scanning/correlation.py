@@ -4,9 +4,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from detector.compiling import kernel
 from detector.model import Stage
-from detector.simd import aligned, load, total, zeros
+from detector.runtime.compiling import kernel
+from detector.runtime.simd import aligned, load, total, zeros
 
 _LANES = 16
 _BLANK = 2  # rows of zeros above and below a template

@@ -4,9 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from detector.compiling import kernel
-from detector.simd import convert, every, load, store
-from detector.workers import Threads
+from detector.runtime.compiling import kernel
+from detector.runtime.simd import convert, every, load, store
+from detector.runtime.workers import Threads
 
 _LANES = 32  # output pixels per step
 _SLACK = 128  # spare bytes after a buffer, so that its last vector needs no special case

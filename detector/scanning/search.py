@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from detector.model import Stage
+from detector.runtime.workers import Threads
 from detector.scanning.candidates import Candidates
 from detector.scanning.corrections import corrected
 from detector.scanning.presets import Preset
@@ -14,7 +15,6 @@ from detector.scanning.pyramid import Pyramid
 from detector.scanning.sliding import TileScan
 from detector.scanning.tiles import Tile, plan_tiles
 from detector.scanning.windows import apply_heads, cut_features
-from detector.workers import Threads
 
 _BATCH = 24  # windows cut together: enough to hide Python, few enough to stay in the cache
 _NO_WINDOWS = np.empty((0, 8))

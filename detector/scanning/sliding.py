@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from detector.compiling import brief_kernel
 from detector.features.extractor import BORDER
 from detector.model import Stage
+from detector.runtime.compiling import brief_kernel
 from detector.scanning.correlation import templates_of
 from detector.scanning.pyramid import Pyramid
 from detector.scanning.tiles import Tile, tile_region

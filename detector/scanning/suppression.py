@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from detector.compiling import kernel
+from detector.runtime.compiling import kernel
 
 
 def suppressors(boxes: np.ndarray, max_iou: float = 1.0, max_cover: float = 1.0) -> np.ndarray:

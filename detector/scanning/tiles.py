@@ -9,8 +9,8 @@ from itertools import product
 import numpy as np
 
 from detector.features.extractor import BORDER
+from detector.model.window import Window
 from detector.scanning.presets import Preset
-from detector.window import Window
 
 OVERHANG = (0.25, 0.08)
 """The share of an object's width and height that may lie outside the image."""

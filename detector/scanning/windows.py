@@ -3,9 +3,9 @@
 import numpy as np
 
 from detector.model import Stage
+from detector.model.window import Window
 from detector.scanning.correlation import templates_of
 from detector.scanning.pyramid import Pyramid
-from detector.window import Window
 
 
 def cut_features(

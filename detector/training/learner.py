@@ -7,10 +7,10 @@ import numpy as np
 
 from detector.errors import PedhogError
 from detector.model import Stage
+from detector.training.dataset import Source
+from detector.training.history import Example, Fit
 from detector.training.plan import StagePlan
 from detector.training.pool import Pool
-from detector.training.record import Example, Fit
-from detector.training.sources import Source
 from svmcore import ConvergenceWarning, LinearSVM, cross_validate_c
 
 C_CHOICES = (0.003, 0.01, 0.03, 0.1, 0.3)

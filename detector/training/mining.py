@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.io.images import read_image
+from detector.media.images import read_image
 from detector.model import Stage
 from detector.scanning.corrections import corrected
 from detector.scanning.presets import Preset
@@ -12,10 +12,10 @@ from detector.scanning.pyramid import Pyramid
 from detector.scanning.search import Search
 from detector.scanning.sliding import TileScan
 from detector.scanning.windows import apply_heads, cut_features
+from detector.training.dataset import Source
 from detector.training.negatives import Ground
 from detector.training.plan import Plan
 from detector.training.samples import Samples, hardest
-from detector.training.sources import Source
 
 _MARGIN = -1.0  # a negative below it has no slack, and would not move the SVM
 _GATE = -1.6  # as low as any preset's, so that the second stage has seen all that can reach it

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from detector.boxes import areas, around, intersections, ious, sizes, with_aspect
+from detector.model.window import Window
 from detector.scanning.tiles import tallest_object
+from detector.training.dataset import Source
 from detector.training.plan import Plan
-from detector.training.sources import Source
-from detector.window import Window
 
 _MAX_IOU = 0.35
 _PART_SCALES = (0.35, 0.7)  # a part's height, over the object's

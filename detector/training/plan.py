@@ -7,9 +7,9 @@ import numpy as np
 
 from detector.errors import OptionError
 from detector.features.extractor import Extractor
+from detector.model.window import Window
+from detector.training.dataset import Data
 from detector.training.settings import Settings
-from detector.training.sources import Data
-from detector.window import Window
 
 Jitter = tuple[float, float]
 """The most that a box is moved, over its height, and the log of the most that it is scaled."""

@@ -4,8 +4,8 @@ import heapq
 
 import numpy as np
 
+from detector.training.dataset import Source
 from detector.training.samples import Samples
-from detector.training.sources import Source
 
 _ABOUT = np.dtype(
     [("y", np.int8), ("alpha", float), ("source", int), ("group", int), ("box", float, 4)]

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 from detector.errors import OptionError
+from detector.training.dataset import Data
 from detector.training.plan import Plan
 from detector.training.settings import Settings
-from detector.training.sources import Data
 
 _POSITIVES, _RANDOM_NEGATIVES, _HARD_NEGATIVES = 4800, 6000, 18000  # what to aim at, in all
 _STRIDES = 0.6

@@ -4,16 +4,17 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from detector.cluster import open_workers
+from detector import defaults
 from detector.errors import OptionError, refuse_with
-from detector.io.atomic import check_writable
-from detector.io.model_file import check_model_path
+from detector.files.atomic import check_writable
 from detector.labels.reading import read_labels
 from detector.model import Model
-from detector.progress import Progress
-from detector.training.course import Course
+from detector.model.file import check_model_path
+from detector.runtime.cluster import open_workers
+from detector.runtime.progress import Progress
+from detector.training.loading import Survey
+from detector.training.schedule import Course
 from detector.training.settings import Settings, parse_c, parse_memory, parse_window
-from detector.training.survey import Survey
 
 
 def train(
@@ -27,13 +28,13 @@ def train(
     split: str | None = None,
     out: str | Path | None = None,
     window: str | tuple[int, int] | None = None,
-    features: str = "rich",
+    features: str = defaults.FEATURES,
     c: float | str | None = None,
-    rounds: int = 2,
+    rounds: int = defaults.ROUNDS,
     mirror: bool = True,
     threshold: float | None = None,
     seed: int = 0,
-    memory: str | int = "1G",
+    memory: str | int = defaults.MEMORY,
     threads: int | None = None,
     scheduler: str | None = None,
     report: str | Path | None = None,
@@ -77,7 +78,7 @@ def train(
         course = Course(found, settings, target, workers, progress, log or (lambda line: None))
         model = course.run()
     if report is not None:
-        from detector.plots.report import write_report
+        from detector.training.report import write_report
 
         write_report(
             report,

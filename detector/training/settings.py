@@ -2,11 +2,12 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from detector.errors import OptionError
-from detector.limits import MAX_WINDOW_SIDE
+from detector import defaults
+from detector.defaults import MAX_WINDOW_SIDE
+from detector.errors import OptionError, check_ranges, refuse
 
 FEATURE_SETS = ("rich", "fhog", "dalal")
 
@@ -16,27 +17,19 @@ class Settings:
     object_fill: float | None = None
     object_aspect: float | None = None
     window: tuple[int, int] | None = None
-    features: str = "rich"
+    features: str = defaults.FEATURES
     c: float | Literal["auto"] | None = None
-    rounds: int = 2
+    rounds: int = defaults.ROUNDS
     mirror: bool = True
     threshold: float | None = None
     seed: int = 0
-    memory: int = 2**30
+    memory: int = field(default_factory=lambda: parse_memory(defaults.MEMORY))
 
     def __post_init__(self) -> None:
-        if self.object_fill is not None and not 0 < self.object_fill <= 1:
-            _refuse("--object-fill", "above 0 and at most 1", self.object_fill)
-        if self.object_aspect is not None and not 0.05 <= self.object_aspect <= 20:
-            _refuse("--object-aspect", "from 0.05 to 20", self.object_aspect)
+        check_ranges(object_fill=self.object_fill, object_aspect=self.object_aspect)
+        check_ranges(rounds=self.rounds, threshold=self.threshold, seed=self.seed)
         if self.features not in FEATURE_SETS:
-            _refuse("--features", f"one of {', '.join(FEATURE_SETS)}", self.features)
-        if self.rounds < 0:
-            _refuse("--rounds", "at least 0", self.rounds)
-        if self.threshold is not None and not math.isfinite(self.threshold):
-            _refuse("--threshold", "a finite number", self.threshold)
-        if self.seed < 0:
-            _refuse("--seed", "at least 0", self.seed)
+            refuse("features", f"one of {', '.join(FEATURE_SETS)}", self.features)
 
 
 def parse_c(c: float | str | None) -> float | Literal["auto"] | None:
@@ -49,7 +42,7 @@ def parse_c(c: float | str | None) -> float | Literal["auto"] | None:
     except ValueError:
         number = math.nan
     if not 0 < number < math.inf:
-        _refuse("--c", "a finite number above 0, or auto", c)
+        refuse("c", "a finite number above 0, or auto", c)
     return number
 
 
@@ -71,7 +64,3 @@ def parse_memory(size: str | int) -> int:
     if not parts:
         raise OptionError(f"--memory must be a size such as 500M or 2G, not {size}")
     return int(float(parts[1]) * 1024 ** " kmgt".index(parts[2] or " "))
-
-
-def _refuse(option: str, allowed: str, value: object) -> None:
-    raise OptionError(f"{option} must be {allowed}, not {value}")

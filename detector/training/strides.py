@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from detector.window import Window
+from detector.model.window import Window
 
 _WIDEST = 1.8
 

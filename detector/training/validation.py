@@ -7,19 +7,19 @@ import numpy as np
 
 from detector.boxes import sizes
 from detector.detections import Detections
+from detector.detector import Detector
 from detector.evaluation.curve import Curve
 from detector.evaluation.matching import match
 from detector.evaluation.per_window import window_curve
-from detector.finder import Detector
-from detector.io.images import read_image
-from detector.labels.samples import LabelledImage
+from detector.labels.labelled import LabelledImage
+from detector.media.images import read_image
 from detector.model import Model
-from detector.progress import Progress, tracked
+from detector.runtime.progress import Progress, tracked
+from detector.runtime.workers import Workers
 from detector.scanning.per_window import centred_window_score, every_window_score
+from detector.training.dataset import Data, Source
 from detector.training.negatives import is_photo
 from detector.training.plan import Plan
-from detector.training.sources import Data, Source
-from detector.workers import Workers
 
 FALSE_POSITIVES_PER_PHOTO = 0.01
 """What the default threshold allows on negative photos, after training on crops."""

@@ -5,8 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from detector.io.images import read_image, write_image
-from tests.io.videos import PHOTO, make_video
+from detector.media.images import read_image, write_image
+from tests.media.videos import PHOTO, make_video
 
 COMMAND = [sys.executable, "-c", "from detector.cli.main import run; run()"]
 

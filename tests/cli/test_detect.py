@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detector.finder import Detector
-from detector.io import live
-from detector.io.frames import Selection
-from detector.io.images import read_image
-from detector.io.video import read_video
+from detector.detector import Detector
+from detector.media import live
+from detector.media.frames import Selection
+from detector.media.images import read_image
+from detector.media.video import read_video
 from detector.plots.overlay import BOX_COLOUR
 from tests.cli.detecting import make_clip, make_photos, parsed, person
-from tests.io.videos import serving
+from tests.media.videos import serving
 
 
 def files(folder):

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector.io.model_file import load_model, save_model
+from detector.model.file import load_model, save_model
 from tests.explanation.scenes import ring_model
 
 

@@ -1,7 +1,7 @@
 import json
 from dataclasses import replace
 
-from detector.io.model_file import save_model
+from detector.model.file import save_model
 from tests.explanation.scenes import ring_model
 
 TRAINING = {"seed": 3, "held_out": {"miss_rate": None}, "rounds": [{"found": [5, 6]}, [], True]}

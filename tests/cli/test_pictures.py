@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from detector.io.images import write_image
-from detector.io.model_file import save_model
+from detector.media.images import write_image
+from detector.model.file import save_model
 from tests.explanation.scenes import ring, ring_model, scene
 
 

@@ -7,7 +7,7 @@ from pycocotools.cocoeval import COCOeval
 
 from detector.detections import Detections
 from detector.evaluation.matching import coco_ap50, match
-from detector.labels.samples import LabelledImage
+from detector.labels.labelled import LabelledImage
 
 LABEL = [0, 0, 40, 100]
 

@@ -7,9 +7,9 @@ from importlib.resources import files
 import pytest
 from PIL import Image
 
+from detector.detector import Detector
 from detector.errors import OptionError
 from detector.evaluation.run import evaluate
-from detector.finder import Detector
 from tests.labels.exports import write
 
 STREET = str(files("detector._sample") / "street.jpg")

@@ -5,9 +5,9 @@ from PIL import Image, ImageDraw
 
 from detector.features.extractor import Extractor
 from detector.model import Model, Stage
+from detector.model.window import Window
 from detector.scanning.pyramid import Pyramid
 from detector.scanning.windows import cut_features
-from detector.window import Window
 
 HEIGHT = 64
 RICH = ("fhog", "colour-far", "texture")

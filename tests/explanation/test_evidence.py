@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from detector import Detector
-from detector.explanation.account import MOST_DETECTIONS, account_for
 from detector.explanation.scan import Scan
+from detector.explanation.summary import MOST_DETECTIONS, account_for
 from tests.explanation.scenes import KINDS, ring, ring_model, scene
 
 RINGS = scene(ring(14, 50), ring(150, 110, 130), broken=[ring(70, 150, 75)])

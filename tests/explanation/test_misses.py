@@ -6,10 +6,10 @@ import pytest
 from detector import Detector
 from detector.boxes import ious
 from detector.errors import OptionError
-from detector.explanation.account import account_for
 from detector.explanation.misses import Outcome, judge
 from detector.explanation.remedies import find_remedy
 from detector.explanation.scan import Scan
+from detector.explanation.summary import account_for
 from detector.scanning.presets import find_preset
 from tests.explanation.scenes import KINDS, ring, ring_model, scene
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from detector.explanation.channels import edge_strengths
 from detector.features.extractor import FAMILIES, Extractor
+from detector.plots.channels import edge_strengths
 from detector.plots.glyphs import draw_glyphs
 
 ORIENTED = [name for name, family in FAMILIES.items() if family.angles]

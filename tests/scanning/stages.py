@@ -4,7 +4,7 @@ import numpy as np
 
 from detector.features.extractor import Extractor
 from detector.model import Stage
-from detector.window import Window
+from detector.model.window import Window
 
 
 def random_stage(names, cell=8, rows=5, columns=3, seed=0):

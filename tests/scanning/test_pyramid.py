@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from detector.runtime.workers import Threads
 from detector.scanning.pyramid import Pyramid
-from detector.workers import Threads
 
 
 def noise(height, width, channels=3):

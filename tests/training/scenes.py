@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 import detector
 from detector.boxes import around, centres, ious
-from detector.io.images import write_image
+from detector.media.images import write_image
 
 ASPECT = 0.5
 

@@ -5,11 +5,11 @@ import pytest
 
 from detector.boxes import areas, intersections, ious
 from detector.labels.reading import read_labels
-from detector.training.course import Course
+from detector.runtime.workers import Threads
+from detector.training.loading import Survey
 from detector.training.mining import Miner
+from detector.training.schedule import Course
 from detector.training.settings import Settings
-from detector.training.survey import Survey
-from detector.workers import Threads
 from tests.training.scenes import labelled
 
 

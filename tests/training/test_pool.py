@@ -2,9 +2,9 @@ from pathlib import Path
 
 import numpy as np
 
+from detector.training.dataset import Source
 from detector.training.pool import Pool
 from detector.training.samples import Samples
-from detector.training.sources import Source
 
 
 def add(pool, y, scores):

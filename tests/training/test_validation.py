@@ -2,9 +2,9 @@ import pytest
 from PIL import Image, ImageOps
 
 import detector
-from detector.training.survey import Survey
+from detector.runtime.workers import Threads
+from detector.training.loading import Survey
 from detector.training.validation import FALSE_POSITIVES_PER_PHOTO, split
-from detector.workers import Threads
 from tests.training.scenes import ASPECT, crops, negatives
 
 

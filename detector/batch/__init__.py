@@ -1,1 +1,0 @@
-"""The work behind `pedhog detect`: inputs become jobs, and jobs become records and pictures."""

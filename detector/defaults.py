@@ -1,0 +1,29 @@
+"""The defaults and limits that the library and the command line share.
+
+It imports nothing heavy, so that `pedhog --help` can show them at once.
+"""
+
+from enum import StrEnum
+
+
+class PresetName(StrEnum):
+    """From the quickest search to the most thorough."""
+
+    fast = "fast"
+    balanced = "balanced"
+    accurate = "accurate"
+
+
+MODEL = "pedestrian"
+PRESET = PresetName.balanced.value
+
+FEATURES = "rich"
+ROUNDS = 2
+MEMORY = "1G"
+
+MAX_PIXELS = 200_000_000
+"""Per image, also after the upsampling that a small `min_height` implies."""
+MAX_MODEL_BYTES = 256 * 2**20
+"""A model's arrays once unpacked."""
+MAX_WINDOW_SIDE = 512
+"""A model's window, in pixels."""

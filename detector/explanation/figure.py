@@ -1,0 +1,70 @@
+"""Why the detector fired, or did not: heat maps of a photo, and the evidence in its windows."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure, SubFigure
+
+from detector import defaults
+from detector.detector import ImageLike, ModelLike, as_model
+from detector.explanation.evidence_figure import card_height, draw_card, draw_label_maps
+from detector.explanation.heat_figure import draw_photo_and_heat, photo_height
+from detector.explanation.scan import Scan
+from detector.explanation.summary import Account, account_for
+from detector.plots import panels
+
+_CARDS = 3  # to a row
+_LEGEND = (
+    "Orange speaks for the object and blue against it, compared with an average cell of this "
+    "photo. The baseline is what a window of such cells adds to the bias."
+)
+
+
+def explain(
+    image: ImageLike,
+    model: ModelLike = defaults.MODEL,
+    *,
+    box: Sequence[float] | np.ndarray | None = None,
+    preset: str = defaults.PRESET,
+    threshold: float | None = None,
+    min_height: float | None = None,
+    max_height: float | None = None,
+) -> Figure:
+    """Draw the best score at each place of a photo, and the evidence for each detection.
+
+    Args:
+        image: an image file, or a uint8 RGB or grey array.
+        box: x0, y0, x1, y1 of one object. The figure then says whether it was found, or else
+            why not and which options find it.
+
+    The other arguments are those of `Detector`.
+    """
+    scan = Scan(as_model(model), image, preset, threshold, min_height, max_height)
+    return draw_account(account_for(scan, box))
+
+
+def draw_account(account: Account) -> Figure:
+    windows = list(account.windows.items())
+    height = max((card_height(evidence) for _, evidence in windows), default=0)
+    rows = math.ceil(len(windows) / _CARDS) if account.target is None else len(windows)
+    heights = [0.15 + 0.3 * len(account.summary), photo_height(account), *[height] * rows, 0.3]
+    figure, (top, photo, *bands, bottom) = panels.stacked(heights)
+    panels.heading(top, "\n".join(account.summary), 14)
+    draw_photo_and_heat(photo, account)
+    if account.target is None:
+        cards = [card for band in bands for card in _split(band, [1] * _CARDS)]
+        for card, (title, evidence) in zip(cards, windows, strict=False):
+            draw_card(card, title, evidence)
+    else:
+        for band, (title, evidence) in zip(bands, windows, strict=True):
+            card, maps = _split(band, [1, _CARDS - 1])
+            draw_card(card, title, evidence)
+            draw_label_maps(maps, evidence)
+    if windows:
+        panels.footnote(bottom, _LEGEND)
+    return figure
+
+
+def _split(band: SubFigure, shares: list[int]) -> list[SubFigure]:
+    return list(band.subfigures(1, len(shares), squeeze=False, width_ratios=shares)[0])

@@ -1,0 +1,1 @@
+"""Walking folders, reading text documents, and writing a file whole or not at all."""

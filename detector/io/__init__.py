@@ -1,1 +1,0 @@
-"""Images, video, model files and result writers."""

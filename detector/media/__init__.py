@@ -1,0 +1,1 @@
+"""Images, video and live sources in; images and video out."""

@@ -1,0 +1,78 @@
+"""What video files and live sources share: opening, timestamps and upright pixels."""
+
+import logging
+from typing import Any
+
+import av
+import numpy as np
+from av.container import InputContainer
+from av.video.reformatter import VideoReformatter
+
+from detector.defaults import MAX_PIXELS
+from detector.media.frames import Moment
+
+# Some damage shows only in FFmpeg's log. It is read, never printed: it may quote a password.
+av.logging.set_level(av.logging.ERROR)
+av.logging.set_skip_repeated(False)
+logging.getLogger("libav").addHandler(logging.NullHandler())
+logging.getLogger("libav").propagate = False
+
+
+class VideoError(Exception):
+    """The cause alone. Whoever catches it knows the source's name."""
+
+
+def open_container(address: str, **arguments: Any) -> InputContainer:
+    return av.open(address, "r", metadata_errors="replace", **arguments)
+
+
+def video_stream(container: InputContainer) -> av.VideoStream:
+    stream = container.streams.best("video")
+    if not isinstance(stream, av.VideoStream):
+        raise VideoError("it holds no video")
+    if stream.codec_context is None:
+        raise VideoError("its codec is not supported")
+    stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+    return stream
+
+
+class Clock:
+    """Numbers a stream's frames, and times them by their own stamps where they have any."""
+
+    def __init__(self, stream: av.VideoStream, index: int = 0, time: float = 0.0) -> None:
+        self._tick = float(stream.time_base or 0)
+        self._pixel_aspect = stream.sample_aspect_ratio
+        self._usual_duration = 1 / float(stream.guessed_rate or 25)
+        # AVI stores no presentation times; its frames are shown at the pace of decoding.
+        self._by_decoding_time = stream.container.format.name == "avi"
+        self._index = index
+        self._previous = self._expected = time
+        self._origin: float | None = None
+
+    def place(self, frame: av.VideoFrame) -> Moment:
+        stamp = frame.dts if self._by_decoding_time else frame.pts
+        time = self._expected
+        if stamp is not None:
+            seconds = stamp * self._tick
+            # Stamps start again where recordings were joined, or a camera's clock was set.
+            if self._origin is None or seconds - self._origin < self._previous - 1e-6:
+                self._origin = seconds - self._expected
+            time = seconds - self._origin
+        stated = 0 if self._by_decoding_time else frame.duration * self._tick
+        duration = stated or self._usual_duration
+        aspect = self._pixel_aspect
+        if aspect and _quarter_turns(frame) % 2:
+            aspect = 1 / aspect
+        self._index += 1
+        self._previous, self._expected = time, time + duration
+        return Moment(self._index - 1, round(time, 6), duration, aspect)
+
+
+def upright_rgb(frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
+    """The pixels as a player shows them. Setting up a converter costs more than using it."""
+    pixels = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+    return np.rot90(pixels, _quarter_turns(frame))
+
+
+def _quarter_turns(frame: av.VideoFrame) -> int:
+    return round(frame.rotation / 90)

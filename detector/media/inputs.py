@@ -1,0 +1,107 @@
+"""What each INPUT of `pedhog detect` stands for."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import takewhile
+from pathlib import Path
+
+from detector.errors import PedhogError
+from detector.files.folders import IMAGE_ENDINGS, iter_images
+
+VIDEO_ENDINGS = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".ogv", ".flv", ".wmv", ".asf"}
+    | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".dav", ".mjpeg", ".264", ".h264", ".h265", ".hevc"}
+)
+CAMERA = re.compile(r"camera:(\d+)")
+_URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_WILDCARD = re.compile(r"[*?[]")
+
+
+class Kind(Enum):
+    IMAGE = auto()
+    FOLDER = auto()
+    VIDEO = auto()
+    LIVE = auto()
+    FAILED = auto()
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: Kind
+    address: str
+    """A path as the user gave it, `camera:N`, or a URL that may hold a password."""
+    base: str = ""
+    """The folder that the user named, or in which they named the file or the pattern."""
+    error: str = ""
+
+    @property
+    def name(self) -> str:
+        """What records and messages call it."""
+        return without_password(self.address) if self.kind is Kind.LIVE else self.address
+
+
+def resolve(inputs: Iterable[str]) -> list[Source]:
+    """Expand patterns, and tell each input's kind. Folders are not read yet."""
+    return [source for text in inputs for source in _resolve(text)]
+
+
+def unfolded(sources: Iterable[Source], skip: Path | None = None) -> Iterator[Source]:
+    """The sources with each folder replaced by its images, except for those below `skip`."""
+    skipped = skip and os.path.realpath(skip)
+    for source in sources:
+        if source.kind is not Kind.FOLDER:
+            yield source
+            continue
+        try:
+            for path in iter_images(source.address):
+                if not (skipped and Path(os.path.realpath(path.parent)).is_relative_to(skipped)):
+                    yield Source(Kind.IMAGE, str(path), source.base)
+        except PedhogError as error:
+            yield Source(Kind.FAILED, source.address, error=str(error))
+
+
+def without_password(url: str) -> str:
+    # Up to the last @, because people do not escape the @, / or # in a password.
+    url = re.sub(r"(://[^:/]*:).*@", r"\1***@", url)
+    return re.sub(r"(?i)((?:pass|pas|pwd|pw|token|key|secret|auth)\w*=)[^&]*", r"\1***", url)
+
+
+def _resolve(text: str) -> list[Source]:
+    if _URL.match(text) or CAMERA.fullmatch(text):
+        return [Source(Kind.LIVE, text)]
+    if os.path.exists(text):  # noqa: PTH110 (Path("") exists, and Path raises on a long name)
+        return [_existing(text, text if Path(text).is_dir() else str(Path(text).parent))]
+    if not _WILDCARD.search(text):
+        return [Source(Kind.FAILED, text, error=f"{text}: no such file or folder")]
+    if matches := _matches(text):
+        return matches
+    return [Source(Kind.FAILED, text, error=f"{text}: no image or video has or matches this name")]
+
+
+def _matches(pattern: str) -> list[Source]:
+    # Leading folders that exist are taken as they are, brackets and all.
+    folders = reversed(Path(pattern).parents)
+    *_, base = Path(), *takewhile(os.path.isdir, folders)
+    rest = str(Path(pattern).relative_to(base)) if base.parts else pattern
+    matches = (base / match for match in glob.iglob(rest, root_dir=base, recursive=True))  # noqa: PTH207
+    # With **, a folder's contents match by themselves.
+    return [
+        _existing(str(path), str(base))
+        for path in sorted(matches)
+        if ("**" not in rest if path.is_dir() else _is_media(path))
+    ]
+
+
+def _is_media(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_ENDINGS or path.suffix.lower() in VIDEO_ENDINGS
+
+
+def _existing(address: str, base: str) -> Source:
+    path = Path(address)
+    if path.is_dir():
+        return Source(Kind.FOLDER, address, base)
+    return Source(Kind.VIDEO if path.suffix.lower() in VIDEO_ENDINGS else Kind.IMAGE, address, base)

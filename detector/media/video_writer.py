@@ -1,0 +1,101 @@
+"""Write H.264 in MP4, as browsers play it, with each frame at its own time."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from fractions import Fraction
+from pathlib import Path
+
+import av
+import numpy as np
+from av.container import OutputContainer
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
+
+from detector.errors import PedhogError, cause
+from detector.files.atomic import atomic_path
+from detector.media.frames import Moment
+
+_TICKS_PER_SECOND = 90_000
+_QUEUED_FRAMES = 4
+_SMPTE_170M = 6
+# Without B-frames packets stay in order, so MP4 keeps each duration and so the total.
+_X264 = {"preset": "veryfast", "crf": "20", "bf": "0"}
+
+
+@contextmanager
+def write_video(path: Path, threads: int = 1) -> Iterator[Callable[[Moment, np.ndarray], None]]:
+    """Yield a function that queues an RGB frame. The file appears when the block succeeds."""
+    queued: deque[Future[None]] = deque()
+
+    def add(moment: Moment, pixels: np.ndarray) -> None:
+        queued.append(background.submit(encoder.add, moment, pixels))
+        if len(queued) > _QUEUED_FRAMES:
+            queued.popleft().result()
+
+    try:
+        with atomic_path(path) as scratch:
+            container = av.open(str(scratch), "w", "mp4", options={"movflags": "faststart"})
+            try:
+                encoder = _Encoder(container, threads)
+                with ThreadPoolExecutor(1) as background:
+                    yield add
+                for frame in queued:
+                    frame.result()
+                encoder.encode(None)
+                container.close()
+            finally:
+                with suppress(av.FFmpegError):  # the first failure is the one to report
+                    container.close()
+    except av.FFmpegError as error:
+        raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
+
+
+class _Encoder:
+    def __init__(self, container: OutputContainer, threads: int) -> None:
+        self._container = container
+        self._stream = container.add_stream("libx264", options=_X264)
+        assert isinstance(self._stream, av.VideoStream)
+        self._codec = self._stream.codec_context
+        self._codec.thread_count = threads
+        self._converter = VideoReformatter()
+        self._origin: float | None = None
+        self._last_stamp = -1
+        self._durations: deque[int] = deque()
+
+    def add(self, moment: Moment, pixels: np.ndarray) -> None:
+        height, width = pixels.shape[:2]
+        if height % 2 or width % 2:  # 4:2:0 colour needs even sizes
+            pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
+        if self._origin is None:
+            self._origin = moment.time
+            self._configure(moment, pixels)
+        frame = self._converter.reformat(
+            av.VideoFrame.from_ndarray(pixels, "rgb24"),
+            self._codec.width,
+            self._codec.height,
+            "yuv420p",
+            dst_colorspace=Colorspace.ITU601,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
+        )
+        stamp = round((moment.time - self._origin) * _TICKS_PER_SECOND)
+        frame.pts = self._last_stamp = max(stamp, self._last_stamp + 1)
+        frame.time_base = self._codec.time_base
+        self._durations.append(round(moment.duration * _TICKS_PER_SECOND))
+        self.encode(frame)
+
+    def encode(self, frame: av.VideoFrame | None) -> None:
+        """Encode a frame, or with None those that the codec still holds."""
+        for packet in self._stream.encode(frame):
+            packet.duration = self._durations.popleft()
+            self._container.mux(packet)
+
+    def _configure(self, moment: Moment, pixels: np.ndarray) -> None:
+        codec = self._codec
+        codec.height, codec.width = pixels.shape[:2]
+        codec.pix_fmt, codec.colorspace = "yuv420p", _SMPTE_170M
+        codec.time_base = self._stream.time_base = Fraction(1, _TICKS_PER_SECOND)
+        codec.framerate = Fraction(1 / moment.duration).limit_denominator(1001)
+        if moment.pixel_aspect:
+            codec.sample_aspect_ratio = moment.pixel_aspect

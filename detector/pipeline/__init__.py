@@ -1,0 +1,1 @@
+"""Sources, detection in parallel, ordered steps for each source, and outputs."""

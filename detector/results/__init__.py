@@ -1,0 +1,1 @@
+"""The record of a picture: its formats, reading it back, and resuming."""

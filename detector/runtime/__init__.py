@@ -1,0 +1,1 @@
+"""Compiling, vectors, threads and the cluster."""

@@ -1,0 +1,117 @@
+"""The steps of training. Each takes some of the images, and leaves a model that can be used."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from detector.model import Model
+from detector.runtime.progress import Progress, tracked
+from detector.runtime.workers import Workers
+from detector.training.dataset import Source
+from detector.training.history import Fit
+from detector.training.learner import C_CHOICES, FOLDS, Learner
+from detector.training.mining import Miner
+from detector.training.plan import Plan
+from detector.training.quotas import Quotas
+from detector.training.ridge import fit_ridge
+from detector.training.sampling import Cutter
+from detector.training.settings import Settings
+
+Result = TypeVar("Result")
+
+
+class Trainer:
+    def __init__(
+        self,
+        plan: Plan,
+        quotas: Quotas,
+        settings: Settings,
+        workers: Workers,
+        progress: Progress | None,
+    ) -> None:
+        self.learners = [Learner(stage, quotas.rows, settings.seed) for stage in plan.stages]
+        self._plan, self._quotas, self._seed = plan, quotas, settings.seed
+        self._workers, self._progress = workers, progress
+        self._cutter = Cutter(plan, quotas, settings.mirror, settings.seed)
+        self._rounds = itertools.count(1)
+        width, height = plan.stages[-1].window.pixels()
+        self._pixel_sum = np.zeros((3, height, width))
+        self._gradient_sum = np.zeros((height - 2, width - 2))
+        self._summed, self._sides = 0, 1 + settings.mirror
+
+    def model(self, label: str) -> Model:
+        return Model(
+            tuple(learner.stage for learner in self.learners),
+            threshold=0.0,
+            object_height=self._plan.min_height,
+            label=label,
+            mean_gradient=(self._gradient_sum / self._summed).astype(np.float32),
+            mean_window=(self._pixel_sum / self._summed)
+            .round()
+            .astype(np.uint8)
+            .transpose(1, 2, 0),
+        )
+
+    def cut(self, sources: list[Source]) -> list[int]:
+        """Add positives and random negatives. Returns each stage's number of the latter."""
+        added = [0] * len(self.learners)
+        for source, cut in self._each(self._cutter.first_samples, sources, "Cutting windows"):
+            for index, learner in enumerate(self.learners):
+                learner.pool.add(cut.positives[index], +1, source)
+                learner.pool.add(cut.negatives[index], -1, source)
+                added[index] += len(cut.negatives[index])
+            if len(source.objects):
+                self._pixel_sum += cut.pixel_sum
+                self._gradient_sum += cut.gradient_sum
+                self._summed += self._sides * len(source.objects)
+        return added
+
+    def mine(self, sources: list[Source]) -> list[int]:
+        """Add the present model's hard negatives. Returns each stage's number of them."""
+        stages = tuple(learner.stage for learner in self.learners)
+        miner = Miner(stages, self._plan, self._quotas.hard, self._seed, next(self._rounds))
+        if self._plan.stages[-1].jitter is None:
+            sources = [source for source in sources if not source.is_crop]
+        added = [0] * len(self.learners)
+        for source, found in self._each(miner, sources, "Mining"):
+            for index, learner in enumerate(self.learners):
+                learner.pool.add(found[index], -1, source)
+                added[index] += len(found[index])
+        return added
+
+    def fit(self, added: list[int]) -> list[Fit]:
+        return [learner.fit(count) for learner, count in zip(self.learners, added, strict=True)]
+
+    def choose_c(self) -> bool:
+        fits = tracked(itertools.count(), "Choosing C", FOLDS * len(C_CHOICES), self._progress)
+        return self.learners[-1].choose_c(lambda: next(fits))
+
+    def fit_corrections(self, sources: list[Source]) -> None:
+        """Learn to move a box onto its object. The pools must be empty, to leave it the memory."""
+        if self._plan.stages[-1].box_jitter is None:
+            return
+        sources = [source for source in sources if len(source.objects)]
+        most = sum(len(source.objects) for source in sources) * self._sides
+        most = min(most * (self._quotas.copies + 1), self._quotas.rows)
+        tables = [
+            (np.empty((most, learner.window.length), np.float32), np.empty((most, 3)))
+            for learner in self.learners
+        ]
+        filled = 0
+        for _, examples in self._each(self._cutter.misplaced, sources, "Fitting boxes"):
+            count = min(len(examples[0][0]), most - filled)
+            for (X, targets), (vectors, corrections) in zip(tables, examples, strict=True):
+                X[filled : filled + count] = vectors[:count]
+                targets[filled : filled + count] = corrections[:count]
+            filled += count
+        for learner, (X, targets) in zip(self.learners, tables, strict=True):
+            weights, biases = fit_ridge(X[:filled], targets[:filled])
+            learner.correction = weights.reshape(3, *learner.window.shape), biases
+
+    def _each(
+        self, function: Callable[[Source], Result], sources: list[Source], task: str
+    ) -> Iterator[tuple[Source, Result]]:
+        results = tracked(self._workers.map(function, sources), task, len(sources), self._progress)
+        return zip(sources, results, strict=True)

@@ -1,0 +1,128 @@
+import random
+import warnings
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from detector.errors import PedhogError
+from detector.media.images import image_size, read_image, write_image
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+_rows, _columns = np.mgrid[:24, :40]
+RGB = np.dstack([_rows * 10, _columns * 6, 250 - _rows * 3 - _columns * 4]).astype(np.uint8)
+GREY = RGB[..., 2]
+# How a camera stores the upright picture under each EXIF orientation.
+STORED = {
+    1: RGB,
+    2: RGB[:, ::-1],
+    3: RGB[::-1, ::-1],
+    4: RGB[::-1],
+    5: RGB.swapaxes(0, 1),
+    6: np.rot90(RGB),
+    7: RGB[::-1, ::-1].swapaxes(0, 1),
+    8: np.rot90(RGB, -1),
+}
+
+
+def assert_reads_as(path, expected, tolerance=0):
+    pixels = read_image(path)
+    assert (pixels.dtype, pixels.shape, image_size(path)) == (np.uint8, (24, 40, 3), (40, 24))
+    assert np.abs(pixels - np.atleast_3d(expected).astype(int)).mean() <= tolerance
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_every_orientation_comes_out_upright(tmp_path, orientation, ending):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(STORED[orientation]).save(tmp_path / f"a.{ending}", exif=exif)
+    assert_reads_as(tmp_path / f"a.{ending}", RGB, 0 if ending in ("png", "tif") else 4)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options", "tolerance"),
+    [
+        ("a [1] é 人.JPG", "RGB", {"progressive": True}, 3),
+        ("a.jpg", "CMYK", {}, 3),
+        ("a.png", "RGBA", {}, 0),
+        ("a.png", "P", {"transparency": bytes([0, 128])}, 4),
+        ("a.TIFF", "RGB", {"compression": "tiff_lzw"}, 0),
+        ("a.bmp", "RGB", {}, 0),
+        ("a.webp", "RGB", {"lossless": True}, 0),
+        ("a.ppm", "RGB", {}, 0),
+        ("really-png.jpg", "RGB", {"format": "PNG"}, 0),
+    ],
+)
+def test_colour_types(tmp_path, name, mode, options, tolerance):
+    Image.fromarray(RGB).convert(mode, palette=Image.Palette.ADAPTIVE).save(
+        tmp_path / name, **options
+    )
+    assert_reads_as(tmp_path / name, RGB, tolerance)
+
+
+@pytest.mark.parametrize("ending", ["png", "tif", "pgm"])
+@pytest.mark.parametrize("pixels", [GREY, GREY.astype(np.uint16) * 257], ids=["8-bit", "16-bit"])
+def test_grey_types(tmp_path, pixels, ending):
+    Image.fromarray(pixels).save(tmp_path / f"a.{ending}")
+    assert_reads_as(tmp_path / f"a.{ending}", GREY)
+
+
+@pytest.mark.parametrize("ending", ["jpg", "png", "tif", "bmp", "webp", "ppm"])
+def test_a_truncated_file_is_an_error(tmp_path, ending):
+    path = tmp_path / f"a.{ending}"
+    write_image(path, RGB)
+    path.write_bytes(path.read_bytes()[:-60])
+    with pytest.raises(PedhogError, match=f"a.{ending}: cannot read"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("read", [read_image, image_size])
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [
+        ("a.HEIC", b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "HEIC is not supported"),
+        ("a.jpg", b"", "damaged, or is not JPEG"),
+        ("a.pgm", b"P5 20000 10001 255 ", "limit of 200,000,000 pixels"),
+        ("a.pgm", b"P5 90000 90000 255 ", "limit of 200,000,000 pixels"),
+    ],
+)
+@pytest.mark.parametrize("warning", ["ignore", "error"])
+def test_the_cause_is_named(tmp_path, read, name, data, message, warning):
+    warnings.simplefilter(warning)
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(PedhogError, match=f"{name}: .*{message}"):
+        read(tmp_path / name)
+
+
+def test_an_image_at_the_limit_is_accepted(tmp_path):
+    (tmp_path / "a.pgm").write_bytes(b"P5 20000 10000 255 ")
+    assert image_size(tmp_path / "a.pgm") == (20000, 10000)
+
+
+def test_float_pixels_are_refused(tmp_path):
+    Image.fromarray(GREY.astype(np.float32) / 255).save(tmp_path / "a.tif")
+    with pytest.raises(PedhogError, match="8 or 16 bits"):
+        read_image(tmp_path / "a.tif")
+
+
+def test_an_unknown_ending_is_not_written(tmp_path):
+    with pytest.raises(PedhogError, match="cannot write this type"):
+        write_image(tmp_path / "a.heic", RGB)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("ending", ["jpg", "png", "webp"])
+def test_damaged_files_give_pixels_or_our_own_error(tmp_path, ending):
+    path, rng = tmp_path / f"a.{ending}", random.Random(0)
+    write_image(path, RGB)
+    original = path.read_bytes()
+    for _ in range(60):
+        data = bytearray(original)
+        data[rng.randrange(len(data))] = rng.randrange(256)
+        path.write_bytes(data)
+        try:
+            assert read_image(path).shape == (*image_size(path)[::-1], 3)
+        except PedhogError as error:
+            assert str(path) in str(error)
