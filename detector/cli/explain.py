@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from detector import defaults
 from detector.cli import options
-from detector.cli.picture_path import check_picture_path
 from detector.errors import OptionError
 
 if TYPE_CHECKING:
@@ -33,11 +32,13 @@ def explain(
     from detector.explanation.figure import draw_account
     from detector.explanation.scan import Scan
     from detector.explanation.summary import account_for
+    from detector.files.atomic import protect_inputs
     from detector.model.file import load_model
-    from detector.plots.saving import save_figure
+    from detector.plots.saving import check_figure_path, save_figure
 
     corners = None if box is None else _corners(box)
-    check_picture_path(out, image)
+    check_figure_path(out)
+    protect_inputs([out], [image, model])
     scan = Scan(load_model(model), image, preset.value, threshold, min_height, max_height)
     account = account_for(scan, corners)
     save_figure(draw_account(account), out)

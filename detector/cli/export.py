@@ -23,9 +23,11 @@ def export(
     out: Annotated[Path, Option(metavar="FILE", help="YAML or XML, by its ending.")],
 ) -> None:
     """Write a model with `dalal` features for OpenCV's HOGDescriptor.load."""
+    from detector.files.atomic import protect_inputs
     from detector.model.file import load_model
     from detector.model.opencv_file import opencv_can_run, write_opencv
 
+    protect_inputs([out], [model])
     loaded = load_model(model)
     stage = loaded.stages[-1]
     window = stage.window

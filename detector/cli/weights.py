@@ -7,7 +7,6 @@ from typer import Option
 
 from detector import defaults
 from detector.cli import options
-from detector.cli.picture_path import check_picture_path
 
 EXAMPLE = "pedhog weights dalal-triggs --image street.jpg --out weights.png"
 
@@ -23,7 +22,9 @@ def weights(
 ) -> None:
     """Draw what the SVM learned: its positive and negative weights."""
     from detector.explanation.weights import plot_weights
-    from detector.plots.saving import save_figure
+    from detector.files.atomic import protect_inputs
+    from detector.plots.saving import check_figure_path, save_figure
 
-    check_picture_path(out, image)
+    check_figure_path(out)
+    protect_inputs([out], [image, model])
     save_figure(plot_weights(model, image), out)

@@ -14,7 +14,8 @@ from detector.evaluation.matching import coco_ap50, match
 from detector.evaluation.per_window import WindowCurve, window_curve
 from detector.evaluation.results import ImageEvaluation, WindowEvaluation
 from detector.evaluation.saved import saved_detections
-from detector.files.folders import find_images
+from detector.files.atomic import protect_inputs
+from detector.files.folders import find_images, iter_images
 from detector.labels.labelled import LabelledImage
 from detector.labels.reading import read_labels
 from detector.media.images import read_image
@@ -67,6 +68,7 @@ def evaluate(
             raise OptionError("give --data, or both --pos and --neg")
         refuse_with("--pos", label=label, split=split, detections=detections, preset=preset)
         refuse_with("--pos", min_height=min_height, ignore_below=ignore_below, aspect=aspect)
+        protect_inputs([plot], [model], iter_images(pos), iter_images(neg))
         result, windows = _per_window(model, pos, neg, object_fill, threshold, workers, progress)
         _plot(plot, name, windows)
         return result
@@ -75,6 +77,7 @@ def evaluate(
     if detections is not None:
         refuse_with("--detections", model=model, preset=preset, min_height=min_height)
     labels = read_labels(data, label, split, "evaluate", need_pixels=detections is None)
+    protect_inputs([plot], [model, detections], labels.files)
     images, notes = labels.images, list(labels.skipped)
     heights = _counting_heights(images, ignore_below or 0)
     if detections is not None:

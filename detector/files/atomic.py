@@ -1,12 +1,12 @@
-"""Write a file whole or not at all."""
+"""Write a file whole or not at all, and never over an input."""
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from detector.errors import PedhogError, cause
+from detector.errors import OptionError, PedhogError, cause
 
 
 @contextmanager
@@ -23,6 +23,29 @@ def check_writable(path: str | Path) -> None:
     """Fail now, rather than after long work, if `path` cannot be written."""
     with _scratch_beside(path):
         pass
+
+
+def protect_inputs(outputs: Iterable[object], *inputs: Iterable[object]) -> None:
+    """Fail if an output is one of the inputs, under whatever name or link.
+
+    Whatever is not the path of a file, such as None, an array or a model, is passed over. The
+    inputs are gone through only if an output exists, so they may be listed lazily.
+    """
+    existing = {key: output for output in outputs if (key := _identity(output))}
+    for group in inputs if existing else ():
+        for given in group:
+            if (key := _identity(given)) and key in existing:
+                output = existing[key]
+                which = "an input" if str(output) == str(given) else f"the input {given}"
+                raise OptionError(f"{output}: this would overwrite {which}; choose another name")
+
+
+def _identity(path: object) -> tuple[int, int] | None:
+    if isinstance(path, str | os.PathLike):
+        with suppress(OSError, ValueError):
+            status = Path(os.path.realpath(path)).stat()
+            return status.st_dev, status.st_ino
+    return None
 
 
 @contextmanager

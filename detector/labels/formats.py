@@ -30,12 +30,14 @@ _SIGNS = {
 _NOT_LABELS = ("readme", "license", "licence", ADDED_OBJECTS)
 
 
-def read_entries(path: Path, splits: SplitChoice, skipped: list[str]) -> list[Entry]:
-    locator = Locator()
+def read_entries(
+    path: Path, splits: SplitChoice, locator: Locator, skipped: list[str]
+) -> list[Entry]:
     if path.name.lower() == "seqinfo.ini" and path.exists():
         path = path.parent
     if path.is_dir():
         kind, files = _labels_in(path)
+        locator.found.update(files)
         if not files:
             return read_yolo_folder(path, splits, locator)
         if kind == "VOC":

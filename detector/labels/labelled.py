@@ -30,3 +30,5 @@ class LabelSet:
     """The class's id, if the labels are a COCO file."""
     unreadable: int = 0
     """How many images were left out."""
+    files: tuple[Path, ...] = ()
+    """The set's label files and images, which no output may replace."""

@@ -19,6 +19,7 @@ class Locator:
     """Looks names up in listings of folders, each of which it reads once."""
 
     def __init__(self) -> None:
+        self.found: set[Path] = set()
         self._listings: dict[Path, dict[str, str]] = {}
         self._image_folders: dict[tuple[Path, str], list[Path]] = {}
 
@@ -48,6 +49,7 @@ class Locator:
             if name is None:
                 return None
             folder = folder / name
+        self.found.add(folder)
         return folder
 
     def _folders_near(self, home: Path, subfolder: str) -> list[Path]:

@@ -10,7 +10,7 @@ from detector.errors import OptionError, PedhogError
 from detector.labels.entries import Entry, Mark
 from detector.labels.formats import read_entries
 from detector.labels.labelled import LabelledImage, LabelSet
-from detector.labels.locating import folded
+from detector.labels.locating import Locator, folded
 from detector.labels.splits import Purpose, SplitChoice
 from detector.media.images import image_size
 
@@ -35,7 +35,8 @@ def read_labels(
     # The folders above a label file matter: its images may be there.
     path = Path(os.path.realpath(path)) if ".." in Path(path).parts else Path(path).absolute()
     skipped: list[str] = []
-    entries = read_entries(path, SplitChoice(path, split, purpose), skipped)
+    locator = Locator()
+    entries = read_entries(path, SplitChoice(path, split, purpose), locator, skipped)
     chosen = _chosen_class(entries, label, path)
     images, faults = [], []
     for place, entry in enumerate(entries, 1):
@@ -54,7 +55,8 @@ def read_labels(
     skipped += [f"{fault}; image left out" for fault in faults]
     if not any(len(image.boxes) for image in images):
         raise PedhogError(f"{path}: no box of '{chosen.label}' is usable: {skipped[-1]}")
-    return LabelSet(images, chosen.label or "", skipped, chosen.category_id, len(faults))
+    files = (path, *locator.found, *(entry.path for entry in entries if entry.path))
+    return LabelSet(images, chosen.label or "", skipped, chosen.category_id, len(faults), files)
 
 
 def _chosen_class(entries: list[Entry], label: str | None, path: Path) -> Mark:

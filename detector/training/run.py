@@ -6,7 +6,8 @@ from pathlib import Path
 
 from detector import defaults
 from detector.errors import OptionError, refuse_with
-from detector.files.atomic import check_writable
+from detector.files.atomic import check_writable, protect_inputs
+from detector.files.folders import iter_images
 from detector.labels.reading import read_labels
 from detector.model import Model
 from detector.model.file import check_model_path
@@ -65,11 +66,14 @@ def train(
     else:
         refuse_with("--pos", split=split)
     _check_outputs(out, report, data)
+    protect_inputs([out, report], *(iter_images(folder) for folder in (pos, neg) if folder))
 
     with open_workers(threads, scheduler) as workers:
         survey, negatives = Survey(workers, progress), None if neg is None else Path(neg)
         if data is not None:
-            found = survey.of_labels(read_labels(data, label, split, "train"), negatives)
+            labels = read_labels(data, label, split, "train")
+            protect_inputs([out, report], labels.files)
+            found = survey.of_labels(labels, negatives)
         else:
             assert pos is not None and negatives is not None
             fill = object_fill or 1.0

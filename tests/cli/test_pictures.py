@@ -38,8 +38,8 @@ def test_the_flags_that_explain_prints_make_detect_find_the_box(run):
     ("arguments", "status", "message"),
     [
         ("explain rings.png --box 1,2,3 --out a.png", 2, "--box must be four numbers"),
-        ("explain rings.png --out rings.png", 2, "would overwrite the image"),
-        ("weights --image rings.png --out ./rings.png", 2, "would overwrite the image"),
+        ("explain rings.png --out rings.png", 2, "would overwrite an input"),
+        ("weights --image rings.png --out ./rings.png", 2, "would overwrite an input"),
         ("weights --out a.gif", 2, "a.gif: a figure's name must end in"),
         ("explain gone.jpg --out a.png", 1, "gone.jpg: cannot read"),
         ("weights --image rings.npz --out a.png", 1, "rings.npz: cannot read the image"),
