@@ -17,8 +17,8 @@ ROOT = Path(__file__).parent.parent
 
 def main() -> None:
     finder, frames = Detector(min_height=60), []
-    for _, pixels in read_video(ROOT / "datasets/sample/street.mp4", Selection()):
-        drawn = Image.fromarray(draw_detections(pixels, finder.detect(pixels)))
+    for _, picture in read_video(ROOT / "datasets/sample/street.mp4", Selection()):
+        drawn = Image.fromarray(draw_detections(picture.rgb, finder.detect(picture.rgb)))
         frames.append(drawn.crop((64, 100, 768, 560)).resize((528, 345), Image.Resampling.LANCZOS))
     palette = frames[0].quantize(128, Image.Quantize.FASTOCTREE)
     first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in frames)

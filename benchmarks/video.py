@@ -56,9 +56,9 @@ def seconds_per_frame(clip: Path) -> tuple[float, float]:
     """Of decoding alone and of detection alone, on one thread."""
     finder = Detector(threads=1)
     began = time.perf_counter()
-    count = sum(1 for _ in read_video(clip, Selection()))
+    count = len([picture.rgb.shape for _, picture in read_video(clip, Selection())])
     decoding = (time.perf_counter() - began) / count
-    frames = [pixels for _, pixels in read_video(clip, Selection())]
+    frames = [picture.rgb for _, picture in read_video(clip, Selection())]
     finder.detect(frames[0])
     began = time.perf_counter()
     for pixels in frames:

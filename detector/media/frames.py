@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeVar
 
-import numpy as np
-
 from detector.errors import OptionError
+from detector.media.pictures import Picture
 
-Frame = TypeVar("Frame")
+Content = TypeVar("Content")
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,8 @@ class Moment:
     pixel_aspect: Fraction | None = None
 
 
-Frames = Iterator[tuple[Moment, np.ndarray]]
-"""Each frame with its pixels, as upright RGB."""
+Frames = Iterator[tuple[Moment, Picture]]
+"""Each frame with its picture, whose `rgb` has the pixels."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Selection:
         if not 0 <= self.start < self.end:
             raise OptionError("--start must be 0 or more, and --end must come after it")
 
-    def within(self, frames: Iterable[tuple[Moment, Frame]]) -> Iterator[tuple[Moment, Frame]]:
+    def within(self, frames: Iterable[tuple[Moment, Content]]) -> Iterator[tuple[Moment, Content]]:
         for moment, frame in frames:
             if moment.time >= self.end:
                 return

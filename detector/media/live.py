@@ -8,13 +8,13 @@ from contextlib import closing, suppress
 
 import av
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from detector.errors import PedhogError, cause
-from detector.media.decoding import Clock, VideoError, open_container, upright_rgb, video_stream
+from detector.media.decoding import Clock, VideoError, open_container, video_stream
 from detector.media.frames import Frames, Moment, Selection
 from detector.media.inputs import CAMERA, without_password
 from detector.media.video import read_container
+from detector.media.video_pictures import VideoPictures
 
 TIMEOUT_SECONDS = 10.0
 RECONNECTIONS = 3
@@ -32,13 +32,13 @@ def read_live(address: str, selection: Selection, notify: Callable[[str], None])
             with container:  # a file on a web server, which waits for us
                 yield from read_container(container, selection)
             return
-        converter, due = VideoReformatter(), 0
+        picture_of, due = VideoPictures(), 0
         feed = _Feed(container, address, lambda message: notify(f"{name}: {message}"))
         with closing(feed):
             for moment, frame in selection.within(feed.newest()):
                 if moment.index >= due:
                     due = moment.index + selection.every
-                    yield moment, upright_rgb(frame, converter)
+                    yield moment, picture_of(frame)
     except (av.FFmpegError, OSError, VideoError) as error:
         # Not chained: FFmpeg's error quotes the address with its password.
         raise PedhogError(f"{name}: cannot read the stream: {_why(error)}") from None

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import av
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from detector.errors import PedhogError, cause
-from detector.media.decoding import Clock, VideoError, open_container, upright_rgb, video_stream
+from detector.media.decoding import Clock, VideoError, open_container, video_stream
 from detector.media.frames import Frames, Moment, Selection
+from detector.media.video_pictures import VideoPictures
 
 _Decoded = Iterator[tuple[Moment, av.VideoFrame]]
 
@@ -33,9 +33,9 @@ def read_video(path: str | Path, selection: Selection, threads: int = 1) -> Fram
 def read_container(container: InputContainer, selection: Selection, threads: int = 1) -> Frames:
     stream = video_stream(container)
     stream.thread_type, stream.thread_count = "AUTO", threads
-    converter = VideoReformatter()
+    picture_of = VideoPictures()
     for moment, frame in _thinned(selection.within(_decoded(container, stream)), selection.every):
-        yield moment, upright_rgb(frame, converter)
+        yield moment, picture_of(frame)
 
 
 def stated_duration(path: str | Path) -> float | None:

@@ -75,7 +75,7 @@ class Pipeline:
                 if number == self._failed:
                     return
                 if drawn_path or moment.index > last_recorded:
-                    yield job(pixels, moment, drawn_path, moment.index <= last_recorded)
+                    yield job(pixels.rgb, moment, drawn_path, moment.index <= last_recorded)
         except PedhogError as error:
             yield job(error=str(error))
 

@@ -55,7 +55,7 @@ def test_time_runs_on_through_joined_recordings(tmp_path):
 
 @pytest.mark.parametrize("degrees", [0, 90, 180, 270])
 def test_frames_are_turned_upright(tmp_path, degrees):
-    _, pixels = next(read_video(make_video(tmp_path / "a.mp4", turn=degrees), Selection()))
+    pixels = next(read_video(make_video(tmp_path / "a.mp4", turn=degrees), Selection()))[1].rgb
     expected = np.rot90(numbered(0), -degrees // 90)
     assert pixels.shape == expected.shape
     assert np.abs(pixels.astype(int) - expected).mean() < 8

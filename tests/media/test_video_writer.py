@@ -24,7 +24,7 @@ def test_frames_come_back_at_their_times_and_in_their_colours(tmp_path):
     frames = list(read_video(write(tmp_path / "a.mp4"), Selection()))
     assert [moment.time for moment, _ in frames] == TIMES
     assert [number_of(pixels) for _, pixels in frames] == list(range(6))
-    assert frames[0][1][4, 4] == pytest.approx([255, 0, 0], abs=6)
+    assert frames[0][1].rgb[4, 4] == pytest.approx([255, 0, 0], abs=6)
 
 
 @pytest.mark.skipif(not shutil.which("ffprobe"), reason="needs ffprobe")
@@ -42,7 +42,7 @@ def test_frames_may_change_size_or_share_a_time(tmp_path):
     with write_video(tmp_path / "a.mp4") as add:
         add(Moment(0, 0, 0.1), numbered(0))
         add(Moment(1, 0, 0.1), numbered(1, 96, 128))
-    shapes = [pixels.shape for _, pixels in read_video(tmp_path / "a.mp4", Selection())]
+    shapes = [picture.rgb.shape for _, picture in read_video(tmp_path / "a.mp4", Selection())]
     assert shapes == [(48, 64, 3)] * 2
 
 
