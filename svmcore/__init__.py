@@ -1,13 +1,13 @@
 """Support vector machines that solve the textbook problem, and prove that they did.
 
-To read the code, start at `problem`, then `certificate`, then `descent` or `smo`.
+To read the code, start at `problem`, then `certificate`, then one of the `solvers`.
 """
 
 from svmcore.certificate import Certificate
+from svmcore.cross_validation import cross_validate_c
 from svmcore.estimator import ConvergenceWarning
 from svmcore.kernel import KernelSVM
 from svmcore.linear import LinearSVM
-from svmcore.path import cross_validate_c
 from svmcore.pegasos import PegasosSVM
 from svmcore.qp import dual_qp, primal_qp
 

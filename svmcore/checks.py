@@ -48,7 +48,7 @@ def one_per_sample(name: str, values: ArrayLike, count: int) -> ndarray:
     return array.ravel()
 
 
-def amounts(name: str, values: ArrayLike | None, count: int, default: float) -> ndarray:
+def non_negative(name: str, values: ArrayLike | None, count: int, default: float) -> ndarray:
     """One finite number ≥ 0 per sample."""
     if values is None:
         return np.full(count, float(default))
@@ -73,7 +73,7 @@ def two_classes(labels: ArrayLike) -> ndarray:
     return classes
 
 
-def pose(
+def make_problem(
     count: int,
     y: ArrayLike,
     C: float,
@@ -88,7 +88,7 @@ def pose(
     labels = one_per_sample("y", y, count)
     classes = two_classes(labels)
     positive = labels == classes[1]
-    weights = amounts("sample_weight", sample_weight, count, default=1)
+    weights = non_negative("sample_weight", sample_weight, count, default=1)
     totals = _class_totals(classes, positive, weights)
     weights *= _class_factors(class_weight, classes, totals)[positive.astype(int)]
     _class_totals(classes, positive, weights)
@@ -111,7 +111,7 @@ def _class_factors(class_weight: ClassWeight, classes: ndarray, totals: ndarray)
         raise ValueError(
             f"class_weight must be 'balanced' or a dict with keys from {labels}, not {factors!r}"
         )
-    return amounts("class_weight", [factors.get(label, 1) for label in labels], 2, default=1)
+    return non_negative("class_weight", [factors.get(label, 1) for label in labels], 2, default=1)
 
 
 def require_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -10,7 +10,7 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from svmcore.certificate import Certificate, Goal, Solution
-from svmcore.checks import amounts, as_samples, one_per_sample, require_between, require_count
+from svmcore.checks import as_samples, non_negative, one_per_sample, require_between, require_count
 from svmcore.problem import Problem, slacks
 
 
@@ -37,7 +37,7 @@ class Classifier(ABC):
         """The share of rows that get the right label."""
         predicted = self.predict(X)
         right = predicted == one_per_sample("y", y, len(predicted))
-        weights = amounts("sample_weight", sample_weight, len(predicted), default=1)
+        weights = non_negative("sample_weight", sample_weight, len(predicted), default=1)
         return float(np.average(right, weights=weights))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

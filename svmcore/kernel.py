@@ -7,11 +7,10 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from svmcore import smo
 from svmcore.checks import (
     ClassWeight,
     as_samples,
-    pose,
+    make_problem,
     require_between,
     require_choice,
     require_count,
@@ -19,6 +18,7 @@ from svmcore.checks import (
 from svmcore.estimator import DualClassifier
 from svmcore.gram import KERNELS, Gram
 from svmcore.rows import compare, project
+from svmcore.solvers import smo
 
 
 @dataclass(eq=False)
@@ -52,7 +52,9 @@ class KernelSVM(DualClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         X = as_samples(X)
-        classes, problem = pose(len(X), y, self.C, self.loss, sample_weight, self.class_weight)
+        classes, problem = make_problem(
+            len(X), y, self.C, self.loss, sample_weight, self.class_weight
+        )
         gram = self._gram_of(X)
         solution, history = smo.solve(gram, problem, self._goal(), self.cache_size)
         self._remember(X, classes)

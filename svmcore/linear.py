@@ -7,10 +7,10 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from svmcore import descent
-from svmcore.checks import ClassWeight, amounts, as_samples, pose
+from svmcore.checks import ClassWeight, as_samples, make_problem, non_negative
 from svmcore.estimator import DualClassifier
 from svmcore.rows import project
+from svmcore.solvers import coordinate_descent
 
 
 @dataclass(eq=False)
@@ -43,10 +43,12 @@ class LinearSVM(DualClassifier):
     ) -> Self:
         """Fit, starting from `alpha` if given: one value ≥ 0 a row, feasible or not."""
         X = as_samples(X)
-        classes, problem = pose(len(X), y, self.C, self.loss, sample_weight, self.class_weight)
-        start = amounts("alpha", alpha, len(X), default=0)
+        classes, problem = make_problem(
+            len(X), y, self.C, self.loss, sample_weight, self.class_weight
+        )
+        start = non_negative("alpha", alpha, len(X), default=0)
         rng = np.random.default_rng(self.random_state)
-        w, solution, history = descent.solve(X, problem, start, self._goal(), rng)
+        w, solution, history = coordinate_descent.solve(X, problem, start, self._goal(), rng)
         self.coef_ = w[None]
         self._remember(X, classes)
         self._publish(problem, solution, history)

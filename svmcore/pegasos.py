@@ -1,4 +1,4 @@
-"""Stochastic subgradient descent on the primal, after Shalev-Shwartz, Singer and Srebro (2007)."""
+"""The linear SVM for data that comes in batches."""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Self
@@ -8,19 +8,16 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from svmcore.checks import (
-    amounts,
     as_samples,
+    non_negative,
     one_per_sample,
     require_between,
     require_count,
     two_classes,
 )
 from svmcore.estimator import Classifier
-from svmcore.loops import Samples, pegasos_pass
-from svmcore.rows import centred, dot, project
-
-# The bias steps like the weight of a constant feature with this share of the variance.
-_RHO = 0.1
+from svmcore.rows import CentredRows, centred, dot, project
+from svmcore.solvers.pegasos import pegasos_pass
 
 
 @dataclass(eq=False)
@@ -66,7 +63,7 @@ class PegasosSVM(Classifier):
         known = self.classes_ if started else two_classes(labels if classes is None else classes)
         if not np.isin(labels, known).all():
             raise ValueError(f"y has labels other than the two classes {known.tolist()}")
-        weights = amounts("sample_weight", sample_weight, len(X), default=1)
+        weights = non_negative("sample_weight", sample_weight, len(X), default=1)
         if not weights.any():
             raise ValueError("every sample weight is zero")
         if not started:
@@ -82,11 +79,10 @@ class PegasosSVM(Classifier):
         self._remember(X, classes)
 
     def _learn(self, X: ndarray, pulls: ndarray) -> None:
-        samples = Samples(X, self._centre, self._variance, np.empty(0))
-        order, rho = self._rng.permutation(len(X)), _RHO * self._variance
-        regularization = float(self.regularization)
+        samples = CentredRows(X, self._centre, self._variance, np.empty(0))
+        order, regularization = self._rng.permutation(len(X)), float(self.regularization)
         pegasos_pass(
-            samples, pulls, order, regularization, rho, self._steps, self._current, self._average
+            samples, pulls, order, regularization, self._steps, self._current, self._average
         )
         self._steps += len(X)
         w, bias = self._average[:-1].copy(), self._average[-1]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from svmcore.checks import as_samples, pose, require_finite
+from svmcore.checks import as_samples, make_problem, require_finite
 
 
 class QP(NamedTuple):
@@ -30,7 +30,7 @@ def primal_qp(
 ) -> QP:
     """The primal over z = (w, b, ξ). A hard margin has no ξ, nor has a sample of weight 0."""
     X = _finite(X)
-    _, problem = pose(len(X), y, C, loss, sample_weight)
+    _, problem = make_problem(len(X), y, C, loss, sample_weight)
     signs, cost = problem.y[problem.used, None], problem.cost[problem.cost > 0]
     margins = signs * np.hstack([X[problem.used], np.ones_like(signs)])  # times (w, b)
     count, width = margins.shape
@@ -61,7 +61,7 @@ def dual_qp(
     count = len(X)
     if precomputed and X.shape[1] != count:
         raise ValueError(f"a precomputed kernel must be a square matrix, not {X.shape}")
-    _, problem = pose(count, y, C, loss, sample_weight)
+    _, problem = make_problem(count, y, C, loss, sample_weight)
     gram, each = X if precomputed else X @ X.T, np.eye(count)
     used, bounded = problem.used, problem.used & np.isfinite(problem.upper)
     return QP(

@@ -11,7 +11,8 @@ from sklearn.datasets import load_breast_cancer
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
-from svmcore import LinearSVM, descent
+from svmcore import LinearSVM
+from svmcore.solvers import coordinate_descent
 from tests.svmcore.reference import blobs, each_loss, each_seed, random_case
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -53,13 +54,13 @@ def test_a_warm_start_survives_new_rows_dropped_rows_and_another_c(loss, C):
 
 def test_shrinking_leaves_most_rows_out_of_most_passes(monkeypatch):
     X, y = blobs(count=3000, width=100, distance=4)
-    visits, real = [], descent.coordinate_pass
+    visits, real = [], coordinate_descent.coordinate_pass
 
     def counted(samples, problem, order, *state):
         visits.append(len(order))
         return real(samples, problem, order, *state)
 
-    monkeypatch.setattr(descent, "coordinate_pass", counted)
+    monkeypatch.setattr(coordinate_descent, "coordinate_pass", counted)
     svm = LinearSVM(0.01).fit(X, y)
     assert len(visits) == svm.n_iter_
     assert np.median(visits) < len(X) / 10
@@ -98,7 +99,7 @@ assert not {"cv2", "sklearn", "detector"} & set(sys.modules)
 rng = np.random.default_rng(0)
 X, y = rng.normal(size=(500, 5)), rng.random(500) < 0.5
 svmcore.LinearSVM().fit(X, y)
-assert svmcore.loops.coordinate_pass.stats.cache_path is None
+assert svmcore.solvers.coordinate_descent.coordinate_pass.stats.cache_path is None
 signal.signal(signal.SIGALRM, signal.default_int_handler)
 signal.setitimer(signal.ITIMER_REAL, 0.1)
 svmcore.LinearSVM(1e12, tol=1e-300, max_iter=10**12).fit(X, y)

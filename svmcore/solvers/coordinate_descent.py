@@ -1,4 +1,4 @@
-"""The linear solver: coordinate descent on the dual, with a free bias.
+"""Coordinate descent on the dual, after Hsieh and others (2008), but with a free bias.
 
 One αᵢ cannot move alone while Σ yᵢαᵢ = 0, so the method of multipliers relaxes that equality.
 A pass maximises  dual(α) − b₀s − ½ρs²,  where s = Σ yᵢαᵢ, and then adds ρs to b₀. This is plain
@@ -10,10 +10,19 @@ from numpy import ndarray
 
 from svmcore.certificate import Certificate, Goal, Solution, certify, require_separable
 from svmcore.checks import require_finite
-from svmcore.face import climb_face
-from svmcore.loops import Samples, coordinate_pass
+from svmcore.jit import compiled
 from svmcore.problem import Problem
-from svmcore.rows import centred, combine, dot, project
+from svmcore.rows import (
+    CentredRows,
+    add_centred,
+    centred,
+    combine,
+    dot,
+    project,
+    row_dot,
+    squared_distance,
+)
+from svmcore.solvers import conjugate_gradient
 
 # ρ as a share of the variance. Less makes the bias slow, more makes each step short.
 _RHO = 0.05
@@ -46,14 +55,16 @@ def solve(
         alpha = problem.feasible(alpha)
         n_iter, aim = n_iter + passes, aim / 2
         if passes == budget:
-            n_iter += climb_face(samples, problem, alpha, min(budget, goal.max_iter - n_iter))
+            n_iter += conjugate_gradient.improve(
+                samples, problem, alpha, min(budget, goal.max_iter - n_iter)
+            )
             alpha = problem.feasible(alpha)
     if solution.alpha is not alpha:  # `certify` has stretched it
         w, _ = _model(samples, problem, solution.alpha)
     return w, solution._replace(bias=solution.bias - dot(w, samples.centre)), history
 
 
-def _model(samples: Samples, problem: Problem, alpha: ndarray) -> tuple[ndarray, ndarray]:
+def _model(samples: CentredRows, problem: Problem, alpha: ndarray) -> tuple[ndarray, ndarray]:
     """w and all centred scores, from α alone: a certificate must not trust running sums."""
     support = np.flatnonzero(alpha)
     w = combine(samples.X, support, (problem.y * alpha)[support], samples.centre)
@@ -63,7 +74,7 @@ def _model(samples: Samples, problem: Problem, alpha: ndarray) -> tuple[ndarray,
 
 
 def _descend(
-    samples: Samples,
+    samples: CentredRows,
     problem: Problem,
     alpha: ndarray,
     w: ndarray,
@@ -105,3 +116,37 @@ def _gap_seen(problem: Problem, alpha: ndarray, margins: ndarray) -> float:
         return alpha.sum() * problem.violations(alpha, margins).max()
     shares = problem.penalties(margins) - alpha * (1 - margins) + problem.ridge * alpha**2 / 2
     return shares.sum()
+
+
+@compiled
+def coordinate_pass(
+    samples: CentredRows,
+    problem: Problem,
+    order: ndarray,
+    alpha: ndarray,
+    w: ndarray,
+    bias: float,
+    rho: float,
+    margins: ndarray,
+) -> float:
+    """Improve each αᵢ of `order` in turn, with w kept in step. Returns the new bias.
+
+    The bias is b₀ + ρ Σ yᵢαᵢ. `margins` gets what each visit saw.
+    """
+    X, centre, _, squared_norms = samples
+    y, upper, ridge = problem.y, problem.upper, problem.ridge
+    at_centre = row_dot(w, centre)
+    for i in order:
+        margins[i] = y[i] * (row_dot(w, X[i]) - at_centre + bias)
+        gradient = 1 - margins[i] - ridge[i] * alpha[i]
+        if alpha[i] == (upper[i] if gradient > 0 else 0.0):
+            continue  # already at the wall that it is pushed toward
+        if np.isnan(squared_norms[i]):
+            squared_norms[i] = squared_distance(centre, X[i])
+        curvature = squared_norms[i] + ridge[i] + rho
+        moved = min(max(alpha[i] + gradient / curvature, 0.0), upper[i])
+        change = y[i] * (moved - alpha[i])
+        alpha[i] = moved
+        at_centre = add_centred(w, change, X[i], centre)
+        bias += rho * change
+    return bias

@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from svmcore.checks import amounts, as_samples, one_per_sample, pose, require_count
+from svmcore.checks import as_samples, make_problem, non_negative, one_per_sample, require_count
 from svmcore.linear import LinearSVM
 from svmcore.problem import slacks
 from svmcore.rows import dot, project
@@ -42,10 +42,10 @@ def cross_validate_c(
     X, Cs, svm = as_samples(X), np.unique(np.asarray(Cs, np.float64)), LinearSVM(**options)
     if not (len(Cs) and (Cs > 0).all()):
         raise ValueError(f"Cs must hold at least one C, and all must be positive, not {Cs}")
-    signs = pose(len(X), y, 1, svm.loss, sample_weight)[1].y
-    weights = amounts("sample_weight", sample_weight, len(X), default=1)
+    signs = make_problem(len(X), y, 1, svm.loss, sample_weight)[1].y
+    weights = non_negative("sample_weight", sample_weight, len(X), default=1)
     groups = np.arange(len(X)) if groups is None else one_per_sample("groups", groups, len(X))
-    fold_of = deal(groups, signs * weights, folds, np.random.default_rng(svm.random_state))
+    fold_of = assign_folds(groups, signs * weights, folds, np.random.default_rng(svm.random_state))
 
     precision, loss = np.empty((2, len(Cs), folds))
     for fold in range(folds):
@@ -63,7 +63,7 @@ def cross_validate_c(
     return CPath(float(Cs[best]), Cs, precision, loss)
 
 
-def deal(groups: ndarray, pulls: ndarray, folds: int, rng: np.random.Generator) -> ndarray:
+def assign_folds(groups: ndarray, pulls: ndarray, folds: int, rng: np.random.Generator) -> ndarray:
     """Each row's fold. Whole groups are dealt like cards, so that every fold gets both classes.
 
     `pulls` is above 0 for a positive, below 0 for a negative, and 0 for a row that does not count.

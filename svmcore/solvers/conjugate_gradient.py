@@ -7,12 +7,11 @@ their walls (a face of the box) it is a plain quadratic, and conjugate gradients
 import numpy as np
 from numpy import ndarray
 
-from svmcore.loops import Samples
 from svmcore.problem import ROUNDING, Problem
-from svmcore.rows import combine, dot, project
+from svmcore.rows import CentredRows, combine, dot, project
 
 
-def climb_face(samples: Samples, problem: Problem, alpha: ndarray, budget: int) -> int:
+def improve(samples: CentredRows, problem: Problem, alpha: ndarray, budget: int) -> int:
     """Improve a feasible α in place, keeping it feasible. Returns the passes over the free rows."""
     X, centre = samples.X, samples.centre
     support, rows = np.flatnonzero(alpha), np.flatnonzero(problem.free(alpha))

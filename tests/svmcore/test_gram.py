@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.testing import assert_array_equal
 
-from svmcore.cache import RowCache
+from svmcore.gram import RowCache
 
 MATRIX = np.arange(64.0).reshape(8, 8)
 

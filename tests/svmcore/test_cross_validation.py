@@ -3,7 +3,7 @@ import pytest
 from sklearn.metrics import average_precision_score
 
 from svmcore import LinearSVM, cross_validate_c
-from svmcore.path import average_precision, deal
+from svmcore.cross_validation import assign_folds, average_precision
 from tests.svmcore.reference import blobs, each_seed
 
 
@@ -20,7 +20,7 @@ def test_the_path_equals_cold_fits_on_copied_folds():
         on_fit=lambda: fits.append(1),
     )
     assert len(fits) == 6
-    fold_of = deal(groups, y * weights, 3, np.random.default_rng(0))
+    fold_of = assign_folds(groups, y * weights, 3, np.random.default_rng(0))
     for step, fold in np.ndindex(2, 3):
         out = fold_of == fold
         svm = LinearSVM(path.Cs[step], tol=1e-10).fit(X[~out], y[~out], weights[~out])
@@ -48,11 +48,11 @@ def test_groups_stay_whole_and_every_fold_has_both_classes(seed):
     rng = np.random.default_rng(seed)
     groups, pulls = np.arange(60) // 3, np.full(60, -1)
     pulls[[0, 1, 2, 30, 58]] = 1
-    folds = deal(groups, pulls, 3, rng)
+    folds = assign_folds(groups, pulls, 3, rng)
     assert (folds.reshape(20, 3) == folds[::3, None]).all()
     assert set(folds[pulls > 0]) == set(folds[pulls < 0]) == {0, 1, 2}
     with pytest.raises(ValueError, match="4 groups of each class, but one has 3"):
-        deal(groups, pulls, 4, rng)
+        assign_folds(groups, pulls, 4, rng)
 
 
 @each_seed

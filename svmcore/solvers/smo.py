@@ -1,21 +1,29 @@
-"""The kernel solver: it feeds `pairs` with rows of the Gram matrix, shrinks, and checks."""
+"""Sequential minimal optimisation (SMO), with second-order pair selection.
+
+In the variables βᵢ = yᵢαᵢ the dual is  y·β − ½ βᵀ(K + D)β,  with lowᵢ ≤ βᵢ ≤ highᵢ and Σ βᵢ = 0.
+A step raises one βᵢ and lowers one βⱼ by as much, which gains while gradientᵢ > gradientⱼ.
+The selection rule is that of Fan, Chen and Lin (2005).
+"""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy import ndarray
 
-from svmcore.cache import RowCache
 from svmcore.certificate import Certificate, Goal, Solution, certify, require_separable
 from svmcore.checks import require_finite
-from svmcore.gram import Gram
-from svmcore.pairs import OPTIMAL, PAUSED, State, step_pairs
-from svmcore.problem import Problem
+from svmcore.gram import Gram, RowCache
+from svmcore.jit import compiled
+from svmcore.problem import ROUNDING, Problem
 
 _STEPS_BETWEEN_SHRINKING = 1000
 # Narrowing the cache moves every row in it, so wait until at most this share would stay.
 _WORTH_NARROWING = 0.8
 # Gradients that differ by less than this are equal in float64.
 _FINEST_THRESHOLD = 1e-14
+# Why `step_pairs` returned, unless it names a row that it needs.
+OPTIMAL, PAUSED = -1, -2
 
 
 def solve(
@@ -34,6 +42,26 @@ def solve(
         if history[-1].stopped:
             return solution._replace(certificate=history[-1]), history
         threshold /= 4
+
+
+class ActiveSet(NamedTuple):
+    """The dual over some of the samples."""
+
+    beta: ndarray
+    gradient: ndarray
+    low: ndarray
+    high: ndarray
+    diagonal: ndarray
+
+    def take(self, which: ndarray) -> "ActiveSet":
+        return ActiveSet(*(values[which] for values in self))
+
+    def unsettled(self) -> ndarray:
+        """Shrinking: which samples are free, or belong to a pair that could gain."""
+        can_rise, can_fall = self.beta < self.high, self.beta > self.low
+        top, bottom = self.gradient[can_rise].max(), self.gradient[can_fall].min()
+        top, bottom = max(top, bottom), min(top, bottom)
+        return (can_rise & (self.gradient >= bottom)) | (can_fall & (self.gradient <= top))
 
 
 class _Solver:
@@ -65,18 +93,18 @@ class _Solver:
         shrunk = np.setdiff1d(np.arange(len(y)), active)
         self.scores[shrunk] += self.gram.times(self.beta - before, shrunk)
 
-    def _activate(self) -> State:
+    def _activate(self) -> ActiveSet:
         """The state over the cache's samples; with a new cache, if those miss an unsettled one."""
         y, walls = self.problem.y, self.problem.y * self.problem.upper
         gradient = y - self.scores - self.problem.ridge * self.beta
         low, high = np.minimum(walls, 0), np.maximum(walls, 0)
-        state = State(self.beta, gradient, low, high, self.diagonal)
+        state = ActiveSet(self.beta, gradient, low, high, self.diagonal)
         needed = np.flatnonzero(state.unsettled())
         if not np.isin(needed, self.cache.active).all():
             self.cache = RowCache(np.union1d(needed, self.cache.active), self.megabytes)
         return state.take(self.cache.active)
 
-    def _run(self, state: State, threshold: float, max_steps: int) -> int:
+    def _run(self, state: ActiveSet, threshold: float, max_steps: int) -> int:
         """Make a batch of steps, and compute each row that they ask for."""
         cache, stop = self.cache, min(self.steps + _STEPS_BETWEEN_SHRINKING, max_steps)
         while True:
@@ -89,10 +117,81 @@ class _Solver:
             row[wanted] = state.diagonal[wanted]
             cache.store(wanted, row, self.steps)
 
-    def _rescale(self, state: State) -> None:
+    def _rescale(self, state: ActiveSet) -> None:
         """Move a hard margin's β to its best multiple: if the classes overlap, it soon soars."""
         y = self.problem.y[self.cache.active]
         alpha, scores = np.abs(state.beta), y - state.gradient
         require_separable(alpha, scores, y, radius=np.abs(self.diagonal).max() ** 0.5)
         factor = alpha.sum() / (state.beta * scores).sum()
         state.beta[:], state.gradient[:] = factor * state.beta, y - factor * scores
+
+
+@compiled
+def step_pairs(
+    state: ActiveSet,
+    table: ndarray,
+    slots: ndarray,
+    last_used: ndarray,
+    threshold: float,
+    start: int,
+    stop: int,
+) -> tuple[int, int]:
+    """Step from `start` to `stop`. Returns the step reached, and a missing row or the reason."""
+    for step in range(start, stop):
+        i, violation = _steepest(state)
+        if violation <= threshold:
+            return step, OPTIMAL
+        if slots[i] < 0:
+            return step, i
+        last_used[slots[i]] = step
+        j = _best_partner(state, i, table[slots[i]])
+        if slots[j] < 0:
+            return step, j
+        last_used[slots[j]] = step
+        _move_pair(state, i, j, table[slots[i]], table[slots[j]])
+    return stop, PAUSED
+
+
+@compiled
+def _steepest(state: ActiveSet) -> tuple[int, float]:
+    """The βᵢ that gains most by rising, and by how much it beats the best one to lower."""
+    beta, gradient, low, high, _ = state
+    i, top, bottom = 0, -np.inf, np.inf
+    for k in range(len(beta)):
+        rising = gradient[k] if beta[k] < high[k] else -np.inf
+        if rising > top:
+            i, top = k, rising
+        bottom = min(bottom, gradient[k] if beta[k] > low[k] else np.inf)
+    return i, top - bottom
+
+
+@compiled
+def _best_partner(state: ActiveSet, i: int, row: ndarray) -> int:
+    """The βⱼ to lower: an unclipped step gains slope² / (2 · curvature)."""
+    beta, gradient, low, _, diagonal = state
+    j, best = 0, 0.0
+    for k in range(len(beta)):
+        slope = max(gradient[i] - gradient[k], 0.0) * (beta[k] > low[k])
+        gain = slope * slope / _curvature(diagonal[i], diagonal[k], row[k])
+        if gain > best:
+            j, best = k, gain
+    return j
+
+
+@compiled
+def _curvature(k_ii: float, k_jj: float, k_ij: float) -> float:
+    """The squared distance of two samples; kept above 0, so equal ones step far, not forever."""
+    return max(k_ii + k_jj - 2 * k_ij, ROUNDING * abs(k_ii) + 1e-100)
+
+
+@compiled
+def _move_pair(state: ActiveSet, i: int, j: int, row_i: ndarray, row_j: ndarray) -> None:
+    beta, gradient, low, high, diagonal = state
+    best = (gradient[i] - gradient[j]) / _curvature(diagonal[i], diagonal[j], row_i[j])
+    room_i, room_j = high[i] - beta[i], beta[j] - low[j]
+    step = min(best, room_i, room_j)
+    # Land exactly on a wall, so that the sample counts as bound.
+    beta[i] = high[i] if step >= room_i * (1 - ROUNDING) else beta[i] + step
+    beta[j] = low[j] if step >= room_j * (1 - ROUNDING) else beta[j] - step
+    for k in range(len(beta)):
+        gradient[k] -= step * (row_i[k] - row_j[k])
