@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy import ndarray
 
-from svmcore.problem import Problem
+from svmcore.problem import ROUNDING, Problem
 
 # In float64, the dual resolves no margin below this share of the samples' radius.
 _THINNEST_MARGIN = 1e-7
@@ -49,30 +49,37 @@ class Solution(NamedTuple):
     bias: float
     margins: ndarray  # yᵢ(w·xᵢ + b)
     squared_norm: float  # ‖w‖²
+    stretch: float  # w = stretch · w₀ + Σ αᵢyᵢxᵢ; above 1 only where `certify` removed all slack
     certificate: Certificate
 
 
 def certify(problem: Problem, alpha: ndarray, scores: ndarray, goal: Goal, n_iter: int) -> Solution:
-    """Complete and judge a feasible α, given the scores w·xᵢ of its w = Σ αᵢyᵢxᵢ."""
+    """Complete and judge a feasible α, given the scores v·xᵢ of its v = Σ αᵢyᵢxᵢ."""
+    squared_v = max(0.0, float((alpha * problem.y * scores).sum()))
+    overlap, squared_prior = problem.prior_overlap(alpha), problem.prior_squared_norm
+    scores = scores + problem.prior_scores
     bias = problem.best_bias(scores)
     margins = problem.y * (scores + bias)
-    squared_norm = max(0.0, float((alpha * problem.y * scores).sum()))
-    primal = problem.primal(squared_norm, margins)
+    primal = problem.primal(squared_v, margins)
+    squared_w, stretch = max(0.0, squared_v + 2 * overlap + squared_prior), 1.0
 
     # If the model separates the classes, stretching it removes all slack. That meets the
     # constraints of a hard margin, and is cheaper than the last traces of slack at a huge C.
     closest = float(margins[problem.used].min())
-    may_stretch = 0 < closest < 1 and (alpha / closest <= problem.upper).all()
-    if may_stretch and squared_norm / closest**2 / 2 < primal:
-        alpha, bias, margins = alpha / closest, bias / closest, margins / closest
-        squared_norm /= closest**2
-        primal = squared_norm / 2
+    if 0 < closest < 1 and (alpha / closest <= problem.upper).all():
+        short = 1 - closest
+        distance = (squared_v + 2 * short * overlap + short**2 * squared_prior) / closest**2
+        if distance / 2 < primal:  # ½‖w / closest − w₀‖²
+            alpha, bias, margins = alpha / closest, bias / closest, margins / closest
+            squared_v, squared_w = squared_v / closest**2, squared_w / closest**2
+            primal, stretch = distance / 2, 1 / closest
 
-    dual = problem.dual(squared_norm, alpha)
-    gap = max(0.0, 1 - dual / primal)
+    dual = problem.dual(squared_v, alpha)
+    # A prior that already fits every sample leaves nothing to minimise.
+    gap = max(0.0, 1 - dual / primal) if primal > ROUNDING**2 * squared_prior else 0.0
     violation = float(problem.violations(alpha, margins).max())
     certificate = Certificate(primal, dual, gap, violation, n_iter, goal.verdict(gap, n_iter))
-    return Solution(alpha, bias, margins, squared_norm, certificate)
+    return Solution(alpha, bias, margins, squared_w, stretch, certificate)
 
 
 def require_separable(alpha: ndarray, scores: ndarray, y: ndarray, radius: float) -> None:

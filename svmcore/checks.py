@@ -58,6 +58,19 @@ def non_negative(name: str, values: ArrayLike | None, count: int, default: float
     return array
 
 
+def as_prior(prior: ArrayLike | None, features: int) -> ndarray:
+    """w₀ as a vector, which is 0 without a prior. A fitted `coef_` will do."""
+    array = np.zeros(features) if prior is None else np.array(prior, np.float64)
+    if array.shape not in ((features,), (1, features)):
+        raise ValueError(
+            f"prior must hold a weight for each of the {features} features, and no bias, "
+            f"but its shape is {array.shape}"
+        )
+    if not np.isfinite(array).all():
+        raise ValueError("prior contains NaN or infinite values")
+    return array.ravel()
+
+
 def two_classes(labels: ArrayLike) -> ndarray:
     try:
         classes = np.unique(np.asarray(labels))

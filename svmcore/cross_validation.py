@@ -37,8 +37,10 @@ def cross_validate_c(
 
     The criterion is average precision: unlike accuracy, it needs no threshold and ignores a mass of
     easy negatives. The hinge loss breaks ties. Rows with the same value in `groups` stay in one
-    fold. `on_fit` is called after each of the `folds · len(Cs)` fits.
+    fold. `on_fit` is called after each of the `folds · len(Cs)` fits. Beside the
+    parameters of `LinearSVM`, `options` may hold the `prior` of its `fit`.
     """
+    prior = options.pop("prior", None)
     X, Cs, svm = as_samples(X), np.unique(np.asarray(Cs, np.float64)), LinearSVM(**options)
     if not (len(Cs) and (Cs > 0).all()):
         raise ValueError(f"Cs must hold at least one C, and all must be positive, not {Cs}")
@@ -53,7 +55,7 @@ def cross_validate_c(
         alpha = None
         for step, C in enumerate(Cs):
             # A weight of 0 holds a row out without copying the others.
-            alpha = svm.set_params(C=C).fit(X, y, weights * (fold_of != fold), alpha).alpha_
+            alpha = svm.set_params(C=C).fit(X, y, weights * (fold_of != fold), alpha, prior).alpha_
             scores = project(X, svm.coef_[0], held) + svm.intercept_[0]
             precision[step, fold] = average_precision(scores, signs[held] > 0, weights[held])
             loss[step, fold] = np.average(slacks(signs[held] * scores), weights=weights[held])

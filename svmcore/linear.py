@@ -7,7 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from svmcore.checks import ClassWeight, as_samples, make_problem, non_negative
+from svmcore.checks import ClassWeight, as_prior, as_samples, make_problem, non_negative
 from svmcore.estimator import DualClassifier
 from svmcore.rows import project
 from svmcore.solvers import coordinate_descent
@@ -40,15 +40,23 @@ class LinearSVM(DualClassifier):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         alpha: ArrayLike | None = None,
+        prior: ArrayLike | None = None,
     ) -> Self:
-        """Fit, starting from `alpha` if given: one value ≥ 0 a row, feasible or not."""
+        """Fit the rows of X to the labels y.
+
+        Args:
+            sample_weight: A factor on C for each row.
+            alpha: Where to start: one value ≥ 0 for each row, feasible or not.
+            prior: Weights w₀ to stay close to: ½‖w − w₀‖² takes the place of ½‖w‖².
+        """
         X = as_samples(X)
         classes, problem = make_problem(
             len(X), y, self.C, self.loss, sample_weight, self.class_weight
         )
         start = non_negative("alpha", alpha, len(X), default=0)
+        w0 = as_prior(prior, X.shape[1])
         rng = np.random.default_rng(self.random_state)
-        w, solution, history = coordinate_descent.solve(X, problem, start, self._goal(), rng)
+        w, solution, history = coordinate_descent.solve(X, problem, start, w0, self._goal(), rng)
         self.coef_ = w[None]
         self._remember(X, classes)
         self._publish(problem, solution, history)

@@ -9,6 +9,9 @@ squared hinge     2    ∞               1 / (2Cᵢ)
 hard margin       -    ∞               0
 
 The samples enter only through their scores w·xᵢ, so all of this holds for any kernel.
+
+With a prior w₀, w = w₀ + v. Then v = Σ αᵢyᵢxᵢ takes the place of w in both norms, and each αᵢ
+earns 1 − yᵢ w₀·xᵢ instead of 1: only what the prior leaves of its margin.
 """
 
 from bisect import bisect_left
@@ -32,18 +35,20 @@ class Problem(NamedTuple):
     ridge: ndarray
     power: int
     hard: bool
+    prior_scores: ndarray  # w₀·xᵢ
+    prior_squared_norm: float = 0.0  # ‖w₀‖²
 
     @classmethod
     def of(cls, y: ndarray, weights: ndarray, C: float, loss: str) -> "Problem":
         """The table above, for Cᵢ = C · weightᵢ."""
         zeros, unbounded = np.zeros_like(y), np.where(weights > 0, np.inf, 0.0)
         if np.isinf(C):
-            return cls(y, zeros, unbounded, zeros, power=1, hard=True)
+            return cls(y, zeros, unbounded, zeros, power=1, hard=True, prior_scores=zeros)
         cost = float(C) * weights
         if loss == "hinge":
-            return cls(y, cost, cost, zeros, power=1, hard=False)
-        ridge = np.divide(0.5, cost, out=zeros, where=cost > 0)
-        return cls(y, cost, unbounded, ridge, power=2, hard=False)
+            return cls(y, cost, cost, zeros, power=1, hard=False, prior_scores=zeros)
+        ridge = np.divide(0.5, cost, out=zeros.copy(), where=cost > 0)
+        return cls(y, cost, unbounded, ridge, power=2, hard=False, prior_scores=zeros)
 
     @property
     def used(self) -> ndarray:
@@ -60,7 +65,12 @@ class Problem(NamedTuple):
         return float(squared_norm / 2 + self.penalties(margins).sum())
 
     def dual(self, squared_norm: float, alpha: ndarray) -> float:
-        return float(alpha.sum() - squared_norm / 2 - (self.ridge * alpha**2).sum() / 2)
+        earned = alpha.sum() - self.prior_overlap(alpha)
+        return float(earned - squared_norm / 2 - (self.ridge * alpha**2).sum() / 2)
+
+    def prior_overlap(self, alpha: ndarray) -> float:
+        """w₀·v, which is 0 without a prior."""
+        return float((alpha * self.y * self.prior_scores).sum())
 
     def gradient(self, alpha: ndarray, margins: ndarray) -> ndarray:
         """How fast the dual rises with each αᵢ, when b is the multiplier of Σ yᵢαᵢ = 0."""

@@ -83,6 +83,8 @@ ADDED_SIGNATURES["Detections"] = SIGNATURES["Detections"] + ", ids=None"
 # Labels and evaluation
 
 # Other libraries' interfaces, and svmcore
+for name in "LinearSVM.fit", "dual_qp", "primal_qp":
+    ADDED_SIGNATURES[name] = SIGNATURES[name] + ", prior=None"
 
 # Adapting
 

@@ -15,9 +15,10 @@ def improve(samples: CentredRows, problem: Problem, alpha: ndarray, budget: int)
     """Improve a feasible α in place, keeping it feasible. Returns the passes over the free rows."""
     X, centre = samples.X, samples.centre
     support, rows = np.flatnonzero(alpha), np.flatnonzero(problem.free(alpha))
-    w = combine(X, support, (problem.y * alpha)[support], centre)
+    v = combine(X, support, (problem.y * alpha)[support], centre)
     # In the variables yᵢαᵢ, a direction keeps the equality when it sums to 0.
-    gradient = (problem.y * (1 - problem.ridge * alpha))[rows] - project(X, w, rows)
+    targets = problem.y * (1 - problem.ridge * alpha) - problem.prior_scores
+    gradient = targets[rows] - project(X, v, rows)
     direction, previous = np.zeros(len(rows)), np.inf
     for passes in range(budget):
         if len(rows) < 2 or np.ptp(gradient) <= ROUNDING:

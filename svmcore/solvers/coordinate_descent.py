@@ -35,15 +35,23 @@ _PATIENCE = 200
 
 
 def solve(
-    X: ndarray, problem: Problem, alpha: ndarray, goal: Goal, rng: np.random.Generator
+    X: ndarray,
+    problem: Problem,
+    alpha: ndarray,
+    prior: ndarray,
+    goal: Goal,
+    rng: np.random.Generator,
 ) -> tuple[ndarray, Solution, list[Certificate]]:
     """Descend and check in turn. Returns w, the solution, and the certificate of each check."""
     samples = centred(X, problem.used, rng)
+    if prior.any():
+        prior_scores = project(X, prior) - dot(prior, samples.centre)
+        problem = problem._replace(prior_scores=prior_scores, prior_squared_norm=dot(prior, prior))
     alpha = problem.feasible(alpha)
     history: list[Certificate] = []
     n_iter, aim = 0, _AIM * goal.tol
     while True:
-        w, scores = _model(samples, problem, alpha)
+        v, scores = _model(samples, problem, alpha)
         if problem.hard:
             require_separable(alpha, scores, problem.y, radius=samples.variance**0.5)
         solution = certify(problem, alpha, scores, goal, n_iter)
@@ -51,7 +59,7 @@ def solve(
         if solution.certificate.stopped:
             break
         budget = min(max(_PATIENCE, n_iter // 2), goal.max_iter - n_iter)
-        passes = _descend(samples, problem, alpha, w, scores, aim, budget, rng)
+        passes = _descend(samples, problem, alpha, prior, v, scores, aim, budget, rng)
         alpha = problem.feasible(alpha)
         n_iter, aim = n_iter + passes, aim / 2
         if passes == budget:
@@ -60,30 +68,33 @@ def solve(
             )
             alpha = problem.feasible(alpha)
     if solution.alpha is not alpha:  # `certify` has stretched it
-        w, _ = _model(samples, problem, solution.alpha)
+        v, _ = _model(samples, problem, solution.alpha)
+    w = solution.stretch * prior + v
     return w, solution._replace(bias=solution.bias - dot(w, samples.centre)), history
 
 
 def _model(samples: CentredRows, problem: Problem, alpha: ndarray) -> tuple[ndarray, ndarray]:
-    """w and all centred scores, from α alone: a certificate must not trust running sums."""
+    """v = w − w₀ and its centred scores, from α alone: a certificate trusts no running sum."""
     support = np.flatnonzero(alpha)
-    w = combine(samples.X, support, (problem.y * alpha)[support], samples.centre)
+    v = combine(samples.X, support, (problem.y * alpha)[support], samples.centre)
     if not len(support):
-        return w, np.zeros_like(alpha)
-    return w, project(samples.X, w) - dot(w, samples.centre)
+        return v, np.zeros_like(alpha)
+    return v, project(samples.X, v) - dot(v, samples.centre)
 
 
 def _descend(
     samples: CentredRows,
     problem: Problem,
     alpha: ndarray,
-    w: ndarray,
+    prior: ndarray,
+    v: ndarray,
     scores: ndarray,
     aim: float,
     budget: int,
     rng: np.random.Generator,
 ) -> int:
-    """Improve α and w in place until the gap looks smaller than `aim`. Returns the passes made."""
+    """Improve α in place until the gap looks smaller than `aim`. Returns the passes made."""
+    w, scores = prior + v, problem.prior_scores + scores
     rho = _RHO * samples.variance
     bias = problem.best_bias(scores)
     # Each sample's α and margin as its last visit found them.
@@ -97,7 +108,7 @@ def _descend(
         gap = _gap_seen(problem, seen, margins) + abs(excess)
         bias += rho * excess  # the multiplier step, which moves every margin
         margins += rho * excess * problem.y
-        if gap <= aim * problem.dual(dot(w, w), alpha):
+        if gap <= aim * problem.dual(dot(w - prior, w - prior), alpha):
             return passes
     return budget
 

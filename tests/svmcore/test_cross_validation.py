@@ -39,6 +39,14 @@ def test_groups_stop_copies_from_leaking():
     assert honest < 0.6 < 0.9 < leaky
 
 
+def test_a_good_prior_helps_every_fold():
+    X, y = blobs(count=60, width=200, distance=4)
+    plain, informed = (
+        cross_validate_c(X, y, [1e-5, 1], prior=p) for p in (None, np.full(200, 0.1))
+    )
+    assert (informed.hinge_loss < plain.hinge_loss).all()
+
+
 def test_among_perfect_rankings_the_hinge_loss_decides():
     assert cross_validate_c(*blobs(distance=15), [1e-6, 1]).best_C == 1
 

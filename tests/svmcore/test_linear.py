@@ -52,6 +52,35 @@ def test_a_warm_start_survives_new_rows_dropped_rows_and_another_c(loss, C):
     assert svm.fit(X[40:], y[40:], alpha=svm.alpha_).n_iter_ == 0
 
 
+@each_seed
+@pytest.mark.parametrize("C", [0.1, 1e6, np.inf])
+def test_a_rough_fit_with_a_prior_states_its_own_objective(seed, C):
+    X, y = blobs(seed, distance=8)
+    prior = np.random.default_rng(seed).normal(0, 1, 5)
+    rough, exact = (LinearSVM(C, tol=tol).fit(X, y, prior=prior) for tol in (0.3, 1e-9))
+    w, slack = rough.coef_[0], np.maximum(0, 1 - y * rough.decision_function(X))
+    primal = ((w - prior) ** 2).sum() / 2 + min(C, 1e6) * slack.sum()
+    assert rough.certificate_.primal == pytest.approx(primal)
+    assert rough.certificate_.dual <= exact.certificate_.primal <= primal + 1e-6
+    assert rough.margin_ == pytest.approx(1 / np.linalg.norm(w))
+
+
+@pytest.mark.parametrize("C", [1, np.inf])
+@pytest.mark.parametrize("factor", [1, 3])
+def test_a_prior_that_already_fits_is_kept(C, factor):
+    X, y = blobs(distance=8)
+    prior = factor * LinearSVM(np.inf).fit(X, y).coef_
+    svm = LinearSVM(C).fit(X, y, prior=prior)
+    assert_allclose(svm.coef_, prior)
+    assert (svm.n_iter_, svm.duality_gap_, svm.score(X, y)) == (0, 0, 1)
+
+
+@pytest.mark.parametrize("prior", [np.ones(6), np.ones((5, 5)), np.full(5, np.nan)])
+def test_a_bad_prior_is_named(prior):
+    with pytest.raises(ValueError, match="prior"):
+        LinearSVM().fit(*blobs(), prior=prior)
+
+
 def test_shrinking_leaves_most_rows_out_of_most_passes(monkeypatch):
     X, y = blobs(count=3000, width=100, distance=4)
     visits, real = [], coordinate_descent.coordinate_pass

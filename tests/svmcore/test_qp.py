@@ -20,12 +20,13 @@ def solve(qp):
     return np.array(result.x), result.obj_val
 
 
-def assert_both_programs_agree_with_ours(X, y, C, loss, weights):
-    svm, width = LinearSVM(C, loss=loss, tol=1e-11).fit(X, y, weights), X.shape[1]
-    z, primal = solve(primal_qp(X, y, C, loss=loss, sample_weight=weights))
-    alpha, negated_dual = solve(dual_qp(X, y, C, loss=loss, sample_weight=weights))
-    assert_allclose([primal, -negated_dual], svm.certificate_.primal, rtol=1e-7)
-    assert_allclose([z[:width], (alpha * y) @ X], [svm.coef_[0]] * 2, atol=1e-5)
+def assert_both_programs_agree_with_ours(X, y, C, loss, weights, prior=None):
+    svm, width = LinearSVM(C, loss=loss, tol=1e-11).fit(X, y, weights, prior=prior), X.shape[1]
+    z, primal = solve(primal_qp(X, y, C, loss=loss, sample_weight=weights, prior=prior))
+    alpha, negated_dual = solve(dual_qp(X, y, C, loss=loss, sample_weight=weights, prior=prior))
+    w0 = np.zeros(width) if prior is None else prior
+    assert_allclose([primal + w0 @ w0 / 2, -negated_dual], svm.certificate_.primal, rtol=1e-7)
+    assert_allclose([z[:width], w0 + (alpha * y) @ X], [svm.coef_[0]] * 2, atol=1e-5)
     if len(svm.margin_support_):  # else b is any point of an interval
         assert z[width] == pytest.approx(svm.intercept_[0], abs=1e-4)
     if loss == "squared_hinge" or len(svm.margin_support_) <= width + 1:  # else α is not unique
@@ -42,6 +43,21 @@ def test_soft_margin(loss, seed):
 @each_seed
 def test_hard_margin(seed):
     assert_both_programs_agree_with_ours(*blobs(seed, distance=8), np.inf, "hinge", None)
+
+
+@each_loss
+@each_seed
+def test_a_prior(loss, seed):
+    X, y, C, weights = random_case(seed)
+    prior = np.random.default_rng(seed).normal(0, 0.5, X.shape[1])
+    assert_both_programs_agree_with_ours(X, y, C, loss, weights, prior)
+
+
+@each_seed
+@pytest.mark.parametrize("C", [100, np.inf])
+def test_a_prior_and_a_hard_margin(seed, C):
+    prior = np.random.default_rng(seed).normal(0, 1, 5)
+    assert_both_programs_agree_with_ours(*blobs(seed, distance=8), C, "hinge", None, prior)
 
 
 @each_loss
