@@ -15,7 +15,7 @@ from common import SETS, inria, low_detect, miss_rates, parser, table
 
 from detector import Model, load_model, train
 from detector.features.extractor import Extractor
-from detector.training import course, negatives
+from detector.training import negatives, schedule
 from detector.training.plan import Plan, StagePlan, make_plan
 
 
@@ -24,7 +24,7 @@ def trained(data: Path, change: Callable[[StagePlan], StagePlan]) -> Model:
         plan = make_plan(*arguments)
         return replace(plan, stages=tuple(map(change, plan.stages)))
 
-    with patch.object(course, "make_plan", changed_plan):
+    with patch.object(schedule, "make_plan", changed_plan):
         return train(**inria(data))
 
 

@@ -20,12 +20,13 @@ from common import PRESETS, SETS, low_detect, median_ms, miss_rates, parser, tab
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from detector import Detector, finder
+from detector import Detector
 from detector.features.extractor import Extractor
 from detector.plots.saving import save_figure
+from detector.scanning import cascade
+from detector.scanning.cascade import Cascade
 from detector.scanning.correlation import Templates
 from detector.scanning.pyramid import Pyramid
-from detector.scanning.search import Search
 
 BASELINE = "OpenCV `detectMultiScale`"
 OURS = {"`dalal-triggs`, step 1.05": ("dalal-triggs", "balanced")} | {
@@ -35,8 +36,8 @@ STEPS = {
     "Resize": [(Pyramid, "__init__"), (Pyramid, "cut")],
     "Features": [(Extractor, "__call__")],
     "Scores": [(Templates, "everywhere"), (Templates, "at")],
-    "Second stage": [(Search, "rescore")],
-    "Merge": [(finder, "merge")],
+    "Second stage": [(Cascade, "follow")],
+    "Merge": [(cascade, "merge")],
 }
 
 

@@ -75,7 +75,9 @@ def main() -> None:
     arguments.add_argument("--faces", type=Path)
     arguments.add_argument("--tenfold", action="store_true", help="also ten times the negatives")
     with tempfile.TemporaryDirectory() as scratch:
-        table(["Data", "Seconds", "Peak MB", "Result"], rows(arguments.parse_args(), Path(scratch)))
+        table(
+            ["Dataset", "Seconds", "Peak MB", "Result"], rows(arguments.parse_args(), Path(scratch))
+        )
 
 
 if __name__ == "__main__":

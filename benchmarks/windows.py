@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from detector.runtime.workers import Threads, thread_count
-from detector.training.loading import Survey
+from detector.training.loading import DatasetLoader
 from detector.training.plan import make_plan
 from detector.training.quotas import set_quotas
 from detector.training.settings import Settings
@@ -15,7 +15,9 @@ from detector.training.trainer import Trainer
 def mined_windows(data: Path, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The pool of a `dalal` run after two rounds, thinned at random to `count` rows."""
     settings, workers = Settings(features="dalal", mirror=False), Threads(thread_count(None))
-    found = Survey(workers, None).of_crops(data / "inria/pos", data / "inria/neg", 0.6, 0.41, "")
+    found = DatasetLoader(workers, None).of_crops(
+        data / "inria/pos", data / "inria/neg", 0.6, 0.41, ""
+    )
     plan = make_plan(found, settings)
     trainer = Trainer(plan, set_quotas(found, plan, settings), settings, workers, None)
     trainer.fit(trainer.cut(found.sources))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from detector import Detector, Model
-from detector.explanation.heat import heat_map
+from detector.explanation.heat import HeatMap
 from detector.features.extractor import FAMILIES, Extractor
 from detector.runtime.compiling import kernel
 from detector.runtime.simd import load, store, total, zeros
@@ -106,5 +106,7 @@ def test_heat_maps(random):
         starts = random.uniform(-1, 2, (20, 2)) * (width, height)
         windows = np.hstack([starts, starts + random.uniform(1, 500, (20, 2))])
         scores = random.normal(size=20)
-        heat = heat_map([Candidates(windows, scores, windows)], 0.5, width, height)
+        marks = HeatMap(0.5, width, height)
+        marks.add(Candidates.at(windows, scores))
+        heat = marks.scores
         assert np.isin(heat[~np.isnan(heat)], scores).all()

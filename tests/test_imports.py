@@ -71,11 +71,11 @@ def test_imports_run_one_way():
 @pytest.mark.parametrize(
     "source",
     [
-        "import detector.scanning.search",
+        "import detector.scanning.cascade",
         "from detector import scanning",
         "from ..scanning import search",
         "if TYPE_CHECKING:\n from detector.scanning import search",
-        "def late():\n from detector.scanning.search import Search",
+        "def late():\n from detector.scanning.cascade import Cascade",
     ],
 )
 def test_an_upward_import_is_noticed_however_it_is_written(source):

@@ -75,6 +75,7 @@ ADDED_MEMBERS = set()
 
 ADDED_SIGNATURES["Detections"] = SIGNATURES["Detections"] + ", ids=None"
 # Models and training
+ADDED_SIGNATURES["Model.save"] = "path"
 
 # Streams and the pipeline
 

@@ -29,9 +29,9 @@ def explain(
     max_height: options.MaxHeight = None,
 ) -> None:
     """Show the evidence for each detection, or why a person was missed."""
-    from detector.explanation.figure import draw_account
+    from detector.explanation.explanation import explanation_of
+    from detector.explanation.figure import draw_explanation
     from detector.explanation.scan import Scan
-    from detector.explanation.summary import account_for
     from detector.files.atomic import protect_inputs
     from detector.model.file import load_model
     from detector.plots.saving import check_figure_path, save_figure
@@ -40,10 +40,10 @@ def explain(
     check_figure_path(out)
     protect_inputs([out], [image, model])
     scan = Scan(load_model(model), image, preset.value, threshold, min_height, max_height)
-    account = account_for(scan, corners)
-    save_figure(draw_account(account), out)
-    print(*account.summary, sep="\n")
-    for title, evidence in account.windows.items():
+    explanation = explanation_of(scan, corners)
+    save_figure(draw_explanation(explanation), out)
+    print(*explanation.summary, sep="\n")
+    for title, evidence in explanation.windows.items():
         print(f"{title}: {_as_sum(evidence)}")
 
 

@@ -126,7 +126,7 @@ def _per_window(
     progress: Progress | None,
 ) -> tuple[WindowEvaluation, WindowCurve]:
     from detector.detector import Detector
-    from detector.scanning.per_window import centred_window_score, every_window_score
+    from detector.scanning.window_scores import centred_window_score, every_window_score
 
     crops, photos = find_images(pos), find_images(neg)
     finder = Detector(source or defaults.MODEL, threshold=threshold, threads=1)

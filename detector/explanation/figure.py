@@ -9,9 +9,9 @@ from matplotlib.figure import Figure, SubFigure
 from detector import defaults
 from detector.detector import ImageLike, ModelLike, as_model
 from detector.explanation.evidence_figure import card_height, draw_card, draw_label_maps
+from detector.explanation.explanation import Explanation, explanation_of
 from detector.explanation.heat_figure import draw_photo_and_heat, photo_height
 from detector.explanation.scan import Scan
-from detector.explanation.summary import Account, account_for
 from detector.plots import panels
 
 _CARDS = 3  # to a row
@@ -41,18 +41,23 @@ def explain(
     The other arguments are those of `Detector`.
     """
     scan = Scan(as_model(model), image, preset, threshold, min_height, max_height)
-    return draw_account(account_for(scan, box))
+    return draw_explanation(explanation_of(scan, box))
 
 
-def draw_account(account: Account) -> Figure:
-    windows = list(account.windows.items())
+def draw_explanation(explanation: Explanation) -> Figure:
+    windows = list(explanation.windows.items())
     height = max((card_height(evidence) for _, evidence in windows), default=0)
-    rows = math.ceil(len(windows) / _CARDS) if account.target is None else len(windows)
-    heights = [0.15 + 0.3 * len(account.summary), photo_height(account), *[height] * rows, 0.3]
+    rows = math.ceil(len(windows) / _CARDS) if explanation.target is None else len(windows)
+    heights = [
+        0.15 + 0.3 * len(explanation.summary),
+        photo_height(explanation),
+        *[height] * rows,
+        0.3,
+    ]
     figure, (top, photo, *bands, bottom) = panels.stacked(heights)
-    panels.heading(top, "\n".join(account.summary), 14)
-    draw_photo_and_heat(photo, account)
-    if account.target is None:
+    panels.heading(top, "\n".join(explanation.summary), 14)
+    draw_photo_and_heat(photo, explanation)
+    if explanation.target is None:
         cards = [card for band in bands for card in _split(band, [1] * _CARDS)]
         for card, (title, evidence) in zip(cards, windows, strict=False):
             draw_card(card, title, evidence)

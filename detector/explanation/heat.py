@@ -1,7 +1,5 @@
 """The best score at each place of a photo."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
 from detector.boxes import around, centres, sizes
@@ -10,27 +8,39 @@ from detector.runtime.compiling import kernel
 from detector.scanning.candidates import Candidates
 
 _LONGER_SIDE = 640  # of the map, at most
-_SPARSE_MARK = 0.25  # the second stage scores few windows, which must not be overlooked
+_SPARSE_MARK = 0.25  # a later stage scores few windows, which must not be overlooked
 
 
 def stage_heat_maps(scan: Scan) -> list[np.ndarray]:
     size, window = (scan.pyramid.width, scan.pyramid.height), scan.model.stages[0].window
-    maps = [heat_map(scan.sliding_windows(), window.extractor.cell / window.object_height, *size)]
-    if len(scan.model.stages) > 1:
-        maps.append(heat_map([scan.candidates], _SPARSE_MARK, *size))
-    return maps
+    maps = [HeatMap(window.extractor.cell / window.object_height, *size)]
+    scan.slide(maps[0].add)
+    for found in scan.seen[1:]:
+        maps.append(HeatMap(_SPARSE_MARK, *size))
+        maps[-1].add(found)
+    return [heat.scores for heat in maps]
 
 
-def heat_map(scored: Iterable[Candidates], mark: float, width: int, height: int) -> np.ndarray:
-    """Each window marks a square at its centre, `mark` of its height wide. The rest is NaN."""
-    zoom = min(_LONGER_SIDE / max(width, height), 1)
-    heat = np.full((max(round(height * zoom), 1), max(round(width * zoom), 1)), -np.inf)
-    for part in scored:
-        sides = sizes(part.windows)[:, 1:] * mark
-        squares = around(centres(part.windows), sides) * zoom
+class HeatMap:
+    """Each window marks a square at its centre, `mark` of its height wide."""
+
+    def __init__(self, mark: float, width: int, height: int) -> None:
+        self._mark, self._zoom = mark, min(_LONGER_SIDE / max(width, height), 1)
+        self._best = np.full(
+            [max(round(side * self._zoom), 1) for side in (height, width)], -np.inf
+        )
+
+    def add(self, found: Candidates) -> None:
+        sides = sizes(found.windows)[:, 1:] * self._mark
+        squares = around(centres(found.windows), sides) * self._zoom
         outward = np.hstack([np.floor(squares[:, :2]), np.ceil(squares[:, 2:])])
-        _raise_to(heat, outward.clip(0, heat.shape[::-1] * 2).astype(np.int64), part.scores)
-    return np.where(heat > -np.inf, heat, np.nan)
+        inside = outward.clip(0, self._best.shape[::-1] * 2).astype(np.int64)
+        _raise_to(self._best, inside, found.scores)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """NaN where no window has left a mark."""
+        return np.where(self._best > -np.inf, self._best, np.nan)
 
 
 @kernel

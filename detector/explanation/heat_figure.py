@@ -6,8 +6,9 @@ from matplotlib.figure import SubFigure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
+from detector.explanation.explanation import Explanation
 from detector.explanation.heat import stage_heat_maps
-from detector.explanation.summary import Account
+from detector.model import stage_name
 from detector.plots import panels
 from detector.plots.overlay import BOX_COLOUR
 
@@ -15,22 +16,24 @@ _LONGER_SIDE = 1200  # of the photo as it is shown
 _DETECTION, _TARGET = (BOX_COLOUR[0] / 255, BOX_COLOUR[1] / 255, BOX_COLOUR[2] / 255), "#00E5FF"
 
 
-def photo_height(account: Account) -> float:
+def photo_height(explanation: Explanation) -> float:
     """In inches."""
-    height, width, _ = account.scan.pixels.shape
-    inches = panels.WIDTH / (1 + len(account.scan.model.stages)) * height / width
+    height, width, _ = explanation.scan.pixels.shape
+    inches = panels.WIDTH / (1 + len(explanation.scan.model.stages)) * height / width
     return float(np.clip(inches, 0.8, 5.5)) + 0.9
 
 
-def draw_photo_and_heat(band: SubFigure, account: Account) -> None:
-    scan, stages = account.scan, account.scan.model.stages
+def draw_photo_and_heat(band: SubFigure, explanation: Explanation) -> None:
+    scan, stages = explanation.scan, explanation.scan.model.stages
     height, width, _ = scan.pixels.shape
     extent = (0, width, height, 0)
     picture = Image.fromarray(np.ascontiguousarray(scan.pixels))
     picture.thumbnail((_LONGER_SIDE, _LONGER_SIDE))
     photo, *maps = band.subplots(1, 1 + len(stages))
     photo.imshow(picture, extent=extent)
-    photo.set_title("Detections" if account.target is None else "Your box (dashed) and detections")
+    photo.set_title(
+        "Detections" if explanation.target is None else "Your box (dashed) and detections"
+    )
     for number, box in enumerate(scan.detections.boxes[:99], 1):
         _outline(photo, box, _DETECTION, "-")
         tag = {"facecolor": _DETECTION, "linewidth": 0, "pad": 1}
@@ -38,7 +41,7 @@ def draw_photo_and_heat(band: SubFigure, account: Account) -> None:
 
     titles = [
         "First stage: best score of the windows centred here",
-        "Second stage, where it looked",
+        *(f"{stage_name(n).capitalize()}, where it looked" for n in range(1, len(stages))),
     ]
     if len(stages) == 1:
         titles = ["Best score of the windows centred here"]
@@ -50,8 +53,8 @@ def draw_photo_and_heat(band: SubFigure, account: Account) -> None:
         panels.colour_bar(axes, image, "SVM score", ticks=7, share=0.025)
         axes.set(title=title, xticks=[], yticks=[])
     for axes in (photo, *maps):
-        if account.target is not None:
-            _outline(axes, account.target, _TARGET, "--")
+        if explanation.target is not None:
+            _outline(axes, explanation.target, _TARGET, "--")
         axes.set(xlim=extent[:2], ylim=extent[2:], anchor="N")
     photo.tick_params(labelsize=8)  # to read off a box
 

@@ -10,8 +10,9 @@ import numpy as np
 from detector.boxes import ious, sizes, with_aspect
 from detector.defaults import PresetName
 from detector.explanation.scan import Scan
+from detector.model import stage_name
 from detector.scanning.candidates import Candidates
-from detector.scanning.merging import merge, winners
+from detector.scanning.suppression import merge, winners
 
 MATCH_IOU = 0.5
 MAX_ZOOM = 4
@@ -26,6 +27,7 @@ class Outcome(StrEnum):
     TOO_TALL = "Too tall for the scan"
     OUT_OF_REACH = "Out of the scan's reach"
     REJECTED = "Rejected by the first stage"
+    REJECTED_LATER = "Rejected by a middle stage"
     UNDER_THRESHOLD = "Under the threshold"
     SUPPRESSED = "Suppressed by a neighbour"
 
@@ -36,8 +38,9 @@ class Verdict:
     detail: str
     changes: tuple[Options, ...] = ()
     """Each might remove this obstacle. None has been tried."""
-    window: np.ndarray | None = None
-    """The best window on the object: the first stage's if that rejected it, else the last's."""
+    window: Candidates | None = None
+    """The best window on the object, in the last stage that saw it."""
+    stage: int = -1
 
 
 def matches(scan: Scan, boxes: np.ndarray, target: np.ndarray) -> np.ndarray:
@@ -50,26 +53,30 @@ def judge(scan: Scan, target: np.ndarray) -> Verdict:
     """Follow the object through the scan, up to the first step that loses it."""
     if len(hits := np.flatnonzero(matches(scan, scan.detections.boxes, target))):
         detail = f"it is detection {hits[0] + 1}, with score {scan.detections.scores[hits[0]]:.2f}"
-        return Verdict(Outcome.FOUND, detail, window=scan.detection_window(hits[0]))
+        return Verdict(Outcome.FOUND, detail, window=scan.detections[hits[:1]])
     if verdict := _outside_heights(scan, sizes(target)[1]):
         return verdict
-    on_target = np.flatnonzero(matches(scan, scan.candidates.boxes, target))
-    if len(on_target):
-        best = scan.candidates[on_target[:1]]
-        if best.scores[0] >= scan.finder.threshold:
+    last = len(scan.seen) - 1
+    for stage in range(last, -1 if last == 0 else 0, -1):
+        on_target = np.flatnonzero(matches(scan, scan.seen[stage].boxes, target))
+        if not len(on_target):
+            continue
+        best = scan.seen[stage][on_target[:1]]
+        if stage < last:
+            return _rejected(scan, stage, best)
+        if best.scores[0] >= scan.detector.threshold:
             return _suppressed(scan, target, on_target[0])
         return _under_threshold(scan, target, best)
-    slid = (part[matches(scan, part.windows, target)] for part in scan.sliding_windows())
+    slid: list[Candidates] = []
+    scan.slide(lambda tile: slid.append(tile[matches(scan, tile.windows, target)]))
     best = Candidates.join(slid).best_first()[:1]
     if not len(best):
         return Verdict(Outcome.OUT_OF_REACH, "too much of it lies outside the image")
-    if len(scan.model.stages) > 1:
-        return _rejected(scan, best)
-    return _under_threshold(scan, target, best)
+    return _rejected(scan, 0, best) if last else _under_threshold(scan, target, best)
 
 
 def _outside_heights(scan: Scan, height: float) -> Verdict | None:
-    lowest, highest = scan.search.min_height, scan.search.max_height
+    lowest, highest = scan.cascade.min_height, scan.cascade.max_height
     if height < lowest:
         detail = f"it is {height:.0f} px tall, and the scan starts at {lowest:g} px"
         if height * MAX_ZOOM < scan.model.object_height:
@@ -81,26 +88,27 @@ def _outside_heights(scan: Scan, height: float) -> Verdict | None:
     return None
 
 
-def _rejected(scan: Scan, best: Candidates) -> Verdict:
-    score, gate = best.scores[0], scan.search.preset.gate
+def _rejected(scan: Scan, stage: int, best: Candidates) -> Verdict:
+    score, gate = best.scores[0], scan.cascade.gate(-math.inf).lowest(stage)
     detail = f"its best window scores {score:.2f} there, " + (
         f"and needs {gate:g} to be looked at again"
         if score < gate
-        else "but what was passed on to the second stage ended up beside it"
+        else f"but what was passed on to the {stage_name(stage + 1)} ended up beside it"
     )
-    return Verdict(Outcome.REJECTED, detail, _finer_presets(scan), best.windows[0])
+    outcome = Outcome.REJECTED_LATER if stage else Outcome.REJECTED
+    return Verdict(outcome, detail, _finer_presets(scan), best, stage)
 
 
 def _under_threshold(scan: Scan, target: np.ndarray, best: Candidates) -> Verdict:
-    score, threshold = best.scores[0], scan.finder.threshold
+    score, threshold = best.scores[0], scan.detector.threshold
     detail = f"its best window scores {score:.2f}, and the threshold is {threshold:g}"
     lower = _threshold_for_survivor(scan, target) or (_threshold_for(score),)
-    return Verdict(Outcome.UNDER_THRESHOLD, detail, lower + _finer_presets(scan), best.windows[0])
+    return Verdict(Outcome.UNDER_THRESHOLD, detail, lower + _finer_presets(scan), best)
 
 
 def _suppressed(scan: Scan, target: np.ndarray, index: int) -> Verdict:
-    ranked = scan.candidates
-    winner = winners(ranked, scan.search.preset)[index]
+    ranked = scan.seen[-1]
+    winner = winners(ranked, scan.cascade.preset)[index]
     corners = ",".join(f"{edge:.0f}" for edge in ranked.boxes[winner])
     detail = f"its best window scores {ranked.scores[index]:.2f}, but " + (
         f"overlaps one at {corners} that scores {ranked.scores[winner]:.2f}"
@@ -111,12 +119,12 @@ def _suppressed(scan: Scan, target: np.ndarray, index: int) -> Verdict:
     own, other = sizes(target)[1], sizes(ranked.boxes[winner])[1]
     limit = {"max_height": math.ceil(own)} if other > own else {"min_height": math.floor(own)}
     changes = (*_threshold_for_survivor(scan, target), limit, *_finer_presets(scan))
-    return Verdict(Outcome.SUPPRESSED, detail, changes, ranked.windows[index])
+    return Verdict(Outcome.SUPPRESSED, detail, changes, ranked[index : index + 1])
 
 
 def _threshold_for_survivor(scan: Scan, target: np.ndarray) -> tuple[Options, ...]:
     """The threshold that admits the best box on the target that no neighbour suppresses."""
-    kept = merge(scan.candidates, scan.search.preset)
+    kept = merge(scan.seen[-1], scan.cascade.preset)
     return tuple(map(_threshold_for, kept.scores[matches(scan, kept.boxes, target)][:1]))
 
 

@@ -1,30 +1,24 @@
 """One photo's scan, with what `Detector.detect` throws away."""
 
-import math
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from detector import defaults
-from detector.boxes import sizes
-from detector.detections import Detections
 from detector.detector import Detector, ImageLike
 from detector.explanation.evidence import Evidence, weigh
 from detector.media.arrays import as_pixels
-from detector.media.images import read_image
+from detector.media.images import image_size, read_image
 from detector.model import Model
 from detector.runtime.workers import Threads, thread_count
 from detector.scanning.candidates import Candidates
-from detector.scanning.merging import VOTE_FLOOR
-from detector.scanning.presets import find_preset
+from detector.scanning.cascade import Cascade, Gate, check_size
 from detector.scanning.pyramid import Pyramid
-from detector.scanning.search import Search
 from detector.scanning.sliding import TileScan
-from detector.scanning.tiles import Tile
-from detector.scanning.windows import cut_features
+from detector.scanning.suppression import VOTE_FLOOR
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +31,8 @@ class Scan:
     max_height: float | None = None
 
     @cached_property
-    def finder(self) -> Detector:
+    def detector(self) -> Detector:
+        """It checks the options, and has their defaults."""
         return Detector(
             self.model,
             preset=self.preset,
@@ -47,65 +42,54 @@ class Scan:
         )
 
     @cached_property
-    def detections(self) -> Detections:
-        return self.finder.detect(self.image)
+    def cascade(self) -> Cascade:
+        heights = self.detector.min_height, self.detector.max_height
+        return Cascade.of(self.model, self.preset, *heights, Threads(thread_count(None)))
 
     @cached_property
     def pixels(self) -> np.ndarray:
         if isinstance(self.image, str | os.PathLike):
-            return read_image(os.fspath(self.image))
+            path = os.fspath(self.image)
+            check_size(self.model, self.cascade.min_height, *image_size(path), path)
+            return read_image(path)
         pixels = as_pixels(self.image)
+        check_size(self.model, self.cascade.min_height, pixels.shape[1], pixels.shape[0])
         return np.broadcast_to(pixels, (*pixels.shape[:2], 3))
 
     @cached_property
     def pyramid(self) -> Pyramid:
-        return Pyramid(self.pixels)
+        return self.cascade.pyramid(self.pixels)
 
     @cached_property
-    def search(self) -> Search:
-        stages, finder = self.model.stages, self.finder
-        heights = finder.min_height, finder.max_height or math.inf
-        preset = find_preset(self.preset, len(stages))
-        return Search(stages, preset, *heights, Threads(thread_count(None)))
+    def seen(self) -> list[Candidates]:
+        """Each stage's candidates, best first."""
+        gate = self.cascade.gate(min(self.detector.threshold, VOTE_FLOOR))
+        return [found.best_first() for found in self.cascade.run(self.pyramid, gate)]
 
     @cached_property
-    def candidates(self) -> Candidates:
-        """Best first: all that a second stage scored, or a lone stage's that count in `detect`."""
-        alone = len(self.model.stages) == 1
-        floor = min(self.finder.threshold, VOTE_FLOOR) if alone else -math.inf
-        return self.search.run(self.pyramid, floor).best_first()
+    def detections(self) -> Candidates:
+        return self.cascade.conclude(self.pyramid, self.seen[-1], self.detector.threshold)
 
-    def sliding_windows(self) -> Iterator[Candidates]:
-        """Every window of the first stage, uncorrected, a tile at a time to bound the memory."""
-        return self.search.threads.map(self._slide, self.search.tiles(self.pyramid))
+    def slide(self, look: Callable[[Candidates], None]) -> None:
+        """Show `look` every window of the first stage, a tile at a time to bound the memory."""
+        replace(self.cascade, threads=Threads(1)).run(self.pyramid, _Onlooker(self.cascade, look))
 
-    def detection_window(self, index: int) -> np.ndarray:
-        """The window that gave a detection its score."""
-        box, score = self.detections.boxes[index], self.detections.scores[index]
-        tied = self.candidates[self.candidates.scores == score]
-        return tied.windows[np.abs(tied.boxes - box).sum(axis=1).argmin()]
+    def evidence(self, one: Candidates, stage: int = -1) -> Evidence:
+        """Of the first of these candidates, from the very features that were scored."""
+        stage %= len(self.model.stages)
+        features = self.cascade.features(self.pyramid, stage, one)
+        return weigh(self.model.stages[stage], self.pyramid, one.windows[0], features)
 
-    def evidence(self, box: np.ndarray, stage_index: int = -1) -> Evidence:
-        """Of the window around `box`, from the very features that the scan scored if it did."""
-        stage = self.model.stages[stage_index]
-        slides = stage is self.model.stages[0]
-        features = self._slid_features(box) if slides else None
-        if features is None:
-            context = stage.window.extractor.context if slides else 0
-            features = cut_features(stage.window, self.pyramid, box[None], context)[0]
-        return weigh(stage, self.pyramid, box, features)
+    def evidence_around(self, box: np.ndarray) -> Evidence:
+        """Of a window that the last stage is given anew."""
+        return self.evidence(Candidates.at(box[None], np.zeros(1)))
 
-    def _slide(self, tile: Tile) -> Candidates:
-        scan = TileScan(self.model.stages[0], self.pyramid, tile)
-        windows = scan.boxes(np.arange(len(scan.scores)))
-        return Candidates(windows, scan.scores, windows)
 
-    def _slid_features(self, box: np.ndarray) -> np.ndarray | None:
-        stage = self.model.stages[0]
-        for tile in self.search.tiles(self.pyramid):
-            if math.isclose(tile.scale * stage.window.object_height, sizes(box)[1]):
-                scan = TileScan(stage, self.pyramid, tile)
-                same = np.isclose(scan.boxes(np.arange(len(scan.scores))), box).all(axis=1)
-                if same.any():
-                    return scan.vectors(np.flatnonzero(same)[:1]).reshape(stage.window.shape)
-        return None
+class _Onlooker(Gate):
+    def __init__(self, cascade: Cascade, look: Callable[[Candidates], None]) -> None:
+        super().__init__(cascade.preset, len(cascade.stages), np.inf)
+        self._look = look
+
+    def choose(self, scan: TileScan) -> np.ndarray:
+        self._look(scan.candidates())
+        return np.empty(0, np.int64)

@@ -28,10 +28,10 @@ def _test_window(model: Model, image: ImageLike) -> TestWindow:
     height, width, _ = scan.pixels.shape
     is_window = (width, height) in ((window.width, window.height), window.pixels())
     if not is_window and len(scan.detections):
-        source, evidence = "best detection", scan.evidence(scan.detection_window(0))
+        source, evidence = "best detection", scan.evidence(scan.detections)
     else:
         scale = 1 if is_window else height / window.height
         size = scale * np.array([window.object_width, window.object_height])
         source = "the image" if is_window else "no detection, so centred"
-        evidence = scan.evidence(around(np.array([width, height]) / 2, size))
+        evidence = scan.evidence_around(around(np.array([width, height]) / 2, size))
     return TestWindow(source, evidence.pixels, evidence.features)

@@ -1,183 +1,30 @@
-"""The model file: an npz archive of arrays and one JSON text. docs/formats.md describes it."""
+"""Open a model by its name or its path."""
 
-import json
-import math
 import os
-import zipfile
 from importlib import resources
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from detector import defaults
-from detector.defaults import MAX_MODEL_BYTES, MAX_WINDOW_SIDE
-from detector.errors import OptionError, PedhogError, cause
-from detector.features.extractor import FAMILIES, Extractor
-from detector.files.atomic import atomic_path, check_writable
-from detector.model.model import Model, Stage
+from detector.errors import PedhogError, check_type
+from detector.model.archive import read_archive
+from detector.model.model import Model
 from detector.model.opencv_file import read_opencv
 from detector.model.opencv_storage import OPENCV_ENDINGS
-from detector.model.window import Window
 
-FORMAT_VERSION = 1
 BUNDLED = ("pedestrian", "dalal-triggs")
-_UPGRADE = "upgrade pedhog to open it"
 
 
 def load_model(model: str | os.PathLike[str] = defaults.MODEL) -> Model:
     """Open a model file, an OpenCV detector, or the bundled "pedestrian" or "dalal-triggs"."""
+    check_type("the model", model, str | os.PathLike, "a bundled name or a file's name")
     if isinstance(model, str) and model.lower() in BUNDLED:
         with resources.as_file(
             resources.files("detector._models") / f"{model.lower()}.npz"
         ) as path:
-            return _read(path)
+            return Model(**read_archive(path))
     path = Path(model)
     if not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise PedhogError(f"{path}: no such model file; bundled models are {' and '.join(BUNDLED)}")
-    return read_opencv(path) if path.suffix.lower() in OPENCV_ENDINGS else _read(path)
-
-
-def check_model_path(path: str | os.PathLike[str]) -> None:
-    """Fail now, rather than after training, if a model saved at `path` could not be opened."""
-    if Path(path).suffix.lower() in OPENCV_ENDINGS:
-        raise OptionError(f"{path}: name the model NAME.npz; pedhog export writes OpenCV's files")
-    check_writable(Path(path))
-
-
-def save_model(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write a model file atomically. The same model always gives the same bytes."""
-    metadata = {
-        "format": "pedhog",
-        "version": FORMAT_VERSION,
-        "label": model.label,
-        "threshold": model.threshold,
-        "object_height": model.object_height,
-        "stages": [_describe(stage) for stage in model.stages],
-        "training": model.training,
-    }
-    arrays = {
-        "metadata": np.frombuffer(json.dumps(metadata, allow_nan=False).encode(), np.uint8),
-        "mean_gradient": model.mean_gradient,
-        "mean_window": model.mean_window,
-    }
-    for index, stage in enumerate(model.stages):
-        arrays[f"weights_{index}"] = stage.weights
-        arrays[f"box_weights_{index}"] = stage.box_weights
-        arrays[f"box_bias_{index}"] = stage.box_bias
-    present: dict[str, Any] = {name: array for name, array in arrays.items() if array is not None}
-    with atomic_path(Path(path)) as scratch, scratch.open("wb") as file:
-        np.savez_compressed(file, **present)
-
-
-def _describe(stage: Stage) -> dict[str, Any]:
-    window = stage.window
-    return {
-        "features": list(window.extractor.names),
-        "cell": window.extractor.cell,
-        "rows": window.rows,
-        "columns": window.columns,
-        "object_width": window.object_width,
-        "object_height": window.object_height,
-        "bias": stage.bias,
-    }
-
-
-def _read(path: Path) -> Model:
-    try:
-        return _assemble(_unpack(path))
-    except PedhogError as error:
-        raise PedhogError(f"{path}: {error}") from None
-    except KeyError as error:
-        raise PedhogError(f"{path}: not a usable model file: it lacks {error}") from error
-    except Exception as error:  # zipfile, zlib and numpy each have their own for damaged bytes
-        raise PedhogError(f"{path}: not a usable model file: {cause(error)}") from error
-
-
-def _unpack(path: Path) -> dict[str, np.ndarray]:
-    arrays = {}
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
-            raise ValueError(f"it unpacks to more than {MAX_MODEL_BYTES // 2**20} MiB")
-        for name in archive.namelist():
-            with archive.open(name) as member:
-                arrays[name.removesuffix(".npy")] = np.lib.format.read_array(
-                    member, allow_pickle=False
-                )
-    return arrays
-
-
-def _assemble(arrays: dict[str, np.ndarray]) -> Model:
-    metadata = json.loads(arrays["metadata"].tobytes())
-    if metadata["format"] != "pedhog":
-        raise ValueError("it was not written by pedhog")
-    if _number(metadata, "version", int, 1) > FORMAT_VERSION:
-        raise PedhogError(f"its format version is {metadata['version']}: {_UPGRADE}")
-    if len(metadata["stages"]) not in (1, 2):
-        raise ValueError("it must have one or two stages")
-    if not (isinstance(metadata["label"], str) and isinstance(metadata["training"], dict)):
-        raise ValueError("its label must be text and its training record an object")
-    stages = tuple(_stage(entry, index, arrays) for index, entry in enumerate(metadata["stages"]))
-    width, height = stages[-1].window.pixels()
-    return Model(
-        stages,
-        threshold=_number(metadata, "threshold", float),
-        object_height=_number(metadata, "object_height", float, stages[0].window.object_height / 4),
-        label=metadata["label"],
-        mean_gradient=_optional(arrays, "mean_gradient", (height - 2, width - 2), np.float32),
-        mean_window=_optional(arrays, "mean_window", (height, width, 3), np.uint8),
-        training=metadata["training"],
-    )
-
-
-def _stage(entry: dict[str, Any], index: int, arrays: dict[str, np.ndarray]) -> Stage:
-    names = tuple(entry["features"])
-    if not names or len(set(names)) < len(names):
-        raise ValueError(f"its features are {list(names)}")
-    if unknown := [name for name in names if name not in FAMILIES]:
-        raise PedhogError(f"it uses the feature family {unknown[0]!r}: {_UPGRADE}")
-    extractor = Extractor(names, _number(entry, "cell", int, 2, 32))
-    most = extractor.cells(MAX_WINDOW_SIDE + 2)
-    rows, columns = (_number(entry, key, int, 1, most) for key in ("rows", "columns"))
-    width, height = extractor.pixels(columns), extractor.pixels(rows)
-    window = Window(
-        extractor,
-        rows,
-        columns,
-        _number(entry, "object_width", float, 1, 4 * width),
-        _number(entry, "object_height", float, 1, 4 * height),
-    )
-    weights = _array(arrays, f"weights_{index}", window.shape, np.float32)
-    bias = _number(entry, "bias", float)
-    if f"box_weights_{index}" not in arrays:
-        return Stage(window, weights, bias)
-    box_weights = _array(arrays, f"box_weights_{index}", (3, *window.shape), np.float32)
-    return Stage(
-        window, weights, bias, box_weights, _array(arrays, f"box_bias_{index}", (3,), float)
-    )
-
-
-def _number(
-    entry: dict[str, Any], key: str, kind: type, low: float = -math.inf, high: float = math.inf
-) -> Any:
-    value = entry[key]
-    if type(value) not in (int, kind) or not math.isfinite(value) or not low <= value <= high:
-        raise ValueError(f"its {key} cannot be {value!r:.40}")
-    return kind(value)
-
-
-def _array(
-    arrays: dict[str, np.ndarray], name: str, shape: tuple[int, ...], dtype: Any
-) -> np.ndarray:
-    array = arrays[name]
-    if array.shape != shape:
-        raise ValueError(f"{name} has shape {array.shape}, but its metadata says {shape}")
-    if array.dtype.kind not in "fu" or not (np.abs(array.astype(float)) < 1e30).all():
-        raise ValueError(f"{name} holds values that are not finite numbers")
-    return np.ascontiguousarray(array, dtype)
-
-
-def _optional(
-    arrays: dict[str, np.ndarray], name: str, shape: tuple[int, ...], dtype: Any
-) -> np.ndarray | None:
-    return _array(arrays, name, shape, dtype) if name in arrays else None
+    if path.suffix.lower() in OPENCV_ENDINGS:
+        return read_opencv(path)
+    return Model(**read_archive(path))

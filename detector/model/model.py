@@ -1,37 +1,19 @@
 """A trained detector."""
 
+import os
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from detector.model.window import Window
-
-
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """A linear SVM over one window's features, and optionally a linear correction of its box."""
-
-    window: Window
-    weights: np.ndarray
-    """(rows, columns, channels). A window's score is `(weights * features).sum() + bias`."""
-    bias: float
-    box_weights: np.ndarray | None = None
-    """(3, rows, columns, channels): shift in x and y over the height, and log of the scale."""
-    box_bias: np.ndarray | None = None
-
-    @cached_property
-    def heads(self) -> tuple[np.ndarray, np.ndarray]:
-        """Weights and biases of the score and then, if there is one, of the box correction."""
-        if self.box_weights is None or self.box_bias is None:
-            return self.weights[None], np.array([self.bias])
-        return np.vstack([self.weights[None], self.box_weights]), np.r_[self.bias, self.box_bias]
+from detector.errors import check_type
+from detector.model.archive import check_model_path, write_archive
+from detector.model.stage import Stage
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """The first stage scans every window. A second one, if any, scores the best of them anew."""
+    """The first stage scans every window. Each later one scores the best of them anew."""
 
     stages: tuple[Stage, ...]
     threshold: float
@@ -49,6 +31,12 @@ class Model:
     def object_aspect(self) -> float:
         """The object's width over its height."""
         return self.stages[-1].window.object_aspect
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, whole or not at all. The same model always gives the same bytes."""
+        check_type("the path", path, str | os.PathLike, "a file's name")
+        check_model_path(path)
+        write_archive(path, **vars(self))
 
     def __repr__(self) -> str:
         window = self.stages[-1].window

@@ -8,8 +8,9 @@ from detector.defaults import MAX_WINDOW_SIDE
 from detector.errors import PedhogError
 from detector.features.extractor import BORDER, Extractor
 from detector.files.documents import number
-from detector.model.model import Model, Stage
+from detector.model.model import Model
 from detector.model.opencv_storage import read_object, write_object
+from detector.model.stage import Stage
 from detector.model.window import Window
 
 _FAMILIES = ("dalal-linear", "dalal")  # without and with gammaCorrection

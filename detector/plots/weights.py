@@ -8,7 +8,7 @@ from matplotlib.colors import Colormap
 from matplotlib.figure import Figure, SubFigure
 
 from detector.features.extractor import BORDER
-from detector.model import Model, Stage
+from detector.model import Model, Stage, stage_name
 from detector.model.window import Window
 from detector.plots import panels
 from detector.plots.channels import edge_strengths, has_edges, labelled_channels
@@ -106,19 +106,18 @@ def _channel_rows(model: Model) -> list[_Row]:
     if others := _label_maps(last)[2:]:  # the first pair is (b) and (c)
         heading = "Its other channels: the largest positive and negative weight in each cell"
         rows.append(_Row(heading, last.window, others, max(len(others), _SMALL - 2)))
-    if len(model.stages) > 1:
-        first = model.stages[0]
-        shown = _label_maps(first)
-        if has_edges(first.window.extractor):
-            shown = _signed_glyphs(first.window, first.weights, ["glyphs\n{}"] * 2) + shown
-        heading = f"Where to look is chosen by the {_geometry(model, 0)}"
-        rows.append(_Row(heading, first.window, shown, max(len(shown), _SMALL - 2)))
+    for index, stage in reversed(list(enumerate(model.stages[:-1]))):
+        shown = _label_maps(stage)
+        if has_edges(stage.window.extractor):
+            shown = _signed_glyphs(stage.window, stage.weights, ["glyphs\n{}"] * 2) + shown
+        heading = f"Where to look is chosen by the {_geometry(model, index)}"
+        rows.append(_Row(heading, stage.window, shown, max(len(shown), _SMALL - 2)))
     return rows
 
 
 def _geometry(model: Model, index: int) -> str:
     window = model.stages[index].window
-    name = "" if len(model.stages) == 1 else f"{('first', 'second')[index]} stage, "
+    name = "" if len(model.stages) == 1 else f"{stage_name(index % len(model.stages))}, "
     return f"{name}{window.width}×{window.height} px window"
 
 

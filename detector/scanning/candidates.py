@@ -1,11 +1,17 @@
-"""Scored windows on their way to becoming detections."""
+"""Scored windows on their way to becoming detections, and the corrections of their boxes.
+
+A correction is a shift in x and y over the box's height, and the log of its scale, as in Girshick
+et al., "Rich feature hierarchies for accurate object detection" (2014), appendix C.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from detector.scanning.suppression import suppressors
+from detector.boxes import around, centres, sizes
+
+_LARGEST = 0.35  # of a correction: beyond this a linear fit is only guessing
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,29 +21,44 @@ class Candidates:
     scores: np.ndarray
     boxes: np.ndarray
     """(n, 4): that box after the stage's correction."""
+    origins: np.ndarray
+    """(n, 2): the number of a sliding window's tile, and its own there; -1 for a cut window."""
+
+    @staticmethod
+    def at(boxes: np.ndarray, scores: np.ndarray) -> "Candidates":
+        """Windows that were cut around these boxes, and not corrected."""
+        return Candidates(boxes, scores, boxes, np.full((len(boxes), 2), -1))
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, index: np.ndarray | slice) -> "Candidates":
-        return Candidates(self.windows[index], self.scores[index], self.boxes[index])
+        return Candidates(*(array[index] for array in vars(self).values()))
 
     @staticmethod
     def join(parts: Iterable["Candidates"]) -> "Candidates":
-        every = [_NONE, *parts]
-        return Candidates(
-            np.concatenate([part.windows for part in every]),
-            np.concatenate([part.scores for part in every]),
-            np.concatenate([part.boxes for part in every]),
-        )
+        columns = zip(*(vars(part).values() for part in (_NONE, *parts)), strict=True)
+        return Candidates(*map(np.concatenate, columns))
 
     def best_first(self) -> "Candidates":
         return self[np.argsort(-self.scores, kind="stable")]
 
-    def thinned(self, max_iou: float) -> "Candidates":
-        """The best of each group that overlaps by more than `max_iou`, best first."""
-        ranked = self.best_first()
-        return ranked[suppressors(ranked.boxes, max_iou) == np.arange(len(ranked))]
+
+_NONE = Candidates.at(np.empty((0, 4)), np.empty(0))
 
 
-_NONE = Candidates(np.empty((0, 4)), np.empty(0), np.empty((0, 4)))
+def correction_towards(boxes: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    heights = sizes(boxes)[:, 1:]
+    shifts = (centres(targets) - centres(boxes)) / heights
+    return np.hstack([shifts, np.log(sizes(targets)[..., 1:] / heights)])
+
+
+def corrected(
+    boxes: np.ndarray, corrections: np.ndarray, heights: tuple[float, float] = (0, np.inf)
+) -> np.ndarray:
+    """Apply (n, 3) corrections, keeping each box's height within `heights`."""
+    corrections = corrections.clip(-_LARGEST, _LARGEST)
+    size = sizes(boxes)
+    height = size[:, 1:]
+    scale = (height * np.exp(corrections[:, 2:])).clip(*heights) / height
+    return around(centres(boxes) + corrections[:, :2] * height, size * scale)

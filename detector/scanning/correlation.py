@@ -57,6 +57,12 @@ def templates_of(stage: Stage) -> Templates:
     return Templates(*stage.heads)
 
 
+def apply_heads(stage: Stage, features: np.ndarray) -> np.ndarray:
+    """For each window its score and, if the stage has one, its box correction."""
+    corners = np.arange(len(features)) * stage.window.rows * stage.window.columns
+    return templates_of(stage).at(np.ascontiguousarray(features), corners)
+
+
 @kernel
 def _at_corners(
     grid: np.ndarray,

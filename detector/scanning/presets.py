@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
+from detector.defaults import PresetName
 from detector.errors import OptionError
 
 Shifts = tuple[tuple[float, float], ...]
@@ -18,8 +19,11 @@ class Preset:
     """The first-stage score that a window needs to reach the second stage."""
     spacing: float = 0.65
     """Of windows with a greater IoU, only the best reaches the second stage."""
+    later_gate: float = -1.0
+    later_spacing: float = 0.8
+    """The same two for what a middle stage passes on."""
     retry: float = float("inf")
-    """The second-stage score above which a window is cut again at its corrected box."""
+    """The last stage's score above which a window is cut again at its corrected box."""
     max_cover: float = 0.6
     """A box is suppressed if it shares more than this of the smaller with a better one."""
     vote_iou: float = 0.5
@@ -29,21 +33,21 @@ class Preset:
 _HALF_CELLS = ((0, 0), (0.5, 0.5))
 
 _ONE_STAGE = {
-    "fast": Preset(step=2 ** (1 / 6)),
-    "balanced": Preset(step=1.05),
-    "accurate": Preset(step=1.05, shifts=_HALF_CELLS),
+    PresetName.fast: Preset(step=2 ** (1 / 6)),
+    PresetName.balanced: Preset(step=1.05),
+    PresetName.accurate: Preset(step=1.05, shifts=_HALF_CELLS),
 }
 # Corrected boxes scatter less, so two that overlap are more often two objects.
 _corrected = partial(Preset, max_cover=0.8, vote_iou=0.65)
 _TWO_STAGES = {
-    "fast": _corrected(2 ** (1 / 3), gate=-1.1, spacing=0.5),
-    "balanced": _corrected(2 ** (1 / 4), gate=-1.4, spacing=0.6, retry=-0.7),
-    "accurate": _corrected(2 ** (1 / 8), _HALF_CELLS, gate=-1.6, spacing=0.8, retry=-1.0),
+    PresetName.fast: _corrected(2 ** (1 / 3), gate=-1.1, spacing=0.5),
+    PresetName.balanced: _corrected(2 ** (1 / 4), gate=-1.4, spacing=0.6, retry=-0.7),
+    PresetName.accurate: _corrected(2 ** (1 / 8), _HALF_CELLS, gate=-1.6, spacing=0.8, retry=-1.0),
 }
 
 
 def find_preset(name: str, stages: int) -> Preset:
     presets = _ONE_STAGE if stages == 1 else _TWO_STAGES
-    if name not in presets:
+    if name not in list(presets):
         raise OptionError(f"unknown preset {name!r}: choose from {', '.join(presets)}")
-    return presets[name]
+    return presets[PresetName(name)]

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from detector.model.window import Window
 from detector.runtime.compiling import kernel
 from detector.runtime.simd import convert, every, load, store
 from detector.runtime.workers import Threads
@@ -58,6 +59,25 @@ class Pyramid:
             planes,
         )
         return planes
+
+
+def cut_features(
+    window: Window, pyramid: Pyramid, boxes: np.ndarray, context: int | None = 0
+) -> np.ndarray:
+    """(n, rows, columns, channels) features of the windows around these objects.
+
+    A sliding window sees its neighbouring cells; `context` cuts that many with it, and
+    None as many as its features read.
+    """
+    context = window.extractor.context if context is None else context
+    return region_features(window, pyramid, window.regions(boxes, context), context)
+
+
+def region_features(
+    window: Window, pyramid: Pyramid, regions: np.ndarray, context: int
+) -> np.ndarray:
+    grids = window.extractor(pyramid.cut(regions, *window.pixels(context)))
+    return grids[:, context : context + window.rows, context : context + window.columns]
 
 
 @kernel

@@ -5,6 +5,7 @@ import numpy as np
 from detector.features.extractor import BORDER
 from detector.model import Stage
 from detector.runtime.compiling import brief_kernel
+from detector.scanning.candidates import Candidates
 from detector.scanning.correlation import templates_of
 from detector.scanning.pyramid import Pyramid
 from detector.scanning.tiles import Tile, tile_region
@@ -13,8 +14,8 @@ from detector.scanning.tiles import Tile, tile_region
 class TileScan:
     """A tile's features and the score of each of its windows, row by row."""
 
-    def __init__(self, stage: Stage, pyramid: Pyramid, tile: Tile) -> None:
-        self._stage, self._tile = stage, tile
+    def __init__(self, stage: Stage, pyramid: Pyramid, tile: Tile, number: int = 0) -> None:
+        self._stage, self._tile, self._number = stage, tile, number
         window, across, down = stage.window, tile.across, tile.down
         self._grid = window.extractor(pyramid.cut(*tile_region(window, tile)))
         self._corner = corner = down.skipped * across.cells + across.skipped
@@ -42,6 +43,19 @@ class TileScan:
         if self._stage.box_weights is None:
             return np.zeros((len(chosen), 3))
         return templates_of(self._stage).at(self._grid, self._corners(chosen), 1)
+
+    def table(self, chosen: np.ndarray) -> np.ndarray:
+        """A row for each chosen window: its box, score, correction, tile and index."""
+        table = np.empty((len(chosen), 10))
+        table[:, :4], table[:, 4] = self.boxes(chosen), self.scores[chosen]
+        table[:, 5:8], table[:, 8], table[:, 9] = self.corrections(chosen), self._number, chosen
+        return table
+
+    def candidates(self) -> Candidates:
+        """Every window, uncorrected."""
+        every = np.arange(len(self.scores))
+        windows, numbers = self.boxes(every), np.full_like(every, self._number)
+        return Candidates(windows, self.scores, windows, np.column_stack([numbers, every]))
 
     def vectors(self, chosen: np.ndarray) -> np.ndarray:
         """The very features that the chosen windows were scored on, a row each."""

@@ -1,8 +1,43 @@
-"""Non-maximum suppression, in time linear in the number of boxes."""
+"""From many overlapping candidates to one box for each object, in linear time."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from detector.boxes import areas
 from detector.runtime.compiling import kernel
+from detector.scanning.candidates import Candidates
+from detector.scanning.presets import Preset
+
+VOTE_FLOOR = -1.0
+"""Candidates from this score up have a say in the final box, whatever the threshold."""
+MAX_IOU = 0.5
+
+
+def winners(ranked: Candidates, preset: Preset) -> np.ndarray:
+    """For candidates best first: the one that suppresses each, or itself if it is kept."""
+    return suppressors(ranked.boxes, MAX_IOU, preset.max_cover)
+
+
+def merge(candidates: Candidates, preset: Preset) -> Candidates:
+    """Keep the best of each group, with the score-weighted mean of the boxes that agree with it."""
+    ranked = candidates.best_first()
+    boxes, winner = ranked.boxes, winners(ranked, preset)
+    kept = winner == np.arange(len(ranked))
+    best = boxes[winner]
+    sides = np.minimum(boxes[:, 2:], best[:, 2:]) - np.maximum(boxes[:, :2], best[:, :2])
+    shared = sides.prod(axis=1)
+    agrees = shared >= preset.vote_iou * (areas(boxes) + areas(best) - shared)
+    votes = agrees * (ranked.scores - VOTE_FLOOR).clip(0) + 1e-6 * kept
+    sums = np.zeros((len(ranked), 5))
+    np.add.at(sums, winner, np.column_stack([boxes * votes[:, None], votes]))
+    return replace(ranked[kept], boxes=sums[kept, :4] / sums[kept, 4:])
+
+
+def thinned(candidates: Candidates, max_iou: float) -> Candidates:
+    """The best of each group that overlaps by more than `max_iou`, best first."""
+    ranked = candidates.best_first()
+    return ranked[suppressors(ranked.boxes, max_iou) == np.arange(len(ranked))]
 
 
 def suppressors(boxes: np.ndarray, max_iou: float = 1.0, max_cover: float = 1.0) -> np.ndarray:

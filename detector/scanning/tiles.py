@@ -1,7 +1,7 @@
 """Where the sliding window goes: the levels of the pyramid, in tiles of bounded size."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -18,7 +18,7 @@ _TILE = 192  # windows along a tile's side
 
 
 @dataclass(frozen=True)
-class Run:
+class Span:
     """A tile's extent along one axis."""
 
     start: float
@@ -33,8 +33,57 @@ class Run:
 class Tile:
     scale: float
     """Image pixels to one pixel of the level."""
-    across: Run
-    down: Run
+    across: Span
+    down: Span
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of the search: the objects of these heights whose centre lies in the box."""
+
+    box: tuple[float, float, float, float]
+    min_height: float = 0
+    max_height: float = math.inf
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """A level's windows along x or y. Lengths are in the pixels of the level."""
+
+    origin: float
+    windows: int
+    window_cells: int
+    cell: int
+    context: int
+
+    def between(self, low: float, high: float) -> range:
+        """The windows whose centres lie from `low` to `high`, and always the nearest one."""
+        centre = self.origin + BORDER + (self.window_cells + 1) * self.cell / 2
+        first, last = (round((edge - centre) / self.cell) for edge in (low, high))
+        return range(max(first, 0), min(last + 1, self.windows))
+
+    def spans(self, windows: range) -> Iterator[Span]:
+        all_cells = self.windows + self.window_cells - 1
+        for first in windows[::_TILE]:
+            count = min(_TILE, windows.stop - first)
+            low = max(first - self.context, 0)
+            high = min(first + count + self.window_cells - 1 + self.context, all_cells)
+            yield Span(self.origin + low * self.cell, high - low, first - low, count)
+
+
+@dataclass(frozen=True)
+class Level:
+    object_height: float
+    scale: float
+    across: _Axis
+    down: _Axis
+
+    def tiles(self, columns: range, rows: range) -> Iterator[Tile]:
+        for down, across in product(self.down.spans(rows), self.across.spans(columns)):
+            yield Tile(self.scale, across, down)
+
+    def all_tiles(self) -> Iterator[Tile]:
+        return self.tiles(range(self.across.windows), range(self.down.windows))
 
 
 @lru_cache(maxsize=8)  # a video asks the same for every frame
@@ -42,12 +91,65 @@ def plan_tiles(
     window: Window, width: int, height: int, heights: tuple[float, float], preset: Preset
 ) -> tuple[Tile, ...]:
     """Every tile of every level, for objects within `heights`."""
+    levels = _levels(window, width, height, heights, preset)
+    return tuple(tile for level in levels for tile in level.all_tiles())
+
+
+def plan_regions(
+    window: Window,
+    width: int,
+    height: int,
+    heights: tuple[float, float],
+    preset: Preset,
+    regions: Sequence[Region],
+) -> list[Tile]:
+    """Tiles with those windows of `plan_tiles` that the regions ask for, each window once."""
+    tiles: list[Tile] = []
+    reach = math.sqrt(preset.step)  # a level serves the heights that are nearest to its own
+    for level in _levels(window, width, height, heights, preset):
+        rectangles = []
+        for region in regions:
+            if region.min_height / reach <= level.object_height <= region.max_height * reach:
+                x0, y0, x1, y1 = (edge / level.scale for edge in region.box)
+                columns, rows = level.across.between(x0, x1), level.down.between(y0, y1)
+                if columns and rows:
+                    rectangles.append((columns, rows))
+        for columns, rows in _joined(rectangles, window):
+            tiles += level.tiles(columns, rows)
+    return tiles
+
+
+def _joined(rectangles: list[tuple[range, range]], window: Window) -> list[tuple[range, range]]:
+    """Join rectangles of windows that overlap, or that have fewer cells together than apart."""
+
+    def cells(columns: range, rows: range) -> int:
+        return (len(columns) + window.columns + 2) * (len(rows) + window.rows + 2)
+
+    apart: list[tuple[range, range]] = []
+    while rectangles:
+        one = rectangles.pop()
+        for other in apart:
+            pairs = list(zip(one, other, strict=True))
+            columns, rows = (range(min(a.start, b.start), max(a.stop, b.stop)) for a, b in pairs)
+            overlap = all(a.start < b.stop and b.start < a.stop for a, b in pairs)
+            if overlap or cells(columns, rows) <= cells(*one) + cells(*other):
+                apart.remove(other)
+                rectangles.append((columns, rows))
+                break
+        else:
+            apart.append(one)
+    return apart
+
+
+@lru_cache(maxsize=8)
+def _levels(
+    window: Window, width: int, height: int, heights: tuple[float, float], preset: Preset
+) -> tuple[Level, ...]:
     highest = min(heights[1], tallest_object(window, width, height))
     return tuple(
-        tile
+        plan_level(window, width, height, object_height, shift)
         for object_height in level_heights(heights[0], highest, preset.step)
         for shift in preset.shifts
-        for tile in plan_level(window, width, height, object_height, shift)
     )
 
 
@@ -71,32 +173,26 @@ def plan_level(
     height: int,
     object_height: float,
     shift: tuple[float, float] = (0, 0),
-) -> Iterator[Tile]:
-    """Tiles with every window for objects of one height, moved by `shift` cells."""
+) -> Level:
+    """Every window for objects of one height, moved by `shift` cells."""
     scale = object_height / window.object_height
     room_x = width / scale - window.object_width * (1 - 2 * OVERHANG[0])
     room_y = height / scale - window.object_height * (1 - 2 * OVERHANG[1])
-    for down, across in product(
-        _runs(window, window.rows, height / scale, room_y, shift[1]),
-        _runs(window, window.columns, width / scale, room_x, shift[0]),
-    ):
-        yield Tile(scale, across, down)
+    across = _axis(window, window.columns, width / scale, room_x, shift[0])
+    down = _axis(window, window.rows, height / scale, room_y, shift[1])
+    return Level(object_height, scale, across, down)
 
 
-def _runs(window: Window, cells: int, extent: float, room: float, shift: float) -> Iterator[Run]:
-    cell, context = window.extractor.cell, window.extractor.context
+def _axis(window: Window, cells: int, extent: float, room: float, shift: float) -> _Axis:
+    cell = window.extractor.cell
     windows = max(round(room / cell), 0) + 1
-    all_cells = windows + cells - 1
     # Centred on the image, but on whole pixels: the level at scale 1 is then not blurred.
-    origin = round((extent - (all_cells + 1) * cell) / 2 + shift * cell) - BORDER
-    for first in range(0, windows, _TILE):
-        count = min(_TILE, windows - first)
-        low, high = max(first - context, 0), min(first + count + cells - 1 + context, all_cells)
-        yield Run(origin + low * cell, high - low, first - low, count)
+    origin = round((extent - (windows + cells) * cell) / 2 + shift * cell) - BORDER
+    return _Axis(origin, windows, cells, cell, window.extractor.context)
 
 
 def tile_region(window: Window, tile: Tile) -> tuple[np.ndarray, int, int]:
     """The part of the image under a tile, and the width and height to resample it to."""
-    width, height = (window.extractor.pixels(run.cells) for run in (tile.across, tile.down))
+    width, height = (window.extractor.pixels(span.cells) for span in (tile.across, tile.down))
     x, y = tile.across.start, tile.down.start
     return np.array([[x, y, x + width, y + height]]) * tile.scale, width, height

@@ -9,7 +9,7 @@ from detector.boxes import sizes
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class TrainingImage:
     """A crop of one object, a labelled photo, or an image without the object."""
 
     number: int
@@ -28,8 +28,8 @@ class Source:
 
 
 @dataclass(frozen=True, eq=False)
-class Data:
-    sources: list[Source]
+class Dataset:
+    images: list[TrainingImage]
     label: str
     aspect: float
     """The objects' width over their height."""
@@ -41,16 +41,16 @@ class Data:
 
     @property
     def of_crops(self) -> bool:
-        return self.sources[0].is_crop
+        return self.images[0].is_crop
 
     @property
     def heights(self) -> np.ndarray:
-        return np.concatenate([sizes(source.objects)[:, 1] for source in self.sources])
+        return np.concatenate([sizes(image.objects)[:, 1] for image in self.images])
 
     def counts(self) -> dict[str, int]:
-        backgrounds = sum(source.is_background for source in self.sources)
+        backgrounds = sum(image.is_background for image in self.images)
         return {
-            "crops" if self.of_crops else "labelled_images": len(self.sources) - backgrounds,
+            "crops" if self.of_crops else "labelled_images": len(self.images) - backgrounds,
             "objects": len(self.heights),
             "negative_images": backgrounds,
             "skipped": len(self.skipped),

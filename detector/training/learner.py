@@ -7,7 +7,7 @@ import numpy as np
 
 from detector.errors import PedhogError
 from detector.model import Stage
-from detector.training.dataset import Source
+from detector.training.dataset import TrainingImage
 from detector.training.history import Example, Fit
 from detector.training.plan import StagePlan
 from detector.training.pool import Pool
@@ -63,13 +63,13 @@ class Learner:
             ).best_C
         return True
 
-    def worst(self, y: int, sources: list[Source], count: int) -> list[Example]:
+    def worst(self, y: int, images: list[TrainingImage], count: int) -> list[Example]:
         """The windows of one class with the largest slack, at most one from an image."""
         about, slack = self.pool.about, self._svm.slack_
         rows = np.flatnonzero((about["y"] == y) & (slack > 0))
         rows = rows[np.argsort(-slack[rows], kind="stable")]
         rows = rows[np.sort(np.unique(about["group"][rows], return_index=True)[1])][:count]
         return [
-            Example(sources[about["source"][row]].path, about["box"][row].copy(), slack[row])
+            Example(images[about["image"][row]].path, about["box"][row].copy(), slack[row])
             for row in rows
         ]

@@ -1,26 +1,24 @@
 """Hard negatives: the windows of an image that the model should reject, and does not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from detector.defaults import PresetName
 from detector.media.images import read_image
 from detector.model import Stage
-from detector.scanning.corrections import corrected
-from detector.scanning.presets import Preset
-from detector.scanning.pyramid import Pyramid
-from detector.scanning.search import Search
+from detector.scanning.candidates import Candidates
+from detector.scanning.cascade import Cascade, Gate
+from detector.scanning.presets import Preset, find_preset
 from detector.scanning.sliding import TileScan
-from detector.scanning.windows import apply_heads, cut_features
-from detector.training.dataset import Source
-from detector.training.negatives import Ground
+from detector.training.dataset import TrainingImage
+from detector.training.negatives import NegativeSampler
 from detector.training.plan import Plan
 from detector.training.samples import Samples, hardest
 
 _MARGIN = -1.0  # a negative below it has no slack, and would not move the SVM
-_GATE = -1.6  # as low as any preset's, so that the second stage has seen all that can reach it
 _STEP = 2 ** (1 / 4)
-_PROPOSALS = 3  # judged by the second stage, for each one that may be kept
+_PROPOSALS = 3  # judged by the next stage, for each one that may be kept
 _FROM_A_CROP = 2
 
 
@@ -32,40 +30,55 @@ class Miner:
     seed: int
     round: int
 
-    def __call__(self, source: Source) -> list[Samples]:
+    def __call__(self, image: TrainingImage) -> list[Samples]:
         """Each stage's hardest negatives, as the very vectors that it scored."""
-        rng = np.random.default_rng([self.seed, source.number, 2, self.round])
-        pyramid, ground = Pyramid(read_image(source.path)), Ground(source, self.plan)
-        quota = _FROM_A_CROP if source.is_crop else self.quota
-        lowest, highest = ground.heights
+        rng = np.random.default_rng([self.seed, image.number, 2, self.round])
+        negatives = NegativeSampler(image, self.plan)
+        lowest, highest = negatives.heights
         # Each round starts the pyramid at another height, and so meets new windows.
         lowest = min(lowest * _STEP ** rng.random(), highest)
-        found = Samples.none(self.stages[0].window.length)
-        boxes, scores = [np.empty((0, 4))], [np.empty(0)]
-        for tile in Search(self.stages, Preset(_STEP), lowest, highest).tiles(pyramid):
-            scan = TileScan(self.stages[0], pyramid, tile)
-            chosen = np.flatnonzero(scan.scores > (_GATE if self.stages[1:] else _MARGIN))
-            windows = scan.boxes(chosen)
-            allowed = np.flatnonzero(ground.allows(windows))
-            best = allowed[
-                hardest(windows[allowed], scan.scores[chosen[allowed]], _PROPOSALS * quota)
-            ]
-            chosen, windows = chosen[best], windows[best]
-            boxes.append(corrected(windows, scan.corrections(chosen)))
-            scores.append(scan.scores[chosen])
-            if hard := min(quota, int((scores[-1] > _MARGIN).sum())):
-                more = Samples(scan.vectors(chosen[:hard]), windows[:hard], scores[-1][:hard])
-                found = Samples.join([found, more]).hardest(quota)
-        if len(self.stages) == 1:
-            return [found]
-        return [found, self._second(pyramid, ground, np.vstack(boxes), np.hstack(scores), quota)]
+        # The widest gates of any preset, so that each stage has seen all that can reach it.
+        widest = find_preset(PresetName.accurate, len(self.stages))
+        preset = replace(widest, step=_STEP, shifts=((0, 0),), retry=np.inf)
+        scan = Cascade(self.stages, preset, lowest, highest)
+        tiles = scan.tiles(pyramid := scan.pyramid(read_image(image.path)))
+        quota = _FROM_A_CROP if image.is_crop else self.quota
+        gate = _HardNegatives(preset, self.stages, negatives, quota)
+        replace(scan, min_height=0, max_height=np.inf).run(pyramid, gate, tiles)
+        return [Samples.join(parts).hardest(quota) for parts in gate.found]
 
-    def _second(
-        self, pyramid: Pyramid, ground: Ground, boxes: np.ndarray, scores: np.ndarray, quota: int
-    ) -> Samples:
-        stage, allowed = self.stages[1], ground.allows(boxes)
-        boxes = boxes[allowed][hardest(boxes[allowed], scores[allowed], _PROPOSALS * quota)]
-        features = cut_features(stage.window, pyramid, boxes)
-        vectors = features.reshape(len(boxes), stage.window.length)
-        judged = Samples(vectors, boxes, apply_heads(stage, features)[:, 0])
-        return judged[judged.scores > _MARGIN].hardest(quota)
+
+class _HardNegatives(Gate):
+    """Lets only the hardest negatives through, and keeps the vectors of those with slack."""
+
+    def __init__(
+        self, preset: Preset, stages: tuple[Stage, ...], negatives: NegativeSampler, quota: int
+    ) -> None:
+        super().__init__(preset, len(stages), _MARGIN)
+        self._negatives, self._quota = negatives, quota
+        self.found = [[Samples.none(stage.window.length)] for stage in stages]
+
+    def choose(self, scan: TileScan) -> np.ndarray:
+        chosen = super().choose(scan)
+        windows = scan.boxes(chosen)
+        best = self._hardest(windows, scan.scores[chosen])
+        chosen, windows = chosen[best], windows[best]
+        scores = scan.scores[chosen]
+        if hard := min(self._quota, int((scores > _MARGIN).sum())):
+            more = Samples(scan.vectors(chosen[:hard]), windows[:hard], scores[:hard])
+            self.found[0] = [Samples.join([*self.found[0], more]).hardest(self._quota)]
+        return chosen
+
+    def pass_on(self, stage: int, found: Candidates) -> np.ndarray:
+        found = found[found.scores >= self.lowest(stage)]
+        return found.boxes[self._hardest(found.boxes, found.scores)]
+
+    def observe(
+        self, stage: int, boxes: np.ndarray, features: np.ndarray, scores: np.ndarray
+    ) -> None:
+        judged = Samples(features.reshape(len(boxes), -1), boxes, scores)
+        self.found[stage].append(judged[scores > _MARGIN])
+
+    def _hardest(self, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        allowed = np.flatnonzero(self._negatives.allows(boxes))
+        return allowed[hardest(boxes[allowed], scores[allowed], _PROPOSALS * self._quota)]

@@ -8,7 +8,7 @@ import numpy as np
 from detector.boxes import areas, around, intersections, ious, sizes, with_aspect
 from detector.model.window import Window
 from detector.scanning.tiles import tallest_object
-from detector.training.dataset import Source
+from detector.training.dataset import TrainingImage
 from detector.training.plan import Plan
 
 _MAX_IOU = 0.35
@@ -17,59 +17,59 @@ _PART_COVER = 0.6
 _ZOOM = 0.6  # backgrounds are also enlarged, which gives more negatives than the scan would meet
 
 
-def is_photo(source: Source, plan: Plan) -> bool:
+def is_photo(image: TrainingImage, plan: Plan) -> bool:
     """Whether the image is large enough for its edges to be like those that a scan meets."""
     window = plan.stages[-1].window
     width, height = np.array(window.pixels()) * plan.min_height / window.object_height
-    small = source.width < 2 * width and source.height < 2 * height
-    return not (source.is_crop or (source.is_background and small))
+    small = image.width < 2 * width and image.height < 2 * height
+    return not (image.is_crop or (image.is_background and small))
 
 
 @dataclass(frozen=True)
-class Ground:
+class NegativeSampler:
     """The negative windows of one image."""
 
-    source: Source
+    image: TrainingImage
     plan: Plan
 
     @cached_property
     def heights(self) -> tuple[float, float]:
         """The range of object heights to look at."""
-        source, window = self.source, self._window
-        if source.is_crop:
-            low, high = np.array(_PART_SCALES) * sizes(source.objects)[0, 1]
+        image, window = self.image, self._window
+        if image.is_crop:
+            low, high = np.array(_PART_SCALES) * sizes(image.objects)[0, 1]
             return low, high
         if not self._is_photo:
-            scale = min(source.width / window.width, source.height / window.height)
+            scale = min(image.width / window.width, image.height / window.height)
             return _ZOOM * scale * window.object_height, scale * window.object_height
-        tallest = tallest_object(window, source.width, source.height)
+        tallest = tallest_object(window, image.width, image.height)
         # A labelled photo may hold objects that were too small to label.
-        return min(self.plan.min_height * (_ZOOM if source.is_background else 1), tallest), tallest
+        return min(self.plan.min_height * (_ZOOM if image.is_background else 1), tallest), tallest
 
     def allows(self, boxes: np.ndarray) -> np.ndarray:
         """Which boxes are away from every object, or on just a part of one."""
-        source, allowed = self.source, np.ones(len(boxes), bool)
-        if len(source.objects):
+        image, allowed = self.image, np.ones(len(boxes), bool)
+        if len(image.objects):
             objects = self._objects
             cover = intersections(boxes, objects) / areas(boxes)[:, None]
             scale = sizes(boxes)[:, 1:] / sizes(objects)[:, 1]
             part = (cover > _PART_COVER) & (scale <= _PART_SCALES[1])
-            away = np.maximum(ious(boxes, objects), ious(boxes, source.objects)) < _MAX_IOU
-            allowed &= (part if source.is_crop else part | away).all(axis=1)
-        if len(source.ignored):
-            inside = intersections(boxes, source.ignored).max(axis=1) / areas(boxes)
+            away = np.maximum(ious(boxes, objects), ious(boxes, image.objects)) < _MAX_IOU
+            allowed &= (part if image.is_crop else part | away).all(axis=1)
+        if len(image.ignored):
+            inside = intersections(boxes, image.ignored).max(axis=1) / areas(boxes)
             allowed &= inside < _MAX_IOU
         if not self._is_photo:  # a smeared edge on most negatives is what the SVM would learn
             regions, slack = self._window.regions(boxes), sizes(boxes)[:, 1:] / 20
             allowed &= (regions[:, :2] >= -slack).all(axis=1)
-            allowed &= (regions[:, 2:] <= slack + np.array([source.width, source.height])).all(1)
+            allowed &= (regions[:, 2:] <= slack + np.array([image.width, image.height])).all(1)
         return allowed
 
     def random_boxes(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """At most `count` negatives, of any size and anywhere."""
         low, high = self.heights
         heights = low * (high / low) ** rng.random((4 * count, 1))
-        size = np.array([self.source.width, self.source.height])
+        size = np.array([self.image.width, self.image.height])
         reach = heights / self._window.object_height * [self._window.width, self._window.height]
         centre = size / 2 + rng.uniform(-0.5, 0.5, (4 * count, 2)) * (size - reach).clip(0)
         boxes = around(centre, heights * [self._window.object_aspect, 1])
@@ -89,8 +89,8 @@ class Ground:
 
     @cached_property
     def _objects(self) -> np.ndarray:
-        return with_aspect(self.source.objects, self._window.object_aspect)
+        return with_aspect(self.image.objects, self._window.object_aspect)
 
     @cached_property
     def _is_photo(self) -> bool:
-        return is_photo(self.source, self.plan)
+        return is_photo(self.image, self.plan)

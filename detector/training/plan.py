@@ -8,7 +8,7 @@ import numpy as np
 from detector.errors import OptionError
 from detector.features.extractor import Extractor
 from detector.model.window import Window
-from detector.training.dataset import Data
+from detector.training.dataset import Dataset
 from detector.training.settings import Settings
 
 Jitter = tuple[float, float]
@@ -51,7 +51,7 @@ class Plan:
         )
 
 
-def make_plan(data: Data, settings: Settings) -> Plan:
+def make_plan(data: Dataset, settings: Settings) -> Plan:
     stages = _stages(data, settings)
     if isinstance(settings.c, float):
         stages = (*stages[:-1], replace(stages[-1], c=settings.c))
@@ -64,7 +64,7 @@ def make_plan(data: Data, settings: Settings) -> Plan:
     return Plan(stages, float(max(round(min(shortest, natural)), lowest)))
 
 
-def _stages(data: Data, settings: Settings) -> tuple[StagePlan, ...]:
+def _stages(data: Dataset, settings: Settings) -> tuple[StagePlan, ...]:
     def sliding(names: tuple[str, ...], c: float, jitter: Jitter | None) -> tuple[StagePlan]:
         # Tight crops have no neighbouring cells to give, and the object's outline matters more.
         context = Extractor(names, 8).context if data.room[1] >= _TIGHT else 0
@@ -91,7 +91,7 @@ def _stages(data: Data, settings: Settings) -> tuple[StagePlan, ...]:
 
 
 def _window(
-    names: tuple[str, ...], context: int, data: Data, asked: tuple[int, int] | None
+    names: tuple[str, ...], context: int, data: Dataset, asked: tuple[int, int] | None
 ) -> Window:
     """The object and its margin, as far as real pixels reach."""
     cells = _PERSON_CELLS * math.sqrt(_PERSON_ASPECT / data.aspect)

@@ -4,11 +4,11 @@ import heapq
 
 import numpy as np
 
-from detector.training.dataset import Source
+from detector.training.dataset import TrainingImage
 from detector.training.samples import Samples
 
 _ABOUT = np.dtype(
-    [("y", np.int8), ("alpha", float), ("source", int), ("group", int), ("box", float, 4)]
+    [("y", np.int8), ("alpha", float), ("image", int), ("group", int), ("box", float, 4)]
 )
 
 
@@ -31,10 +31,10 @@ class Pool:
 
     @property
     def about(self) -> np.ndarray:
-        """For each row: its label y, its α in the last fit, and its source, group and box."""
+        """For each row: its label y, its α in the last fit, and its image, group and box."""
         return self._about[: self._size]
 
-    def add(self, samples: Samples, y: int, source: Source) -> None:
+    def add(self, samples: Samples, y: int, image: TrainingImage) -> None:
         for vector, box, score in zip(samples.vectors, samples.boxes, samples.scores, strict=True):
             if self._size < self._capacity:
                 row = self._new_row()
@@ -43,7 +43,7 @@ class Pool:
             else:
                 continue
             self._vectors[row] = vector
-            self._about[row] = (y, 0, source.number, source.group, box)
+            self._about[row] = (y, 0, image.number, image.group, box)
             if y < 0:
                 heapq.heappush(self._easiest, (float(score), row))
 

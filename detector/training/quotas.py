@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from detector.errors import OptionError
-from detector.training.dataset import Data
+from detector.training.dataset import Dataset
 from detector.training.plan import Plan
 from detector.training.settings import Settings
 
@@ -29,14 +29,14 @@ class Quotas:
     """Negatives from one image; hard ones are per round."""
 
 
-def set_quotas(data: Data, plan: Plan, settings: Settings) -> Quotas:
+def set_quotas(data: Dataset, plan: Plan, settings: Settings) -> Quotas:
     row_bytes = 4 * sum(stage.window.length for stage in plan.stages)
     rows = settings.memory // row_bytes
     if rows < _FEWEST_ROWS:
         least = math.ceil(_FEWEST_ROWS * row_bytes / 2**20)
         raise OptionError(f"--memory is too small for this window: give at least {least}M")
     objects = len(data.heights) * (1 + settings.mirror)
-    images = sum(not source.is_crop for source in data.sources)
+    images = sum(not image.is_crop for image in data.images)
     copies = _between(_POSITIVES / objects, 2, 12) if plan.stages[-1].jitter else 1
     copies = _between(rows // 2 // objects, 1, copies)
     most = max(_FROM_ONE_IMAGE // row_bytes, 10)

@@ -10,11 +10,11 @@ from detector.files.atomic import check_writable, protect_inputs
 from detector.files.folders import iter_images
 from detector.labels.reading import read_labels
 from detector.model import Model
-from detector.model.file import check_model_path
+from detector.model.archive import check_model_path
 from detector.runtime.cluster import open_workers
 from detector.runtime.progress import Progress
-from detector.training.loading import Survey
-from detector.training.schedule import Course
+from detector.training.loading import DatasetLoader
+from detector.training.schedule import Schedule
 from detector.training.settings import Settings, parse_c, parse_memory, parse_window
 
 
@@ -69,18 +69,18 @@ def train(
     protect_inputs([out, report], *(iter_images(folder) for folder in (pos, neg) if folder))
 
     with open_workers(threads, scheduler) as workers:
-        survey, negatives = Survey(workers, progress), None if neg is None else Path(neg)
+        loader, negatives = DatasetLoader(workers, progress), None if neg is None else Path(neg)
         if data is not None:
             labels = read_labels(data, label, split, "train")
             protect_inputs([out, report], labels.files)
-            found = survey.of_labels(labels, negatives)
+            found = loader.of_labels(labels, negatives)
         else:
             assert pos is not None and negatives is not None
             fill = object_fill or 1.0
-            found = survey.of_crops(Path(pos), negatives, fill, object_aspect, label or "object")
+            found = loader.of_crops(Path(pos), negatives, fill, object_aspect, label or "object")
         target = None if out is None else Path(out)
-        course = Course(found, settings, target, workers, progress, log or (lambda line: None))
-        model = course.run()
+        schedule = Schedule(found, settings, target, workers, progress, log or (lambda line: None))
+        model = schedule.run()
     if report is not None:
         from detector.training.report import write_report
 
@@ -88,9 +88,9 @@ def train(
             report,
             model,
             found.skipped,
-            course.rounds,
-            course.hardest_negatives,
-            course.worst_positives,
+            schedule.rounds,
+            schedule.hardest_negatives,
+            schedule.worst_positives,
         )
     return model
 

@@ -1,4 +1,4 @@
-"""The course of a training run: rounds on most images, validation, and a refit on all."""
+"""The order of a training run: rounds on most images, validation, and a refit on all."""
 
 from collections.abc import Callable
 from dataclasses import asdict, replace
@@ -7,10 +7,9 @@ from typing import Any
 
 from detector.evaluation.curve import Curve
 from detector.model import Model
-from detector.model.file import save_model
 from detector.runtime.progress import Progress
 from detector.runtime.workers import Workers
-from detector.training.dataset import Data
+from detector.training.dataset import Dataset
 from detector.training.history import Example, Round
 from detector.training.negatives import is_photo
 from detector.training.plan import make_plan
@@ -23,10 +22,10 @@ _EXAMPLES = 24
 _FEW_NEGATIVES = 100
 
 
-class Course:
+class Schedule:
     def __init__(
         self,
-        data: Data,
+        data: Dataset,
         settings: Settings,
         out: Path | None,
         workers: Workers,
@@ -46,7 +45,7 @@ class Course:
         self._quality: dict[str, Any] | None = None
 
     def run(self) -> Model:
-        trainer, held, rounds = self._trainer, self._held.sources, self._settings.rounds
+        trainer, held, rounds = self._trainer, self._held.images, self._settings.rounds
         self._introduce()
         trainer.fit_corrections(self._kept)
         added = trainer.cut(self._kept)
@@ -64,12 +63,12 @@ class Course:
                 added = trainer.mine(held)
             self._finish_round("Refit on all images", added, mined=rounds > 0, validate=False)
         self.hardest_negatives, self.worst_positives = (
-            trainer.learners[-1].worst(y, self.data.sources, _EXAMPLES) for y in (-1, +1)
+            trainer.learners[-1].worst(y, self.data.images, _EXAMPLES) for y in (-1, +1)
         )
         if held:
             for learner in trainer.learners:
                 learner.pool.clear()
-            trainer.fit_corrections(self.data.sources)
+            trainer.fit_corrections(self.data.images)
         return self._save(finished=True)
 
     def _introduce(self) -> None:
@@ -77,7 +76,7 @@ class Course:
         for message in self.data.skipped:
             self._log(message)
         counts = {name: count for name, count in self.data.counts().items() if count}
-        counts["held_out_images"] = len(self._held.sources)
+        counts["held_out_images"] = len(self._held.images)
         listed = ", ".join(f"{name.replace('_', ' ')} {count:,}" for name, count in counts.items())
         self._log(f"Data: {listed}")
         if (
@@ -108,7 +107,7 @@ class Course:
         self._log(str(self.rounds[-1]))
 
     def _advise(self) -> None:
-        if not any(is_photo(source, self.plan) for source in self.data.sources):
+        if not any(is_photo(image, self.plan) for image in self.data.images):
             self._log(
                 "The negatives are small crops, so held-out figures are per crop. Photos will "
                 "give many more false positives: raise --threshold, or add such photos to --neg"
@@ -128,7 +127,7 @@ class Course:
             self._threshold = round(threshold, 3)
         if curve is not None:
             self._quality = quality = {
-                "images": len(self._held.sources),
+                "images": len(self._held.images),
                 "objects": curve.objects,
                 "log_average_miss_rate": round(curve.log_average_miss_rate, 4),
                 "average_precision": round(curve.average_precision, 4),
@@ -159,5 +158,5 @@ class Course:
         model = self._trainer.model(self.data.label)
         model = replace(model, threshold=self._threshold, training=training)
         if self._out:
-            save_model(model, self._out)
+            model.save(self._out)
         return model

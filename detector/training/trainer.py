@@ -9,14 +9,14 @@ import numpy as np
 from detector.model import Model
 from detector.runtime.progress import Progress, tracked
 from detector.runtime.workers import Workers
-from detector.training.dataset import Source
+from detector.training.dataset import TrainingImage
 from detector.training.history import Fit
 from detector.training.learner import C_CHOICES, FOLDS, Learner
 from detector.training.mining import Miner
 from detector.training.plan import Plan
 from detector.training.quotas import Quotas
 from detector.training.ridge import fit_ridge
-from detector.training.sampling import Cutter
+from detector.training.sampling import WindowSampler
 from detector.training.settings import Settings
 
 Result = TypeVar("Result")
@@ -34,7 +34,7 @@ class Trainer:
         self.learners = [Learner(stage, quotas.rows, settings.seed) for stage in plan.stages]
         self._plan, self._quotas, self._seed = plan, quotas, settings.seed
         self._workers, self._progress = workers, progress
-        self._cutter = Cutter(plan, quotas, settings.mirror, settings.seed)
+        self._sampler = WindowSampler(plan, quotas, settings.mirror, settings.seed)
         self._rounds = itertools.count(1)
         width, height = plan.stages[-1].window.pixels()
         self._pixel_sum = np.zeros((3, height, width))
@@ -54,30 +54,30 @@ class Trainer:
             .transpose(1, 2, 0),
         )
 
-    def cut(self, sources: list[Source]) -> list[int]:
+    def cut(self, images: list[TrainingImage]) -> list[int]:
         """Add positives and random negatives. Returns each stage's number of the latter."""
         added = [0] * len(self.learners)
-        for source, cut in self._each(self._cutter.first_samples, sources, "Cutting windows"):
+        for image, cut in self._each(self._sampler.first_samples, images, "Cutting windows"):
             for index, learner in enumerate(self.learners):
-                learner.pool.add(cut.positives[index], +1, source)
-                learner.pool.add(cut.negatives[index], -1, source)
+                learner.pool.add(cut.positives[index], +1, image)
+                learner.pool.add(cut.negatives[index], -1, image)
                 added[index] += len(cut.negatives[index])
-            if len(source.objects):
+            if len(image.objects):
                 self._pixel_sum += cut.pixel_sum
                 self._gradient_sum += cut.gradient_sum
-                self._summed += self._sides * len(source.objects)
+                self._summed += self._sides * len(image.objects)
         return added
 
-    def mine(self, sources: list[Source]) -> list[int]:
+    def mine(self, images: list[TrainingImage]) -> list[int]:
         """Add the present model's hard negatives. Returns each stage's number of them."""
         stages = tuple(learner.stage for learner in self.learners)
         miner = Miner(stages, self._plan, self._quotas.hard, self._seed, next(self._rounds))
         if self._plan.stages[-1].jitter is None:
-            sources = [source for source in sources if not source.is_crop]
+            images = [image for image in images if not image.is_crop]
         added = [0] * len(self.learners)
-        for source, found in self._each(miner, sources, "Mining"):
+        for image, found in self._each(miner, images, "Mining"):
             for index, learner in enumerate(self.learners):
-                learner.pool.add(found[index], -1, source)
+                learner.pool.add(found[index], -1, image)
                 added[index] += len(found[index])
         return added
 
@@ -88,19 +88,19 @@ class Trainer:
         fits = tracked(itertools.count(), "Choosing C", FOLDS * len(C_CHOICES), self._progress)
         return self.learners[-1].choose_c(lambda: next(fits))
 
-    def fit_corrections(self, sources: list[Source]) -> None:
+    def fit_corrections(self, images: list[TrainingImage]) -> None:
         """Learn to move a box onto its object. The pools must be empty, to leave it the memory."""
         if self._plan.stages[-1].box_jitter is None:
             return
-        sources = [source for source in sources if len(source.objects)]
-        most = sum(len(source.objects) for source in sources) * self._sides
+        images = [image for image in images if len(image.objects)]
+        most = sum(len(image.objects) for image in images) * self._sides
         most = min(most * (self._quotas.copies + 1), self._quotas.rows)
         tables = [
             (np.empty((most, learner.window.length), np.float32), np.empty((most, 3)))
             for learner in self.learners
         ]
         filled = 0
-        for _, examples in self._each(self._cutter.misplaced, sources, "Fitting boxes"):
+        for _, examples in self._each(self._sampler.misplaced, images, "Fitting boxes"):
             count = min(len(examples[0][0]), most - filled)
             for (X, targets), (vectors, corrections) in zip(tables, examples, strict=True):
                 X[filled : filled + count] = vectors[:count]
@@ -111,7 +111,7 @@ class Trainer:
             learner.correction = weights.reshape(3, *learner.window.shape), biases
 
     def _each(
-        self, function: Callable[[Source], Result], sources: list[Source], task: str
-    ) -> Iterator[tuple[Source, Result]]:
-        results = tracked(self._workers.map(function, sources), task, len(sources), self._progress)
-        return zip(sources, results, strict=True)
+        self, function: Callable[[TrainingImage], Result], images: list[TrainingImage], task: str
+    ) -> Iterator[tuple[TrainingImage, Result]]:
+        results = tracked(self._workers.map(function, images), task, len(images), self._progress)
+        return zip(images, results, strict=True)

@@ -16,8 +16,8 @@ from detector.media.images import read_image
 from detector.model import Model
 from detector.runtime.progress import Progress, tracked
 from detector.runtime.workers import Workers
-from detector.scanning.per_window import centred_window_score, every_window_score
-from detector.training.dataset import Data, Source
+from detector.scanning.window_scores import centred_window_score, every_window_score
+from detector.training.dataset import Dataset, TrainingImage
 from detector.training.negatives import is_photo
 from detector.training.plan import Plan
 
@@ -30,23 +30,23 @@ _ONE_IN, _BLOCKS = 5, 20
 _FEWEST = 10  # images of a kind, for a fifth of them to be held out
 
 
-def split(data: Data, seed: int) -> tuple[list[Source], list[Source]]:
+def split(data: Dataset, seed: int) -> tuple[list[TrainingImage], list[TrainingImage]]:
     """The images to train on, and those held out: none, if there are too few.
 
     They are held out in runs, since neighbouring files often show the same scene.
     """
-    with_objects = [source for source in data.sources if len(source.objects)]
-    without = [source for source in data.sources if not len(source.objects)]
+    with_objects = [image for image in data.images if len(image.objects)]
+    without = [image for image in data.images if not len(image.objects)]
     positive, negative = (_held_groups(kind, seed) for kind in (with_objects, without))
     held = positive | negative if positive and (negative or not data.of_crops) else set()
     return (
-        [source for source in data.sources if source.group not in held],
-        [source for source in data.sources if source.group in held],
+        [image for image in data.images if image.group not in held],
+        [image for image in data.images if image.group in held],
     )
 
 
-def _held_groups(sources: list[Source], seed: int) -> set[int]:
-    groups = np.unique([source.group for source in sources])
+def _held_groups(images: list[TrainingImage], seed: int) -> set[int]:
+    groups = np.unique([image.group for image in images])
     if len(groups) < _FEWEST:
         return set()
     blocks = np.array_split(groups, min(_BLOCKS, len(groups)))
@@ -55,21 +55,21 @@ def _held_groups(sources: list[Source], seed: int) -> set[int]:
 
 @dataclass(frozen=True)
 class HeldOut:
-    sources: list[Source]
+    images: list[TrainingImage]
     plan: Plan
     workers: Workers
     progress: Progress | None
 
     @property
     def photos(self) -> int:
-        return sum(is_photo(source, self.plan) for source in self.sources)
+        return sum(is_photo(image, self.plan) for image in self.images)
 
     def curve(self, model: Model) -> Curve:
         """How the whole detector does. In a crop, only finding its object counts."""
-        scans = self.workers.map(partial(_detect, model), self.sources)
-        found = list(tracked(scans, "Validating", len(self.sources), self.progress))
-        curve = match(found, [_labels(s) for s in self.sources], aspect=model.object_aspect)
-        return replace(curve, images=sum(not source.is_crop for source in self.sources))
+        scans = self.workers.map(partial(_detect, model), self.images)
+        found = list(tracked(scans, "Validating", len(self.images), self.progress))
+        curve = match(found, [_labels(s) for s in self.images], aspect=model.object_aspect)
+        return replace(curve, images=sum(not image.is_crop for image in self.images))
 
     def threshold(self, curve: Curve | None) -> tuple[float, str]:
         """The default threshold, and the reason for it."""
@@ -77,7 +77,7 @@ class HeldOut:
             return 0.0, "since there are too few images to hold any out"
         if not curve.hits.any():
             return 0.0, "since nothing was found in the held-out images"
-        if not self.sources[0].is_crop:
+        if not self.images[0].is_crop:
             return curve.best_f1_threshold or 0.0, "for the best F1 on the held-out images"
         if self.photos < _FEWEST_PHOTOS:
             return 0.0, "since there are too few whole negative photos to measure one"
@@ -91,10 +91,10 @@ class HeldOut:
 
     def window_miss_rate(self, model: Model) -> float | None:
         """Dalal and Triggs' figure for crops: the misses at 1e-4 false positives per window."""
-        crops = [source for source in self.sources if source.is_crop]
+        crops = [image for image in self.images if image.is_crop]
         if not crops:
             return None
-        photos = [source for source in self.sources if not source.is_crop]
+        photos = [image for image in self.images if not image.is_crop]
         positives = np.array(list(self.workers.map(partial(_crop_score, model), crops)))
         negatives = self.workers.map(partial(_photo_scores, model), photos)
         curve = window_curve(
@@ -103,24 +103,24 @@ class HeldOut:
         return curve.miss_rate_at(1e-4) if curve.negative_windows >= 10_000 else None
 
 
-def _detect(model: Model, source: Source) -> Detections:
+def _detect(model: Model, image: TrainingImage) -> Detections:
     low = high = None
-    if source.is_crop:
-        low, high = sizes(source.objects)[0, 1] * np.array([0.85, 1.2])
+    if image.is_crop:
+        low, high = sizes(image.objects)[0, 1] * np.array([0.85, 1.2])
     finder = Detector(model, threshold=_LOWEST_SCORE, min_height=low, max_height=high, threads=1)
-    return finder.detect(source.path)
+    return finder.detect(image.path)
 
 
-def _labels(source: Source) -> LabelledImage:
-    whole = np.array([[0, 0, source.width, source.height]], float)
-    ignored = whole if source.is_crop else source.ignored
-    return LabelledImage(source.path, source.width, source.height, source.objects, ignored)
+def _labels(image: TrainingImage) -> LabelledImage:
+    whole = np.array([[0, 0, image.width, image.height]], float)
+    ignored = whole if image.is_crop else image.ignored
+    return LabelledImage(image.path, image.width, image.height, image.objects, ignored)
 
 
-def _crop_score(model: Model, crop: Source) -> float:
+def _crop_score(model: Model, crop: TrainingImage) -> float:
     fill = sizes(crop.objects)[0, 1] / crop.height
     return centred_window_score(model, read_image(crop.path), fill)
 
 
-def _photo_scores(model: Model, photo: Source) -> np.ndarray:
+def _photo_scores(model: Model, photo: TrainingImage) -> np.ndarray:
     return every_window_score(model, read_image(photo.path))

@@ -3,12 +3,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector.model.file import load_model, save_model
+from detector.model.file import load_model
 from tests.explanation.scenes import ring_model
 
 
 def test_export(pedhog):
-    save_model(model := ring_model("dalal"), "m.npz")
+    (model := ring_model("dalal")).save("m.npz")
     said = pedhog("export", "m.npz", "--to", "opencv", "--out", "m.XML").err
     assert "hitThreshold 0.3" in said and "67% of their width and 80% of their height" in said
     np.testing.assert_array_equal(load_model("m.XML").stages[0].weights, model.stages[0].weights)
@@ -23,7 +23,7 @@ def test_export(pedhog):
     ],
 )
 def test_what_cannot_be_exported(pedhog, kind, out, status, message):
-    save_model(ring_model(kind), "m.npz")
+    ring_model(kind).save("m.npz")
     result = pedhog("export", "m.npz", "--to", "opencv", "--out", out)
     assert result.status == status and message in result.err
     assert not Path(out).exists()

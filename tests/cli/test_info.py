@@ -1,14 +1,13 @@
 import json
 from dataclasses import replace
 
-from detector.model.file import save_model
 from tests.explanation.scenes import ring_model
 
 TRAINING = {"seed": 3, "held_out": {"miss_rate": None}, "rounds": [{"found": [5, 6]}, [], True]}
 
 
 def test_geometry_and_any_training_record(pedhog):
-    save_model(replace(ring_model("two stages"), training=TRAINING), "m.npz")
+    replace(ring_model("two stages"), training=TRAINING).save("m.npz")
     facts = json.loads(pedhog("info", "m.npz", "--json").out)
     assert facts["training"] == TRAINING
     assert [stage["window"]["height"] for stage in facts["stages"]] == [40, 80]
@@ -19,5 +18,5 @@ def test_geometry_and_any_training_record(pedhog):
 
 
 def test_a_model_without_a_training_record(pedhog):
-    save_model(ring_model("dalal"), "m.npz")
+    ring_model("dalal").save("m.npz")
     assert pedhog("info", "m.npz").out.split()[-2:] == ["training", "none"]

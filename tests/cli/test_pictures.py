@@ -8,13 +8,12 @@ from pathlib import Path
 import pytest
 
 from detector.media.images import write_image
-from detector.model.file import save_model
 from tests.explanation.scenes import ring, ring_model, scene
 
 
 @pytest.fixture
 def run(pedhog):
-    save_model(replace(ring_model("dalal"), label="$ring_^$"), "rings.npz")
+    replace(ring_model("dalal"), label="$ring_^$").save("rings.npz")
     write_image("rings.png", scene(ring(170, 100), ring(60, 90, 36)))
     return pedhog
 

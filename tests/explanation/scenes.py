@@ -6,8 +6,7 @@ from PIL import Image, ImageDraw
 from detector.features.extractor import Extractor
 from detector.model import Model, Stage
 from detector.model.window import Window
-from detector.scanning.pyramid import Pyramid
-from detector.scanning.windows import cut_features
+from detector.scanning.pyramid import Pyramid, cut_features
 
 HEIGHT = 64
 RICH = ("fhog", "colour-far", "texture")

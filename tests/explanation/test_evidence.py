@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from detector import Detector
+from detector.explanation.explanation import MOST_DETECTIONS, explanation_of
 from detector.explanation.scan import Scan
-from detector.explanation.summary import MOST_DETECTIONS, account_for
 from tests.explanation.scenes import KINDS, ring, ring_model, scene
 
 RINGS = scene(ring(14, 50), ring(150, 110, 130), broken=[ring(70, 150, 75)])
@@ -22,7 +22,7 @@ def with_corrections(model):
 def test_the_parts_and_the_bias_add_up_to_the_score_that_detect_reports(kind, preset):
     model = with_corrections(ring_model(kind))
     found = Detector(model, preset=preset, threshold=-0.5).detect(RINGS)
-    windows = account_for(Scan(model, RINGS, preset, -0.5)).windows.values()
+    windows = explanation_of(Scan(model, RINGS, preset, -0.5)).windows.values()
     assert len(found) >= 3
     for evidence, score in zip(windows, found.scores[:MOST_DETECTIONS], strict=True):
         stage = model.stages[-1]
@@ -36,18 +36,20 @@ def test_the_parts_and_the_bias_add_up_to_the_score_that_detect_reports(kind, pr
 def test_a_missing_piece_costs_evidence_where_it_is_missing():
     whole, broken = ring(60, 100), ring(170, 100)
     scan = Scan(ring_model("rich"), scene(whole, broken=[broken]))
-    lost = (scan.evidence(whole).parts - scan.evidence(broken).parts).sum(axis=2)
+    lost = (scan.evidence_around(whole).parts - scan.evidence_around(broken).parts).sum(axis=2)
     row, column = np.unravel_index(lost.argmax(), lost.shape)
     assert row <= 4 and column >= 3  # the gap is at the upper right
 
 
 def test_a_blank_photo_holds_no_evidence_either_way():
-    evidence = Scan(ring_model("rich"), np.full((150, 150), 99, np.uint8)).evidence(ring(70, 70))
+    evidence = Scan(ring_model("rich"), np.full((150, 150), 99, np.uint8)).evidence_around(
+        ring(70, 70)
+    )
     assert np.abs(evidence.parts).max() < 1e-5 < abs(evidence.baseline)
 
 
 def test_a_crowd_is_cut_short_with_a_note():
     rings = [ring(30 + 50 * x, 50 + 90 * y) for x in range(7) for y in range(2)]
-    account = account_for(Scan(ring_model("dalal"), scene(*rings, size=(360, 190))))
-    assert len(account.windows) == MOST_DETECTIONS
-    assert "14 detections" in account.summary[0] and "--box" in account.summary[1]
+    explanation = explanation_of(Scan(ring_model("dalal"), scene(*rings, size=(360, 190))))
+    assert len(explanation.windows) == MOST_DETECTIONS
+    assert "14 detections" in explanation.summary[0] and "--box" in explanation.summary[1]

@@ -6,10 +6,10 @@ import pytest
 from detector import Detector
 from detector.boxes import ious
 from detector.errors import OptionError
+from detector.explanation.explanation import explanation_of
 from detector.explanation.misses import Outcome, judge
 from detector.explanation.remedies import find_remedy
 from detector.explanation.scan import Scan
-from detector.explanation.summary import account_for
 from detector.scanning.presets import find_preset
 from tests.explanation.scenes import KINDS, ring, ring_model, scene
 
@@ -32,10 +32,10 @@ def check(model, image, box, outcome, changed, **options):
 class TestEveryKindOfModel:
     def test_found(self, kind):
         scan = Scan(ring_model(kind), scene(ring(60, 100), broken=[ring(170, 100)]))
-        account = account_for(scan, ring(172, 98))
+        explanation = explanation_of(scan, ring(172, 98))
         score = scan.detections.scores[1]
-        assert account.summary == [f"Found: it is detection 2, with score {score:.2f}."]
-        assert account.windows["Its best window"].score == pytest.approx(score, abs=1e-4)
+        assert explanation.summary == [f"Found: it is detection 2, with score {score:.2f}."]
+        assert explanation.windows["Its best window"].score == pytest.approx(score, abs=1e-4)
 
     def test_too_small(self, kind):
         box = ring(90, 90, 36)
@@ -68,7 +68,7 @@ def test_a_score_below_what_the_scan_keeps_is_still_under_the_threshold():
 
 def first_stage_peaking_at(score, image):
     model = ring_model("two stages")
-    best = max(part.scores.max() for part in Scan(model, image, "fast").sliding_windows())
+    best = Scan(model, image, "fast").seen[0].scores[0]
     return ring_model("two stages", first_best=1.5 - best + score)
 
 
@@ -79,22 +79,34 @@ def test_rejected_by_the_first_stage():
     check(model, image, box, Outcome.REJECTED, ["preset"], preset="fast")
 
 
+def test_rejected_by_a_middle_stage():
+    first, last = (model := ring_model("two stages")).stages
+    model, box = (
+        replace(model, stages=(first, replace(last, bias=last.bias - 9), last)),
+        ring(90, 90),
+    )
+    explanation = explanation_of(Scan(model, scene(box)), box)
+    assert explanation.summary[0].startswith("Rejected by a middle stage")
+    rejected, unscanned = explanation.windows.values()
+    assert rejected.score < -6 and unscanned.score > 1
+
+
 def test_no_option_is_named_if_none_helps():
     box = ring(90, 90)
     image = scene(box)
-    account = account_for(Scan(first_stage_peaking_at(-5, image), image, "fast"), box)
-    assert account.summary[0].startswith(
+    explanation = explanation_of(Scan(first_stage_peaking_at(-5, image), image, "fast"), box)
+    assert explanation.summary[0].startswith(
         "Rejected by the first stage: its best window scores -5.00"
     )
-    assert account.summary[1] == "No option was found that changes this."
-    first, second = account.windows.values()
+    assert explanation.summary[1] == "No option was found that changes this."
+    first, second = explanation.windows.values()
     assert first.score == pytest.approx(-5, abs=1e-4) and second.score > 1
 
 
 def test_an_option_that_only_leads_to_another_obstacle_is_said_to():
     box = ring(90, 90, 36)
-    account = account_for(Scan(ring_model("two stages", first_best=-5), scene(box)), box)
-    assert "--min-height 32 changes this, but it is then rejected by" in account.summary[1]
+    explanation = explanation_of(Scan(ring_model("two stages", first_best=-5), scene(box)), box)
+    assert "--min-height 32 changes this, but it is then rejected by" in explanation.summary[1]
 
 
 @pytest.mark.parametrize(
@@ -118,4 +130,4 @@ def test_beyond_any_scan(box, outcome):
 )
 def test_a_wrong_box(box, message):
     with pytest.raises(OptionError, match=message):
-        account_for(Scan(ring_model("dalal"), scene()), box)
+        explanation_of(Scan(ring_model("dalal"), scene()), box)

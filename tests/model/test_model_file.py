@@ -12,9 +12,9 @@ import pytest
 from detector import Detector, Model, PedhogError, load_model
 from detector.defaults import MAX_MODEL_BYTES
 from detector.model import Stage
-from detector.model.file import FORMAT_VERSION, save_model
-from detector.scanning.pyramid import Pyramid
-from detector.scanning.windows import apply_heads, cut_features
+from detector.model.archive import FORMAT_VERSION
+from detector.scanning.correlation import apply_heads
+from detector.scanning.pyramid import Pyramid, cut_features
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1.npz"
 MODEL = load_model(FIXTURE)
@@ -99,7 +99,7 @@ def test_a_family_name_keeps_its_meaning(name):
 
 
 def test_what_is_written_is_still_format_1(path):
-    save_model(MODEL, path)
+    MODEL.save(path)
     np.testing.assert_equal(contents(path), contents())
     assert [a.dtype for a in contents(path)[1].values()] == [
         a.dtype for a in contents()[1].values()
@@ -111,17 +111,17 @@ BARE = Model((Stage(MODEL.stages[0].window, MODEL.stages[0].weights / 3, 0.1),),
 
 @pytest.mark.parametrize("model", [MODEL, BARE], ids=["full", "bare"])
 def test_a_round_trip_changes_nothing(model, path):
-    save_model(model, path)
+    model.save(path)
     np.testing.assert_equal(asdict(load_model(path)), asdict(model))
 
 
 def test_the_same_model_gives_the_same_bytes_on_any_day(path, monkeypatch):
-    save_model(MODEL, path)
+    MODEL.save(path)
     first, later = path.read_bytes(), time.time() + 1e7
     monkeypatch.setattr(time, "time", lambda: later)
-    save_model(load_model(path), path)
+    load_model(path).save(path)
     assert path.read_bytes() == first
-    save_model(replace(MODEL, threshold=0), path)
+    replace(MODEL, threshold=0).save(path)
     assert path.read_bytes() != first
 
 

@@ -14,8 +14,8 @@ from detector import Detector, PedhogError, load_model
 from detector.boxes import around, ious
 from detector.media.images import read_image
 from detector.model.opencv_file import in_opencv_order, write_opencv
-from detector.scanning.pyramid import Pyramid
-from detector.scanning.windows import apply_heads, cut_features
+from detector.scanning.correlation import apply_heads
+from detector.scanning.pyramid import Pyramid, cut_features
 from tests.explanation.scenes import ring_model
 from tests.media.videos import PHOTO
 

@@ -6,11 +6,11 @@ from skimage import data
 
 from detector.features.extractor import FAMILIES
 from detector.scanning import tiles
+from detector.scanning.cascade import Cascade
+from detector.scanning.correlation import apply_heads
 from detector.scanning.presets import Preset
-from detector.scanning.pyramid import Pyramid
-from detector.scanning.search import Search
+from detector.scanning.pyramid import Pyramid, cut_features, region_features
 from detector.scanning.sliding import TileScan
-from detector.scanning.windows import apply_heads, cut_features, region_features
 from tests.explanation.scenes import RICH
 from tests.scanning.stages import random_stage
 
@@ -23,7 +23,7 @@ every_feature_set = pytest.mark.parametrize(
 def level(stage, scale, shift=(0, 0)):
     window, pyramid = stage.window, Pyramid(PHOTO)
     height = scale * window.object_height
-    (tile,) = tiles.plan_level(window, pyramid.width, pyramid.height, height, shift)
+    (tile,) = tiles.plan_level(window, pyramid.width, pyramid.height, height, shift).all_tiles()
     return pyramid, tile, TileScan(stage, pyramid, tile)
 
 
@@ -62,16 +62,16 @@ def test_a_window_cut_with_its_context_is_the_one_that_was_scanned(names, cell, 
 
 @every_feature_set
 def test_splitting_into_tiles_changes_no_score(names, monkeypatch):
-    search, pyramid = Search((random_stage(names),), Preset(step=1.7), 40), Pyramid(PHOTO)
+    cascade, pyramid = Cascade((random_stage(names),), Preset(step=1.7), 40), Pyramid(PHOTO)
 
     def scanned():
-        found = search.slide(pyramid, -np.inf)
+        found = cascade.run(pyramid, cascade.gate(-np.inf))[0]
         table = np.column_stack([found.windows.round(6), found.scores])
-        return len(list(search.tiles(pyramid))), table[np.lexsort(table.T[::-1])]
+        return len(list(cascade.tiles(pyramid))), table[np.lexsort(table.T[::-1])]
 
     few, whole = scanned()
     monkeypatch.setattr(tiles, "_TILE", 5)
-    monkeypatch.setattr("detector.scanning.search.plan_tiles", tiles.plan_tiles.__wrapped__)
+    monkeypatch.setattr("detector.scanning.cascade.plan_tiles", tiles.plan_tiles.__wrapped__)
     many, split = scanned()
     assert many > 5 * few
     np.testing.assert_allclose(split, whole, atol=1e-5)

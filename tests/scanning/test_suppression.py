@@ -3,9 +3,8 @@ import pytest
 
 from detector.boxes import areas, around, intersections, ious
 from detector.scanning.candidates import Candidates
-from detector.scanning.merging import MAX_IOU, VOTE_FLOOR, merge
 from detector.scanning.presets import Preset
-from detector.scanning.suppression import suppressors
+from detector.scanning.suppression import MAX_IOU, VOTE_FLOOR, merge, suppressors, thinned
 
 PRESET = Preset(step=2)
 BOX = np.array([10.0, 20, 50, 120])
@@ -28,7 +27,7 @@ def greedy(boxes, max_iou, max_cover):
 
 
 def candidates(boxes, scores):
-    return Candidates(np.array(boxes), np.array(scores, float), np.array(boxes))
+    return Candidates.at(np.array(boxes), np.array(scores, float))
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 300])
@@ -44,9 +43,9 @@ def test_a_suppressed_box_suppresses_no_other():
 
 
 def test_thinning_keeps_the_best_of_each_group_best_first():
-    thinned = candidates([BOX, BOX + 1, BOX + 300], [1, 2, 3]).thinned(0.5)
-    assert thinned.scores.tolist() == [3, 2]
-    np.testing.assert_array_equal(thinned.boxes, [BOX + 300, BOX + 1])
+    kept = thinned(candidates([BOX, BOX + 1, BOX + 300], [1, 2, 3]), 0.5)
+    assert kept.scores.tolist() == [3, 2]
+    np.testing.assert_array_equal(kept.boxes, [BOX + 300, BOX + 1])
 
 
 @pytest.mark.parametrize("score", [2, VOTE_FLOOR, VOTE_FLOOR - 5])

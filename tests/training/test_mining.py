@@ -6,9 +6,9 @@ import pytest
 from detector.boxes import areas, intersections, ious
 from detector.labels.reading import read_labels
 from detector.runtime.workers import Threads
-from detector.training.loading import Survey
+from detector.training.loading import DatasetLoader
 from detector.training.mining import Miner
-from detector.training.schedule import Course
+from detector.training.schedule import Schedule
 from detector.training.settings import Settings
 from tests.training.scenes import labelled
 
@@ -16,17 +16,17 @@ from tests.training.scenes import labelled
 @pytest.fixture(scope="module", params=["rich", "dalal"])
 def miner_and_source(request, tmp_path_factory):
     labels = read_labels(labelled(tmp_path_factory.mktemp("data"), 3), None, None, "train")
-    data = Survey(Threads(1), None).of_labels(labels, None)
+    data = DatasetLoader(Threads(1), None).of_labels(labels, None)
     settings = Settings(None, None, None, request.param, None, 0, True, None, 0, 2**30)
-    course = Course(data, settings, None, Threads(1), None, lambda line: None)
+    schedule = Schedule(data, settings, None, Threads(1), None, lambda line: None)
     # A raised bias makes plenty of windows hard, however well the model has learned.
-    stages = tuple(replace(stage, bias=stage.bias + 1) for stage in course.run().stages)
-    return Miner(stages, course.plan, 30, 0, 1), data.sources[0]
+    stages = tuple(replace(stage, bias=stage.bias + 1) for stage in schedule.run().stages)
+    return Miner(stages, schedule.plan, 30, 0, 1), data.images[0]
 
 
 def test_a_mined_vector_is_the_one_that_was_scored(miner_and_source):
-    miner, source = miner_and_source
-    for stage, found in zip(miner.stages, miner(source), strict=True):
+    miner, image = miner_and_source
+    for stage, found in zip(miner.stages, miner(image), strict=True):
         assert 0 < len(found) <= miner.quota
         expected = found.vectors @ stage.weights.ravel() + stage.bias
         np.testing.assert_allclose(found.scores, expected, atol=1e-3)
@@ -34,15 +34,15 @@ def test_a_mined_vector_is_the_one_that_was_scored(miner_and_source):
 
 
 def test_an_object_is_mined_only_if_it_has_no_label(miner_and_source):
-    miner, source = miner_and_source
-    for found in miner(replace(source, objects=np.empty((0, 4)))):
-        assert ious(found.boxes, source.objects).max() > 0.6
-    for found in miner(source):
-        assert ious(found.boxes, source.objects).max() < 0.55  # a large part of it is allowed
+    miner, image = miner_and_source
+    for found in miner(replace(image, objects=np.empty((0, 4)))):
+        assert ious(found.boxes, image.objects).max() > 0.6
+    for found in miner(image):
+        assert ious(found.boxes, image.objects).max() < 0.55  # a large part of it is allowed
 
 
 def test_ignored_regions_are_avoided(miner_and_source):
-    miner, source = miner_and_source
-    region = source.objects + np.array([-8, -8, 8, 8])
-    for found in miner(replace(source, objects=np.empty((0, 4)), ignored=region)):
+    miner, image = miner_and_source
+    region = image.objects + np.array([-8, -8, 8, 8])
+    for found in miner(replace(image, objects=np.empty((0, 4)), ignored=region)):
         assert (intersections(found.boxes, region)[:, 0] / areas(found.boxes)).max() < 0.5

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.training.dataset import Source
+from detector.training.dataset import TrainingImage
 from detector.training.pool import Pool
 from detector.training.samples import Samples
 
@@ -11,7 +11,7 @@ def add(pool, y, scores):
     """Windows whose vector and box repeat their score, so that they can be recognised."""
     scores = np.array(scores, float)
     samples = Samples(np.tile(scores[:, None], 2), np.tile(scores[:, None], 4), scores)
-    pool.add(samples, y, Source(0, Path("a.png"), 9, 9, 0))
+    pool.add(samples, y, TrainingImage(0, Path("a.png"), 9, 9, 0))
 
 
 def held(pool, y):

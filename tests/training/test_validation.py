@@ -3,7 +3,7 @@ from PIL import Image, ImageOps
 
 import detector
 from detector.runtime.workers import Threads
-from detector.training.loading import Survey
+from detector.training.loading import DatasetLoader
 from detector.training.validation import FALSE_POSITIVES_PER_PHOTO, split
 from tests.training.scenes import ASPECT, crops, negatives
 
@@ -16,20 +16,20 @@ def twins(tmp_path_factory):
         with Image.open(path) as crop:
             ImageOps.mirror(crop).save(folder / "pos" / f"mirror-{path.stem}.jpg", quality=92)
     neg = negatives(folder / "neg", 15, (48, 80))
-    return Survey(Threads(1), None).of_crops(folder / "pos", neg, 0.6, ASPECT, "figure")
+    return DatasetLoader(Threads(1), None).of_crops(folder / "pos", neg, 0.6, ASPECT, "figure")
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_mirror_twins_stay_on_one_side(twins, seed):
     sides = split(twins, seed)
     kept, held = (
-        {source.path.stem.removeprefix("mirror-") for source in side if source.is_crop}
+        {image.path.stem.removeprefix("mirror-") for image in side if image.is_crop}
         for side in sides
     )
     assert 0 < len(held) < len(kept)
     assert not kept & held
-    assert sum(map(len, sides)) == len(twins.sources)
-    assert all(any(source.is_background for source in side) for side in sides)
+    assert sum(map(len, sides)) == len(twins.images)
+    assert all(any(image.is_background for image in side) for side in sides)
 
 
 def test_crops_are_validated_on_held_out_crops_and_photos(tmp_path):

@@ -19,10 +19,10 @@ def mirror_groups(thumbnails: np.ndarray) -> np.ndarray:
     """For each image, the index of the first one of its group."""
     count = len(thumbnails)
     mirrored = thumbnails[..., ::-1].reshape(count, -1)
-    _, twins = KDTree(thumbnails.reshape(count, -1)).query(
+    _, mirrors = KDTree(thumbnails.reshape(count, -1)).query(
         mirrored, distance_upper_bound=_SAME * _SIDE
     )
-    paired = np.flatnonzero(twins < count)
-    links = coo_array((np.ones(len(paired)), (paired, twins[paired])), shape=(count, count))
+    paired = np.flatnonzero(mirrors < count)
+    links = coo_array((np.ones(len(paired)), (paired, mirrors[paired])), shape=(count, count))
     _, components = connected_components(links, directed=False)
     return np.unique(components, return_index=True)[1][components]

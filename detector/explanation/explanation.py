@@ -11,12 +11,13 @@ from detector.explanation.evidence import Evidence
 from detector.explanation.misses import Outcome, Verdict, judge
 from detector.explanation.remedies import Remedy, find_remedy
 from detector.explanation.scan import Scan
+from detector.model import stage_name
 
 MOST_DETECTIONS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Account:
+class Explanation:
     scan: Scan
     summary: list[str]
     """Sentences, the main one first."""
@@ -25,31 +26,31 @@ class Account:
     target: np.ndarray | None = None
 
 
-def account_for(scan: Scan, box: Sequence[float] | np.ndarray | None = None) -> Account:
+def explanation_of(scan: Scan, box: Sequence[float] | np.ndarray | None = None) -> Explanation:
     return _detections(scan) if box is None else _target(scan, _checked(scan, box))
 
 
-def _detections(scan: Scan) -> Account:
+def _detections(scan: Scan) -> Explanation:
     count = len(scan.detections)
     summary = [
-        f"The photo has {_count(count)} at threshold {scan.finder.threshold:g}, "
-        f"in a scan from {scan.finder.min_height:g} px up."
+        f"The photo has {_count(count)} at threshold {scan.detector.threshold:g}, "
+        f"in a scan from {scan.detector.min_height:g} px up."
     ]
     if count > MOST_DETECTIONS:
         summary.append(f"The best {MOST_DETECTIONS} are explained. Name any other with --box.")
     windows = {
-        f"Detection {index + 1}": scan.evidence(scan.detection_window(index))
+        f"Detection {index + 1}": scan.evidence(scan.detections[index : index + 1])
         for index in range(min(count, MOST_DETECTIONS))
     }
-    return Account(scan, summary, windows)
+    return Explanation(scan, summary, windows)
 
 
-def _target(scan: Scan, target: np.ndarray) -> Account:
+def _target(scan: Scan, target: np.ndarray) -> Explanation:
     verdict = judge(scan, target)
     summary = [f"{verdict.outcome}: {verdict.detail}."]
     if verdict.outcome is not Outcome.FOUND:
         summary.append(_advice(find_remedy(scan, target, verdict)))
-    return Account(scan, summary, _windows_on(scan, target, verdict), target)
+    return Explanation(scan, summary, _windows_on(scan, target, verdict), target)
 
 
 def _advice(remedy: Remedy | None) -> str:
@@ -62,12 +63,15 @@ def _advice(remedy: Remedy | None) -> str:
 
 
 def _windows_on(scan: Scan, target: np.ndarray, verdict: Verdict) -> dict[str, Evidence]:
-    if verdict.window is not None and verdict.outcome is not Outcome.REJECTED:
+    if verdict.window is not None and verdict.stage < 0:
         return {"Its best window": scan.evidence(verdict.window)}
-    unscanned = {"Had it been scored": scan.evidence(with_aspect(target, scan.model.object_aspect))}
+    unscanned = {
+        "Had it been scored": scan.evidence_around(with_aspect(target, scan.model.object_aspect))
+    }
     if verdict.window is None:
         return unscanned
-    return {"In the first stage": scan.evidence(verdict.window, 0)} | unscanned
+    rejected = scan.evidence(verdict.window, verdict.stage)
+    return {f"In the {stage_name(verdict.stage)}": rejected} | unscanned
 
 
 def _checked(scan: Scan, box: Sequence[float] | np.ndarray) -> np.ndarray:

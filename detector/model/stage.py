@@ -1,0 +1,33 @@
+"""One stage of a model: a linear SVM, and a linear correction of its box."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from detector.model.window import Window
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A linear SVM over one window's features, and optionally a linear correction of its box."""
+
+    window: Window
+    weights: np.ndarray
+    """(rows, columns, channels). A window's score is `(weights * features).sum() + bias`."""
+    bias: float
+    box_weights: np.ndarray | None = None
+    """(3, rows, columns, channels): shift in x and y over the height, and log of the scale."""
+    box_bias: np.ndarray | None = None
+
+    @cached_property
+    def heads(self) -> tuple[np.ndarray, np.ndarray]:
+        """Weights and biases of the score and then, if there is one, of the box correction."""
+        if self.box_weights is None or self.box_bias is None:
+            return self.weights[None], np.array([self.bias])
+        return np.vstack([self.weights[None], self.box_weights]), np.r_[self.bias, self.box_bias]
+
+
+def stage_name(index: int) -> str:
+    ordinals = ("first", "second", "third")
+    return f"{ordinals[index]} stage" if index < len(ordinals) else f"stage {index + 1}"
