@@ -3,7 +3,7 @@
 Weak duality: dual(α) ≤ optimum ≤ primal(w, b), for every feasible α and every w and b.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -14,8 +14,11 @@ from svmcore.problem import ROUNDING, Problem
 # In float64, the dual resolves no margin below this share of the samples' radius.
 _THINNEST_MARGIN = 1e-7
 
-# Why a solver stopped: at `tol`, at `max_iter`, or at the limit of float64.
-Reason = Literal["converged", "max_iter", "rounding"]
+# A solver has stalled if three quarters of its work narrowed its bounds by less than this share.
+_LEAST_PROGRESS = 0.01
+
+# Why a solver stopped: at `tol`, at `max_iter`, at the limit of float64, or for want of progress.
+Reason = Literal["converged", "max_iter", "rounding", "stalled"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,21 @@ class Goal(NamedTuple):
             return "converged"
         return "max_iter" if n_iter >= self.max_iter else None
 
+    def stalled(self, history: list[Certificate]) -> bool:
+        """Whether the bounds hardly move, and at their pace would not meet by `max_iter`."""
+        now = history[-1].n_iter
+        earlier = [check for check in history if 0 < check.n_iter <= now / 4]
+        if not earlier:
+            return False
+        progress = 1 - _width(history) / _width(history[: history.index(earlier[-1]) + 1])
+        return progress < min(_LEAST_PROGRESS, now / self.max_iter)
+
+
+def _width(history: list[Certificate]) -> float:
+    """The distance between the best bounds so far."""
+    primal, dual = min(check.primal for check in history), max(check.dual for check in history)
+    return max(primal - dual, ROUNDING * dual)
+
 
 class Solution(NamedTuple):
     """A feasible α, the model that follows from it, and their certificate."""
@@ -51,6 +69,11 @@ class Solution(NamedTuple):
     squared_norm: float  # ‖w‖²
     stretch: float  # w = stretch · w₀ + Σ αᵢyᵢxᵢ; above 1 only where `certify` removed all slack
     certificate: Certificate
+
+    def stopped(self, reason: Reason) -> "Solution":
+        """The same solution as the last one, unless it has a reason already."""
+        found = self.certificate
+        return self._replace(certificate=replace(found, stopped=found.stopped or reason))
 
 
 def certify(problem: Problem, alpha: ndarray, scores: ndarray, goal: Goal, n_iter: int) -> Solution:

@@ -16,7 +16,10 @@ ClassWeight = Mapping[Any, float] | str | None
 def as_samples(X: ArrayLike) -> ndarray:
     """A read-only view of X. Only types other than float32 and float64 are copied."""
     if hasattr(X, "toarray"):
-        raise ValueError("sparse input is not supported: pass X.toarray()")
+        raise ValueError(
+            "sparse input is not supported: pass X.toarray(), or if that is too large, "
+            "use scikit-learn's LinearSVC"
+        )
     array = np.asarray(X)
     if np.iscomplexobj(array):
         raise ValueError("Complex data not supported: X must hold real numbers")
@@ -28,6 +31,29 @@ def as_samples(X: ArrayLike) -> ndarray:
     view = array.view() if array.dtype in (np.float32, np.float64) else array.astype(np.float64)
     view.flags.writeable = False
     return view
+
+
+def column_names(X: object) -> ndarray | None:
+    """A data frame's columns, if all of them are named by text, as scikit-learn keeps them."""
+    names = list(getattr(X, "columns", ()))
+    return np.array(names, object) if names and all(isinstance(n, str) for n in names) else None
+
+
+def require_same_columns(fitted: ndarray | None, given: ndarray | None) -> None:
+    """Where either side has no names, the columns are taken by position."""
+    if fitted is None or given is None or np.array_equal(fitted, given):
+        return
+    unseen, missing = sorted({*given} - {*fitted}), sorted({*fitted} - {*given})
+    # The words are scikit-learn's, which its checks and its users' code look for.
+    lines = ["The feature names should match those that were passed during fit."]
+    if unseen:
+        lines += ["Feature names unseen at fit time:", *(f"- {name}" for name in unseen[:5])]
+    if missing:
+        lines += ["Feature names seen at fit time, yet now missing:"]
+        lines += [f"- {name}" for name in missing[:5]]
+    if not unseen and not missing:
+        lines += ["Feature names must be in the same order as they were in fit."]
+    raise ValueError("\n".join([*lines, "Select the columns with X[svm.feature_names_in_]"]))
 
 
 def require_finite(derived_from_x: ndarray | float) -> None:
@@ -81,7 +107,8 @@ def two_classes(labels: ArrayLike) -> ndarray:
     if len(classes) != 2:
         raise ValueError(
             f"y has {len(classes)} classes. Only binary classification is supported. "
-            "It takes two labels, not more and not a continuous target"
+            "For more classes, wrap the estimator in sklearn.multiclass.OneVsOneClassifier; "
+            "a continuous target needs a regressor"
         )
     return classes
 

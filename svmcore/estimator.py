@@ -10,7 +10,15 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from svmcore.certificate import Certificate, Goal, Solution
-from svmcore.checks import as_samples, non_negative, one_per_sample, require_between, require_count
+from svmcore.checks import (
+    as_samples,
+    column_names,
+    non_negative,
+    one_per_sample,
+    require_between,
+    require_count,
+    require_same_columns,
+)
 from svmcore.problem import Problem, slacks
 
 
@@ -62,10 +70,14 @@ class Classifier(ABC):
     @abstractmethod
     def _scores(self, X: ndarray) -> ndarray: ...
 
-    def _remember(self, X: ndarray, classes: ndarray) -> None:
+    def _remember(self, X: ndarray, names: ndarray | None, classes: ndarray) -> None:
         self.classes_, self.n_features_in_ = classes, X.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if names is not None:
+            self.feature_names_in_ = names
 
     def _like_training(self, X: ArrayLike) -> ndarray:
+        require_same_columns(getattr(self, "feature_names_in_", None), column_names(X))
         X = as_samples(X)
         if X.shape[1] != self.n_features_in_:
             raise ValueError(
@@ -95,6 +107,7 @@ class DualClassifier(Classifier):
         self.margin_support_ = np.flatnonzero(problem.free(alpha))
         self.bound_support_ = np.setdiff1d(self.support_, self.margin_support_)
         self.dual_coef_ = (problem.y * alpha)[None, self.support_]
+        self.n_support_ = np.bincount(problem.y[self.support_] > 0, minlength=2).astype(np.int32)
         self.certificate_, self.history_ = certificate, history
         self.duality_gap_, self.n_iter_ = certificate.gap, certificate.n_iter
 
@@ -102,12 +115,15 @@ class DualClassifier(Classifier):
         found = self.certificate_
         if found.stopped == "converged":
             return
-        limit = (
-            f"max_iter={self.max_iter}" if found.stopped == "max_iter" else "float64's precision"
-        )
+        how = {
+            "max_iter": f"stopped at max_iter={self.max_iter}",
+            "rounding": "stopped at float64's precision",
+            "stalled": f"stalled after {found.n_iter} iterations",
+            None: "stopped",
+        }[found.stopped]
         message = (
-            f"stopped at {limit} with a relative duality gap of {found.gap:.2g}, not {self.tol:g}: "
+            f"{how} with a relative duality gap of {found.gap:.2g}, not {self.tol:g}: "
             f"the objective is {found.primal:.6g}, and the optimum is at least {found.dual:.6g}. "
-            "Standardised features and a smaller C are easier to solve"
+            "Most often the features need scaling: standardise them, or lower C"
         )
         warnings.warn(message, ConvergenceWarning, stacklevel=3)

@@ -1,6 +1,7 @@
 """Kernel functions, the Gram matrix that they define, and a bounded cache of its rows."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,8 @@ from svmcore.checks import require_finite
 from svmcore.rows import compare
 
 KERNELS = ("linear", "poly", "rbf", "precomputed")
+# A name, or a function that gives k between each row of one array and each row of another.
+Kernel = str | Callable[[ndarray, ndarray], ndarray]
 
 # Columns computed in one sweep over X: few enough that their samples stay in the CPU's cache.
 _COLUMNS_AT_ONCE = 16
@@ -20,22 +23,27 @@ class Gram(NamedTuple):
 
     X: ndarray
     anchors: ndarray
-    kernel: str
-    gamma: float
-    degree: int
-    coef0: float
+    kernel: Kernel = "linear"
+    gamma: float = 1.0
+    degree: int = 1
+    coef0: float = 0.0
 
     def columns(self, columns: ndarray, rows: ndarray) -> ndarray:
         """K[rows, j] for each j of `columns`."""
         if self.kernel == "precomputed":
             return self.X[rows, columns[:, None]].astype(np.float64)
         points = self.anchors[columns]
+        if callable(self.kernel):
+            return _call(self.kernel, self.X, points)[rows].T  # indexing X would copy it
         return self._apply(compare(self.X, rows, points, distance=self.kernel == "rbf"))
 
     def diagonal(self) -> ndarray:
         """k(xᵢ, xᵢ) for each row of X."""
         if self.kernel == "precomputed":
             return self.X.diagonal().astype(np.float64)
+        if callable(self.kernel):
+            parts = np.array_split(self.X, math.ceil(len(self.X) / _COLUMNS_AT_ONCE))
+            return np.concatenate([_call(self.kernel, part, part).diagonal() for part in parts])
         if self.kernel == "rbf":
             return np.ones(len(self.X))
         origin = np.zeros((1, self.X.shape[1]))
@@ -57,6 +65,18 @@ class Gram(NamedTuple):
             base = self.gamma * compared + self.coef0
             return math.prod([base] * (self.degree - 1), start=base)  # far quicker than `**`
         return compared
+
+
+def _call(kernel: Callable[[ndarray, ndarray], ndarray], A: ndarray, B: ndarray) -> ndarray:
+    values = np.asarray(kernel(A, B), np.float64)
+    if values.shape != (len(A), len(B)):
+        raise ValueError(
+            f"kernel(A, B) must give a row for each row of A and a column for each row of B: "
+            f"the shape {len(A), len(B)}, not {values.shape}"
+        )
+    if not np.isfinite(values).all():
+        raise ValueError("kernel(A, B) gave NaN or infinite values")
+    return values
 
 
 class RowCache:

@@ -10,14 +10,15 @@ from numpy.typing import ArrayLike
 from svmcore.checks import (
     ClassWeight,
     as_samples,
+    column_names,
     make_problem,
     require_between,
     require_choice,
     require_count,
 )
 from svmcore.estimator import DualClassifier
-from svmcore.gram import KERNELS, Gram
-from svmcore.rows import compare, project
+from svmcore.gram import KERNELS, Gram, Kernel
+from svmcore.rows import combine, compare, project
 from svmcore.solvers import smo
 
 
@@ -29,7 +30,8 @@ class KernelSVM(DualClassifier):
         C: The price of slack; `inf` asks for a hard margin.
         kernel: "linear" is x·z, "poly" (γ x·z + coef0)^degree, and "rbf" exp(−γ‖x − z‖²).
             With "precomputed", X holds k between its rows and the training samples.
-        gamma: γ, or "scale" for 1 / (features · variance of X).
+            A function `kernel(A, B)` gives k between each row of A and each row of B.
+        gamma: γ, "scale" for 1 / (features · variance of X), or "auto" for 1 / features.
         degree, coef0: Of the polynomial.
         loss: "hinge" or "squared_hinge".
         tol: The relative duality gap at which to stop.
@@ -40,7 +42,7 @@ class KernelSVM(DualClassifier):
 
     C: float = 1.0
     _: KW_ONLY
-    kernel: str = "rbf"
+    kernel: Kernel = "rbf"
     gamma: float | str = "scale"
     degree: int = 3
     coef0: float = 0.0
@@ -51,21 +53,33 @@ class KernelSVM(DualClassifier):
     cache_size: float = 200
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        X = as_samples(X)
+        X, names = as_samples(X), column_names(X)
         classes, problem = make_problem(
             len(X), y, self.C, self.loss, sample_weight, self.class_weight
         )
         gram = self._gram_of(X)
         solution, history = smo.solve(gram, problem, self._goal(), self.cache_size)
-        self._remember(X, classes)
+        self._remember(X, names, classes)
         self._publish(problem, solution, history)
         self.support_vectors_ = X[[] if self.kernel == "precomputed" else self.support_]
         self._gram = gram._replace(X=X[[]], anchors=self.support_vectors_)
         self._warn_if_unfinished()
         return self
 
+    @property
+    def coef_(self) -> ndarray:
+        """w, which only the linear kernel has."""
+        if self._gram.kernel != "linear":
+            raise AttributeError("coef_ exists only for the linear kernel")
+        vectors = self.support_vectors_
+        origin = np.zeros(vectors.shape[1])
+        return combine(as_samples(vectors), np.arange(len(vectors)), self.dual_coef_[0], origin)[
+            None
+        ]
+
     def _gram_of(self, X: ndarray) -> Gram:
-        require_choice("kernel", self.kernel, KERNELS)
+        if not callable(self.kernel):
+            require_choice("kernel", self.kernel, KERNELS)
         require_count("degree", self.degree)
         require_between("coef0", self.coef0, -np.inf)
         require_between("cache_size", self.cache_size, 0)
@@ -76,6 +90,8 @@ class KernelSVM(DualClassifier):
         if gamma == "scale":
             spread = compare(X, np.arange(len(X)), np.full((1, X.shape[1]), mean), distance=True)
             gamma = 1 / (spread.mean() or 1)
+        elif gamma == "auto":
+            gamma = 1 / X.shape[1]
         require_between("gamma", gamma, 0)
         return Gram(X, X, self.kernel, gamma, self.degree, self.coef0)
 

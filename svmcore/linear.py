@@ -7,7 +7,14 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from svmcore.checks import ClassWeight, as_prior, as_samples, make_problem, non_negative
+from svmcore.checks import (
+    ClassWeight,
+    as_prior,
+    as_samples,
+    column_names,
+    make_problem,
+    non_negative,
+)
 from svmcore.estimator import DualClassifier
 from svmcore.rows import project
 from svmcore.solvers import coordinate_descent
@@ -49,7 +56,7 @@ class LinearSVM(DualClassifier):
             alpha: Where to start: one value ≥ 0 for each row, feasible or not.
             prior: Weights w₀ to stay close to: ½‖w − w₀‖² takes the place of ½‖w‖².
         """
-        X = as_samples(X)
+        X, names = as_samples(X), column_names(X)
         classes, problem = make_problem(
             len(X), y, self.C, self.loss, sample_weight, self.class_weight
         )
@@ -58,7 +65,7 @@ class LinearSVM(DualClassifier):
         rng = np.random.default_rng(self.random_state)
         w, solution, history = coordinate_descent.solve(X, problem, start, w0, self._goal(), rng)
         self.coef_ = w[None]
-        self._remember(X, classes)
+        self._remember(X, names, classes)
         self._publish(problem, solution, history)
         self._warn_if_unfinished()
         return self

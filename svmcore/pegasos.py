@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from svmcore.checks import (
     as_samples,
+    column_names,
     non_negative,
     one_per_sample,
     require_between,
@@ -41,9 +42,10 @@ class PegasosSVM(Classifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Forget earlier batches, and make `epochs` passes over this one."""
         require_count("epochs", self.epochs)
-        X = as_samples(X)
         vars(self).pop("classes_", None)
-        for _ in range(self.epochs):
+        self.partial_fit(X, y, sample_weight=sample_weight)
+        X = as_samples(X)
+        for _ in range(self.epochs - 1):
             self.partial_fit(X, y, sample_weight=sample_weight)
         return self
 
@@ -56,7 +58,7 @@ class PegasosSVM(Classifier):
     ) -> Self:
         """Make one pass over a batch. If the first batch lacks a label, name both in `classes`."""
         require_between("regularization", self.regularization, 0)
-        started = hasattr(self, "classes_")
+        started, names = hasattr(self, "classes_"), column_names(X)
         X = self._like_training(X) if started else as_samples(X)
         project(X, np.zeros(X.shape[1]))  # reports a NaN before it can spoil the model
         labels = one_per_sample("y", y, len(X))
@@ -67,16 +69,16 @@ class PegasosSVM(Classifier):
         if not weights.any():
             raise ValueError("every sample weight is zero")
         if not started:
-            self._start(X, known, weights)
+            self._start(X, weights)
+            self._remember(X, names, known)
         self._learn(X, np.where(labels == known[1], weights, -weights))
         return self
 
-    def _start(self, X: ndarray, classes: ndarray, weights: ndarray) -> None:
+    def _start(self, X: ndarray, weights: ndarray) -> None:
         self._rng = np.random.default_rng(self.random_state)
         _, self._centre, self._variance, _ = centred(X, weights > 0, self._rng)
         self._current, self._average = np.zeros((2, X.shape[1] + 1))
         self._steps = 0
-        self._remember(X, classes)
 
     def _learn(self, X: ndarray, pulls: ndarray) -> None:
         samples = CentredRows(X, self._centre, self._variance, np.empty(0))

@@ -9,7 +9,8 @@ import numpy as np
 from numpy import ndarray
 
 from svmcore.certificate import Certificate, Goal, Solution, certify, require_separable
-from svmcore.checks import require_finite
+from svmcore.checks import as_samples, require_finite
+from svmcore.gram import Gram
 from svmcore.jit import compiled
 from svmcore.problem import Problem
 from svmcore.rows import (
@@ -22,7 +23,7 @@ from svmcore.rows import (
     row_dot,
     squared_distance,
 )
-from svmcore.solvers import conjugate_gradient
+from svmcore.solvers import conjugate_gradient, smo
 
 # ρ as a share of the variance. Less makes the bias slow, more makes each step short.
 _RHO = 0.05
@@ -32,6 +33,9 @@ _SHRINKING_DISTANCE = 2
 _AIM = 0.7
 # Passes after which descent counts as slow.
 _PATIENCE = 200
+_PASSES_BEFORE_A_STALL = 5000
+# With this few values in X, a pass costs less than the Python around it.
+_SMALL = 100_000
 
 
 def solve(
@@ -49,28 +53,57 @@ def solve(
         problem = problem._replace(prior_scores=prior_scores, prior_squared_norm=dot(prior, prior))
     alpha = problem.feasible(alpha)
     history: list[Certificate] = []
-    n_iter, aim = 0, _AIM * goal.tol
+    n_iter, head_start, aim = 0, 0, _AIM * goal.tol
     while True:
         v, scores = _model(samples, problem, alpha)
         if problem.hard:
             require_separable(alpha, scores, problem.y, radius=samples.variance**0.5)
         solution = certify(problem, alpha, scores, goal, n_iter)
+        if n_iter and _lost_in_rounding(samples, solution):
+            solution = solution.stopped("rounding")
+        elif n_iter - head_start > _PASSES_BEFORE_A_STALL and goal.stalled(
+            [*history, solution.certificate]
+        ):
+            solution = solution.stopped("stalled")
         history.append(solution.certificate)
         if solution.certificate.stopped:
             break
-        budget = min(max(_PATIENCE, n_iter // 2), goal.max_iter - n_iter)
+        if len(history) == 1 and _is_small(X):
+            alpha, n_iter = _start_with_smo(samples, problem, alpha, goal)
+            head_start = n_iter
+            continue
+        budget = min(max(_PATIENCE, (n_iter - head_start) // 2), goal.max_iter - n_iter)
         passes = _descend(samples, problem, alpha, prior, v, scores, aim, budget, rng)
         alpha = problem.feasible(alpha)
         n_iter, aim = n_iter + passes, aim / 2
         if passes == budget:
-            n_iter += conjugate_gradient.improve(
-                samples, problem, alpha, min(budget, goal.max_iter - n_iter)
-            )
+            budget = min(budget, goal.max_iter - n_iter)
+            n_iter += conjugate_gradient.improve(samples, problem, alpha, budget)
             alpha = problem.feasible(alpha)
     if solution.alpha is not alpha:  # `certify` has stretched it
         v, _ = _model(samples, problem, solution.alpha)
     w = solution.stretch * prior + v
     return w, solution._replace(bias=solution.bias - dot(w, samples.centre)), history
+
+
+def _is_small(X: ndarray) -> bool:
+    return X.size <= _SMALL and len(X) > X.shape[1]
+
+
+def _start_with_smo(
+    samples: CentredRows, problem: Problem, alpha: ndarray, goal: Goal
+) -> tuple[ndarray, int]:
+    """SMO ends most small problems in a few steps a sample. Each step counts as a pass."""
+    rows = as_samples(samples.X - samples.centre)
+    steps = min(10 * len(rows), goal.max_iter // 10)
+    alpha, steps = smo.improve(Gram(rows, rows), problem, alpha, _AIM * goal.tol, steps)
+    return problem.feasible(alpha), steps
+
+
+def _lost_in_rounding(samples: CentredRows, solution: Solution) -> bool:
+    """Whether rounding the optimum's α, whose sum is at least the dual, moves a score by 1."""
+    least_norm = solution.certificate.dual / len(samples.X) ** 0.5
+    return np.finfo(np.float64).eps * least_norm * samples.variance > 1
 
 
 def _model(samples: CentredRows, problem: Problem, alpha: ndarray) -> tuple[ndarray, ndarray]:

@@ -5,7 +5,6 @@ A step raises one βᵢ and lowers one βⱼ by as much, which gains while gradi
 The selection rule is that of Fan, Chen and Lin (2005).
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +21,9 @@ _STEPS_BETWEEN_SHRINKING = 1000
 _WORTH_NARROWING = 0.8
 # Gradients that differ by less than this are equal in float64.
 _FINEST_THRESHOLD = 1e-14
+# A long run pauses for a check, which may find it stalled, and then after twice the steps.
+_STEPS_BEFORE_A_CHECK, _STEPS_A_SAMPLE = 20_000, 20
+_MEGABYTES_TO_IMPROVE = 8
 # Why `step_pairs` returned, unless it names a row that it needs.
 OPTIMAL, PAUSED = -1, -2
 
@@ -33,15 +35,32 @@ def solve(
     solver = _Solver(gram, problem, megabytes)
     history: list[Certificate] = []
     threshold = max(goal.tol, _FINEST_THRESHOLD)
+    pause = max(_STEPS_BEFORE_A_CHECK, _STEPS_A_SAMPLE * len(problem.y))
     while True:
-        solver.optimise(threshold, goal.max_iter)
+        solver.optimise(threshold, min(pause, goal.max_iter))
         solution = certify(problem, np.abs(solver.beta), solver.scores, goal, solver.steps)
+        if solver.steps >= pause:
+            pause *= 2
+            if goal.stalled([*history, solution.certificate]):
+                solution = solution.stopped("stalled")
+        elif threshold <= _FINEST_THRESHOLD:
+            solution = solution.stopped("rounding")
+        else:
+            threshold /= 4
         history.append(solution.certificate)
-        if threshold <= _FINEST_THRESHOLD and not history[-1].stopped:
-            history[-1] = replace(history[-1], stopped="rounding")
-        if history[-1].stopped:
-            return solution._replace(certificate=history[-1]), history
-        threshold /= 4
+        if solution.certificate.stopped:
+            return solution, history
+
+
+def improve(
+    gram: Gram, problem: Problem, alpha: ndarray, tol: float, max_steps: int
+) -> tuple[ndarray, int]:
+    """A better α than this feasible one, without a certificate, and the steps that it took."""
+    solver = _Solver(gram, problem, _MEGABYTES_TO_IMPROVE)
+    solver.beta = problem.y * alpha
+    solver.scores = gram.times(solver.beta, np.arange(len(alpha)))
+    solver.optimise(max(tol, _FINEST_THRESHOLD), max_steps)
+    return np.abs(solver.beta), solver.steps
 
 
 class ActiveSet(NamedTuple):
@@ -70,6 +89,7 @@ class _Solver:
     def __init__(self, gram: Gram, problem: Problem, megabytes: float) -> None:
         self.gram, self.problem, self.megabytes = gram, problem, megabytes
         self.beta, self.scores = np.zeros_like(problem.y), np.zeros_like(problem.y)
+        self.targets = problem.y - problem.prior_scores
         self.diagonal = gram.diagonal() + problem.ridge
         require_finite(self.diagonal)
         self.cache = RowCache(np.flatnonzero(problem.used), megabytes)
@@ -77,7 +97,7 @@ class _Solver:
 
     def optimise(self, threshold: float, max_steps: int) -> None:
         """Step until no active pair's gradients differ by more than `threshold`."""
-        y, ridge, before = self.problem.y, self.problem.ridge, self.beta.copy()
+        targets, ridge, before = self.targets, self.problem.ridge, self.beta.copy()
         state = self._activate()
         while self._run(state, threshold, max_steps) == PAUSED and self.steps < max_steps:
             if self.problem.hard:
@@ -89,14 +109,14 @@ class _Solver:
                 self.cache.narrow(keep)
         active = self.cache.active
         self.beta[active] = state.beta
-        self.scores[active] = (y - ridge * self.beta)[active] - state.gradient
-        shrunk = np.setdiff1d(np.arange(len(y)), active)
+        self.scores[active] = (targets - ridge * self.beta)[active] - state.gradient
+        shrunk = np.setdiff1d(np.arange(len(targets)), active, assume_unique=True)
         self.scores[shrunk] += self.gram.times(self.beta - before, shrunk)
 
     def _activate(self) -> ActiveSet:
         """The state over the cache's samples; with a new cache, if those miss an unsettled one."""
-        y, walls = self.problem.y, self.problem.y * self.problem.upper
-        gradient = y - self.scores - self.problem.ridge * self.beta
+        walls = self.problem.y * self.problem.upper
+        gradient = self.targets - self.scores - self.problem.ridge * self.beta
         low, high = np.minimum(walls, 0), np.maximum(walls, 0)
         state = ActiveSet(self.beta, gradient, low, high, self.diagonal)
         needed = np.flatnonzero(state.unsettled())
@@ -119,11 +139,12 @@ class _Solver:
 
     def _rescale(self, state: ActiveSet) -> None:
         """Move a hard margin's β to its best multiple: if the classes overlap, it soon soars."""
-        y = self.problem.y[self.cache.active]
-        alpha, scores = np.abs(state.beta), y - state.gradient
+        y, targets = self.problem.y[self.cache.active], self.targets[self.cache.active]
+        alpha, scores = np.abs(state.beta), targets - state.gradient
         require_separable(alpha, scores, y, radius=np.abs(self.diagonal).max() ** 0.5)
-        factor = alpha.sum() / (state.beta * scores).sum()
-        state.beta[:], state.gradient[:] = factor * state.beta, y - factor * scores
+        factor = (state.beta * targets).sum() / (state.beta * scores).sum()
+        if factor > 0:  # with a prior, a poor start can earn less than nothing
+            state.beta[:], state.gradient[:] = factor * state.beta, targets - factor * scores
 
 
 @compiled

@@ -4,21 +4,31 @@ import pickle
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
+from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsOneClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.svm import SVC
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
 from svmcore import ConvergenceWarning, KernelSVM, LinearSVM, PegasosSVM
+from svmcore.solvers import coordinate_descent
 from tests.svmcore.reference import blobs, each_loss, each_seed, objectives, random_case
 
 
-@pytest.fixture(params=[LinearSVM, partial(KernelSVM, kernel="linear")], ids=["descent", "smo"])
-def SVM(request):
-    return partial(request.param, tol=1e-11)
+@pytest.fixture(params=["descent", "smo, then descent", "smo"])
+def SVM(request, monkeypatch):
+    if request.param == "descent":
+        monkeypatch.setattr(coordinate_descent, "_SMALL", 0)
+    if request.param == "smo":
+        return partial(KernelSVM, kernel="linear", tol=1e-11)
+    return partial(LinearSVM, tol=1e-11)
 
 
 @each_loss
@@ -123,6 +133,48 @@ def test_grid_search_over_a_pipeline(SVM):
     search = GridSearchCV(pipeline, {name: [1e-4, 1]}, cv=3).fit(*blobs(distance=5))
     assert search.best_params_ == {name: 1}
     assert search.best_score_ > 0.9
+
+
+@pytest.mark.parametrize("svm", [LinearSVM(), KernelSVM(), PegasosSVM()])
+def test_a_data_frames_columns_must_come_in_the_same_order(svm):
+    check_dataframe_column_names_consistency(type(svm).__name__, svm)
+    X, y = blobs()
+    frame = pd.DataFrame(X, columns=list("abcde"))
+    assert svm.fit(frame, y).feature_names_in_.tolist() == list("abcde")
+    assert_allclose(svm.decision_function(X), svm.decision_function(frame))
+    with pytest.raises(ValueError, match="same order"):
+        svm.predict(frame[list("bacde")])
+    assert not hasattr(svm.fit(X, y), "feature_names_in_")
+
+
+def test_the_errors_name_the_way_on_and_it_works(SVM):
+    X, y = load_digits(n_class=3, return_X_y=True)
+    with pytest.raises(ValueError, match=r"toarray.*LinearSVC"):
+        SVM().fit(sparse.csr_array(X), y > 0)
+    with pytest.raises(ValueError, match="OneVsOneClassifier"):
+        SVM().fit(X, y)
+    ours = OneVsOneClassifier(SVM(tol=1e-6)).fit(X, y).estimators_
+    theirs = OneVsOneClassifier(SVC(kernel="linear", tol=1e-6)).fit(X, y).estimators_
+    for svm, svc in zip(ours, theirs, strict=True):
+        assert_allclose(svm.coef_, svc.coef_, atol=1e-4)
+        assert_array_equal(svm.n_support_, svc.n_support_)
+
+
+@pytest.mark.parametrize(
+    ("svm", "scale", "reason", "most"),
+    [(LinearSVM(), 1e8, "rounding", 5000), (KernelSVM(kernel="linear"), 1e3, "stalled", 400_000)],
+)
+def test_a_hopeless_scale_is_noticed_early(svm, scale, reason, most):
+    X, y = blobs(count=400, width=10)
+    with pytest.warns(ConvergenceWarning, match="features need scaling"):
+        svm.fit(X * scale, y)
+    assert svm.certificate_.stopped == svm.history_[-1].stopped == reason
+    assert svm.n_iter_ < most
+
+
+def test_slow_progress_is_no_stall(SVM):
+    X, y = blobs(count=200)
+    assert SVM(tol=1e-3).fit(X * 30, y).certificate_.stopped == "converged"
 
 
 @pytest.mark.filterwarnings("ignore")

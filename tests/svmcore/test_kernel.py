@@ -16,6 +16,7 @@ from tests.svmcore.reference import blobs, objectives
         {"kernel": "poly", "degree": 3, "gamma": 0.1, "coef0": 1},
         {"kernel": "poly", "degree": 1},
         {"kernel": "rbf", "gamma": 0.5},
+        {"kernel": "rbf", "gamma": "auto"},
         {"kernel": "rbf", "class_weight": "balanced"},
     ],
 )
@@ -35,6 +36,16 @@ def test_a_precomputed_kernel_gives_the_same_model():
     scores = given.fit(K, y).decision_function(rbf_kernel(fresh, X, gamma=0.2))
     assert_allclose(scores, direct.fit(X, y).decision_function(fresh), atol=1e-6)
     assert_allclose(cross_val_score(given, K, y), cross_val_score(direct, X, y))
+
+
+def test_a_function_as_the_kernel():
+    (X, y), (fresh, _) = blobs(), blobs(seed=1, count=7)
+    named = KernelSVM(gamma=0.2, tol=1e-10).fit(X, y)
+    called = KernelSVM(kernel=lambda A, B: rbf_kernel(A, B, gamma=0.2), tol=1e-10).fit(X, y)
+    assert_allclose(called.decision_function(fresh), named.decision_function(fresh), atol=1e-6)
+    assert not hasattr(called, "coef_")
+    with pytest.raises(ValueError, match="a row for each row of A"):
+        KernelSVM(kernel=lambda a, b: (a * b).sum()).fit(X, y)
 
 
 @pytest.mark.parametrize("cache_size", [1e-9, 0.1, 200])

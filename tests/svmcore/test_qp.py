@@ -6,6 +6,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 from svmcore import KernelSVM, LinearSVM, dual_qp, primal_qp
+from svmcore.solvers import coordinate_descent
 from tests.svmcore.reference import blobs, each_loss, each_seed, random_case
 
 
@@ -47,7 +48,9 @@ def test_hard_margin(seed):
 
 @each_loss
 @each_seed
-def test_a_prior(loss, seed):
+@pytest.mark.parametrize("small", [0, np.inf], ids=["descent", "smo first"])
+def test_a_prior(loss, seed, small, monkeypatch):
+    monkeypatch.setattr(coordinate_descent, "_SMALL", small)
     X, y, C, weights = random_case(seed)
     prior = np.random.default_rng(seed).normal(0, 0.5, X.shape[1])
     assert_both_programs_agree_with_ours(X, y, C, loss, weights, prior)
