@@ -1,27 +1,36 @@
 """The detector that users call."""
 
+import copy
 import math
 import os
-from typing import Literal
+from collections.abc import Generator, Sequence
+from dataclasses import replace
+from typing import Literal, SupportsFloat, SupportsIndex
 
 import numpy as np
 
 from detector import defaults
 from detector.detections import Detections
-from detector.errors import OptionError
+from detector.errors import OptionError, PedhogError, check_ranges, check_type
 from detector.media.arrays import as_pixels
+from detector.media.frames import Selection
 from detector.media.images import image_size, read_image
+from detector.media.inputs import Kind, resolve, resolve_argument, without_password
 from detector.model import Model
 from detector.model.file import load_model
+from detector.pipeline.frame import Frame
+from detector.pipeline.pipeline import Pipeline
 from detector.runtime.workers import Threads, thread_count
 from detector.scanning.cascade import Cascade, check_size
 from detector.scanning.pyramid import Pyramid
 
 ImageLike = np.ndarray | str | os.PathLike[str]
 ModelLike = Model | str | os.PathLike[str]
+SourceLike = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def as_model(model: ModelLike) -> Model:
+    check_type("model", model, Model | str | os.PathLike, "a Model, a path or a bundled name")
     return model if isinstance(model, Model) else load_model(model)
 
 
@@ -47,6 +56,11 @@ class Detector:
         max_height: float | None = None,
         threads: int | None = None,
     ) -> None:
+        check_type("preset", preset, str, "a name")
+        numbers = {"threshold": threshold, "min_height": min_height, "max_height": max_height}
+        for name, value in numbers.items():
+            check_type(name, value, (SupportsFloat, type(None)), "a number")
+        check_type("threads", threads, (SupportsIndex, type(None)), "a whole number")
         self._model = as_model(model)
         self._threshold = self._model.threshold if threshold is None else threshold
         if math.isnan(self._threshold):
@@ -75,13 +89,52 @@ class Detector:
         found = self._cascade.detect(self._pyramid(image, channels), self._threshold)
         return Detections(found.boxes, found.scores)
 
+    def stream(
+        self,
+        source: SourceLike,
+        *,
+        start: float = 0.0,
+        end: float | None = None,
+        every: int = 1,
+        reconnect: float | None = None,
+    ) -> Generator[Frame, None, None]:
+        """Each frame of any input of `pedhog detect`, or of a list of them, in bounded memory.
+
+        A frame has `image`, `index`, `time`, `clock`, `source` and `detections`. The options are
+        the command's. An input that fails raises `PedhogError`, after the frames before it.
+        """
+        check_ranges(reconnect=reconnect)
+        single = copy.copy(self)
+        single._cascade = replace(self._cascade, threads=Threads(1))
+        pipeline = Pipeline(
+            detect=single.detect,
+            detect_alone=self.detect,
+            threads=self._cascade.threads.count,
+            selection=Selection(start, math.inf if end is None else end, every),
+            reconnect=reconnect,
+            keep_images=True,
+        )
+        return pipeline.frames(resolve_argument(source))
+
     def _pyramid(self, image: ImageLike, channels: str = "rgb") -> Pyramid:
-        if channels not in ("rgb", "bgr"):
+        if not isinstance(channels, str) or channels not in ("rgb", "bgr"):
             raise OptionError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
         if isinstance(image, str | os.PathLike):
             path = os.fspath(image)
-            check_size(self._model, self.min_height, *image_size(path), path)
+            check_size(self._model, self.min_height, *_image_size(path), path)
             return self._cascade.pyramid(read_image(path))
         pixels = as_pixels(image)
         check_size(self._model, self.min_height, pixels.shape[1], pixels.shape[0])
         return self._cascade.pyramid(pixels, bgr=channels == "bgr")
+
+
+def _image_size(path: str) -> tuple[int, int]:
+    try:
+        return image_size(path)
+    except PedhogError:
+        if any(source.kind in (Kind.VIDEO, Kind.LIVE) for source in resolve([path])):
+            raise OptionError(
+                f"{without_password(path)}: detect takes one image; "
+                "for video, loop over Detector.stream(...)"
+            ) from None
+        raise

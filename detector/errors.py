@@ -10,9 +10,12 @@ _POSITIVE: _Range = (Real, lambda value: 0 < value < math.inf, "above 0")
 _COUNT: _Range = (Integral, lambda value: value >= 0, "at least 0")
 _RANGES: dict[str, _Range] = {
     "aspect": _POSITIVE,
+    "every": (Integral, lambda value: value >= 1, "at least 1"),
+    "fps": _POSITIVE,
     "ignore_below": (Real, lambda value: value >= 0, "at least 0"),
     "object_aspect": (Real, lambda value: 0.05 <= value <= 20, "from 0.05 to 20"),
     "object_fill": (Real, lambda value: 0 < value <= 1, "above 0 and at most 1"),
+    "reconnect": (Real, lambda value: value >= 0, "0 or more seconds, or forever"),
     "rounds": _COUNT,
     "seed": _COUNT,
     "threshold": (Real, math.isfinite, "a finite number"),

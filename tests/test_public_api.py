@@ -78,6 +78,9 @@ ADDED_SIGNATURES["Detections"] = SIGNATURES["Detections"] + ", ids=None"
 ADDED_SIGNATURES["Model.save"] = "path"
 
 # Streams and the pipeline
+ADDED_MEMBERS |= {"stream"}
+ADDED_SIGNATURES["Detector.stream"] = "source, *, start=0.0, end=None, every=1, reconnect=None"
+ADDED_OPTIONS["detect"] = "--reconnect --append"
 
 # Tracking
 

@@ -1,14 +1,37 @@
-"""Messages and progress bars, all on stderr."""
+"""Messages and progress bars, all on stderr, and results on stdout."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from detector.errors import PedhogError, cause
 from detector.runtime.progress import Progress
 
 
+class ReaderGone(Exception):
+    """The program reading our output has had enough, as `head` does."""
+
+
+def write_stdout(text: str) -> None:
+    encoding = sys.stdout.encoding or "utf-8"
+    try:
+        sys.stdout.write(text.encode(encoding, "backslashreplace").decode(encoding))
+        sys.stdout.flush()
+    except OSError as error:
+        # Python flushes once more as it exits, and would report that failure as well.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            raise ReaderGone from error
+        raise PedhogError(f"cannot write the results: {cause(error)}") from error
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
+
+
 def say(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # whole, from whichever thread
 
 
 def complain(message: str) -> None:

@@ -1,15 +1,25 @@
 """`pedhog detect`"""
 
 import math
+import sys
+from collections.abc import Sequence
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from detector import defaults
 from detector.cli import options
+from detector.cli.console import complain, counted, say, write_stdout
+from detector.errors import OptionError, check_ranges
+
+if TYPE_CHECKING:
+    from detector.cli.running import RunLoop
+    from detector.detector import Detector
+    from detector.media.inputs import Source
+    from detector.results.file import ResultFile
 
 EXAMPLE = "pedhog detect photos/ clip.mp4 --draw drawn/ --out people.jsonl"
 
@@ -22,12 +32,11 @@ class FormatName(StrEnum):
     mot = "mot"
 
 
-_INPUT_HELP = "Images, folders, globs, video files, stream URLs, or camera:N."
 _FORMAT_HELP = "Default: by the ending of --out, else a table on a terminal and jsonl in a pipe."
 
 
 def detect(
-    inputs: Annotated[list[str], Argument(metavar="INPUT", help=_INPUT_HELP)],
+    inputs: options.Inputs,
     model: options.ModelOption = defaults.MODEL,
     preset: options.Preset = options.DEFAULT_PRESET,
     threshold: options.Threshold = None,
@@ -41,29 +50,33 @@ def detect(
         Path | None, Option(metavar="LABELS.json", help="COCO labels that give the images' ids.")
     ] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the JSON lines in --out.")] = False,
-    draw: Annotated[
-        Path | None, Option(metavar="DIR", help="Write images and videos with their boxes here.")
-    ] = None,
-    show: Annotated[bool, Option("--show", help="Preview in a window.")] = False,
-    start: Annotated[float, Option(metavar="SECONDS", help="Where each video starts.")] = 0.0,
-    end: Annotated[float | None, Option(metavar="SECONDS", help="Where it ends.")] = None,
-    every: Annotated[int, Option(metavar="N", min=1, help="Scan every Nth frame.")] = 1,
+    draw: options.Draw = None,
+    show: options.Show = False,
+    start: options.Start = 0.0,
+    end: options.End = None,
+    every: options.Every = 1,
+    reconnect: options.Reconnect = None,
+    append: Annotated[bool, Option("--append", help="Add to what --out already holds.")] = False,
 ) -> None:
     """Find people in images, video and live streams."""
-    from detector.cli.console import complain
-    from detector.cli.detect_output import choose_output
-    from detector.cli.detect_run import Run
+    from detector.cli.running import RunLoop
     from detector.detector import Detector
     from detector.media.frames import Selection
     from detector.media.inputs import resolve
-    from detector.pipeline.drawn_paths import DrawnPaths
+    from detector.pipeline.drawn_paths import DrawnPaths, check_results_path
     from detector.pipeline.pipeline import Pipeline
+    from detector.results.resume import Checkpoint, note_settings, recover
     from detector.runtime.cluster import open_workers
     from detector.runtime.workers import thread_count
 
+    check_ranges(reconnect=reconnect)
     selection = Selection(start, math.inf if end is None else end, every)
     sources = resolve(inputs)
-    output = choose_output(sources, format_name, out, ids, resume, model)
+    name = _format_name(format_name, out)
+    _check_output(sources, name, out, ids, resume, append)
+    check_results_path(out, sources, model, ids)
+    is_unattended = append or reconnect is not None
+    results = _results(sources, name, out, ids, resume or append, is_unattended)
     scan = partial(
         Detector,
         preset=preset.value,
@@ -72,18 +85,121 @@ def detect(
         max_height=max_height,
     )
     threads = thread_count(threads)
-    shared = scan(model, threads=threads)
-    with open_workers(threads, scheduler) as workers:
+    finder = scan(model, threads=threads)
+    drawn = DrawnPaths(draw, sources, model, ids, out) if draw else None
+    with open_workers(threads, scheduler) as workers, results:
+        resumed = recover(out) if resume and out else Checkpoint()
+        if out and name == "jsonl" and not append:
+            settings = _settings(finder) | {
+                "preset": preset.value,
+                "start": start,
+                "end": end,
+                "every": every,
+            }
+            resumed.check(out, settings)
+            if not resumed.records and (out.is_file() or not out.exists()):
+                results.on_first_line = partial(note_settings, out, settings)
+        if resumed.records:
+            say(f"Resuming after {counted(resumed.records, 'record')}.")
         pipeline = Pipeline(
-            shared=shared,
-            single=scan(shared.model, threads=1),
-            workers=workers,
+            detect=scan(finder.model, threads=1).detect,
+            detect_alone=finder.detect,
             threads=threads,
+            workers=workers,
             selection=selection,
-            drawn=DrawnPaths(draw, sources) if draw else None,
-            for_preview=show,
+            reconnect=reconnect,
+            drawn=drawn,
+            keep_drawings=show,
+            resumed=resumed,
             notify=complain,
         )
-        status = Run(pipeline, sources, output).finish()
-    if status:
-        raise Exit(status)
+        loop = RunLoop(pipeline, sources)
+        loop.run(results)
+    if not loop.reader_left:
+        say(_summary(loop, finder))
+        loop.wait_for_window()
+    if loop.status:
+        raise Exit(loop.status)
+
+
+def _format_name(name: str | None, out: Path | None) -> str:
+    from detector.results.formats import format_by_ending
+
+    return name or (format_by_ending(out) if out else "table" if sys.stdout.isatty() else "jsonl")
+
+
+def _check_output(
+    sources: Sequence["Source"],
+    name: str,
+    out: Path | None,
+    ids: Path | None,
+    resume: bool,
+    append: bool,
+) -> None:
+    from detector.media.inputs import Kind
+
+    kinds = [source.kind for source in sources if source.kind is not Kind.FAILED]
+    if resume and (name != "jsonl" or out is None):
+        raise OptionError("--resume continues JSON lines, so it needs --out FILE.jsonl")
+    if resume and Kind.LIVE in kinds:
+        raise OptionError("--resume cannot continue a live source; --append adds to its file")
+    if append and resume:
+        raise OptionError("--append does not go with --resume")
+    if append and (name == "coco" or out is None):
+        raise OptionError("--append adds lines to a file, so it needs --out, and no COCO format")
+    if name == "mot" and len(kinds) > 1 and set(kinds) != {Kind.IMAGE}:
+        raise OptionError("MOT output holds one sequence: give one video, one folder, or images")
+    if ids and (name != "coco" or {Kind.VIDEO, Kind.LIVE} & set(kinds)):
+        raise OptionError("--ids is for still images with --format coco")
+
+
+def _results(
+    sources: Sequence["Source"],
+    name: str,
+    out: Path | None,
+    ids: Path | None,
+    append: bool,
+    is_unattended: bool,
+) -> "ResultFile":
+    from detector.media.inputs import Kind
+    from detector.results.file import ResultFile
+    from detector.results.formats import FORMATS, Coco, Csv
+
+    is_live = any(source.kind is Kind.LIVE for source in sources)
+    # Programs count CSV's columns, so the clock is added only beside an option that is as new.
+    form = Csv(live=is_live and is_unattended) if name == "csv" else FORMATS[name]()
+    if ids:
+        from detector.labels.coco import read_image_ids
+
+        form = Coco(read_image_ids(ids))
+    return ResultFile(form, out or write_stdout, growing=name == "jsonl" or is_live, append=append)
+
+
+def _settings(finder: "Detector") -> dict[str, Any]:
+    import hashlib
+
+    weights = b"".join(array.tobytes() for stage in finder.model.stages for array in stage.heads)
+    return {
+        "model": hashlib.sha256(weights).hexdigest(),
+        "threshold": finder.threshold,
+        "min_height": finder.min_height,
+        "max_height": finder.max_height,
+    }
+
+
+def _summary(loop: "RunLoop", finder: "Detector") -> str:
+    is_people = finder.model.label.lower() in ("person", "people", "pedestrian")
+    noun = ("person", "people") if is_people else ("object", "objects")
+    counts, seconds = {"image": loop.images, "frame": loop.frames}, loop.seconds
+    scanned = " and ".join(counted(n, what) for what, n in counts.items() if n) or "0 images"
+    tallest = "up" if finder.max_height is None else f"to {finder.max_height:g} px"
+    sentences = [
+        *(["Interrupted."] if loop.was_interrupted else []),
+        f"Found {counted(loop.found, *noun)} in {scanned}; {seconds:.1f} s, "
+        f"{sum(counts.values()) / seconds:.1f} a second.",
+        f"Scanned heights from {finder.min_height:g} px {tallest}.",
+        *loop.troubles(),
+    ]
+    if sum(counts.values()) and not loop.found:
+        sentences.append(f"For smaller {noun[1]}, lower --min-height.")
+    return " ".join(sentences)

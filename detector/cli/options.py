@@ -1,9 +1,10 @@
 """Options that several commands share."""
 
+import math
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from detector.defaults import PRESET, PresetName
 
@@ -11,6 +12,36 @@ DEFAULT_PRESET = PresetName(PRESET)
 
 _MODEL_HELP = "A model file, an OpenCV detector file, or a bundled name: pedestrian, dalal-triggs."
 
+
+def _seconds_or_forever(text: str) -> float:
+    try:
+        return math.inf if str(text).strip().lower() == "forever" else float(text)
+    except ValueError:
+        raise BadParameter(f"{text!r} is neither a number of seconds nor 'forever'") from None
+
+
+Inputs = Annotated[
+    list[str],
+    Argument(
+        metavar="INPUT",
+        help="Images, folders, globs, videos, stream URLs, camera:N, or - for stdin.",
+    ),
+]
+Draw = Annotated[
+    Path | None, Option(metavar="DIR", help="Write images and videos with their boxes here.")
+]
+Show = Annotated[bool, Option("--show", help="Preview in a window.")]
+Start = Annotated[float, Option(metavar="SECONDS", help="Where each video starts.")]
+End = Annotated[float | None, Option(metavar="SECONDS", help="Where it ends.")]
+Every = Annotated[int, Option(metavar="N", min=1, help="Scan every Nth frame.")]
+Reconnect = Annotated[
+    float | None,
+    Option(
+        metavar="SECONDS|forever",
+        parser=_seconds_or_forever,
+        help="How long to keep trying a live source that is down.",
+    ),
+]
 ModelArgument = Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)]
 ModelOption = Annotated[str, Option("--model", metavar="M", help=_MODEL_HELP)]
 Preset = Annotated[PresetName, Option(help="The balance of speed and accuracy.")]

@@ -10,7 +10,12 @@ from detector.detections import Detections
 from detector.errors import PedhogError
 from detector.labels.labelled import LabelledImage, LabelSet
 from detector.labels.locating import folded
-from detector.results.reading import Record, holds_coco_results, read_coco_results, read_records
+from detector.results.reading import (
+    SavedRecord,
+    holds_coco_results,
+    read_coco_results,
+    read_records,
+)
 
 _NOTHING = Detections(np.empty((0, 4)), np.empty(0))
 
@@ -60,9 +65,11 @@ def _by_name(path: Path, images: list[LabelledImage], notes: list[str]) -> list[
     return [_checked(paired[image], image) if image in paired else _NOTHING for image in images]
 
 
-def _pairs(records: list[Record], images: list[LabelledImage]) -> dict[LabelledImage, Record]:
+def _pairs(
+    records: list[SavedRecord], images: list[LabelledImage]
+) -> dict[LabelledImage, SavedRecord]:
     """Pair equal stems. Where those repeat, the paths that end most alike go together."""
-    groups: dict[str, tuple[list[LabelledImage], list[Record]]] = defaultdict(lambda: ([], []))
+    groups: dict[str, tuple[list[LabelledImage], list[SavedRecord]]] = defaultdict(lambda: ([], []))
     for image in images:
         groups[_stem(str(image.path))][0].append(image)
     for record in records:
@@ -70,7 +77,7 @@ def _pairs(records: list[Record], images: list[LabelledImage]) -> dict[LabelledI
         stem = _stem(record.source) if record.frame is None else str(record.frame + 1)
         groups[stem][1].append(record)
 
-    paired: dict[LabelledImage, Record] = {}
+    paired: dict[LabelledImage, SavedRecord] = {}
     for same_images, same_records in groups.values():
         candidates = [(_likeness(*pair), *pair) for pair in product(same_images, same_records)]
         while candidates:
@@ -93,14 +100,14 @@ def _stem(name: str) -> str:
     return stem.lstrip("0") if stem.isdecimal() else stem
 
 
-def _likeness(image: LabelledImage, record: Record) -> tuple[int, bool]:
+def _likeness(image: LabelledImage, record: SavedRecord) -> tuple[int, bool]:
     """How many folders the two paths end in alike, then whether their endings are equal too."""
     ours, theirs = PureWindowsPath(image.path), PureWindowsPath(record.source)
     same = [a == b for a, b in zip(ours.parts[-2::-1], theirs.parts[-2::-1], strict=False)]
     return [*same, False].index(False), ours.name == theirs.name
 
 
-def _checked(record: Record, image: LabelledImage) -> Detections:
+def _checked(record: SavedRecord, image: LabelledImage) -> Detections:
     if record.found is None:
         raise PedhogError(f"{record.where}: the detector failed on {record.source}")
     if record.size and record.size != (image.width, image.height):

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from fractions import Fraction
+from numbers import Real
 from typing import TypeVar
 
-from detector.errors import OptionError
+from detector.errors import OptionError, check_ranges, check_type
 from detector.media.pictures import Picture
 
 Content = TypeVar("Content")
@@ -22,6 +24,24 @@ class Moment:
     duration: float
     """Until the next frame that was chosen."""
     pixel_aspect: Fraction | None = None
+    clock: datetime | None = None
+    """When a live frame arrived, with the local offset from UTC."""
+    gap: float | None = None
+    """For how many seconds before this frame its live source was lost."""
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A live source is lost. It is told when it is noticed, and again with its end."""
+
+    source: str
+    reason: str
+    start: float
+    """The time of the last frame before it, or 0 if the source was down from the start."""
+    start_clock: datetime
+    end: float | None = None
+    """The time of the first frame after it, or at which the source was given up."""
+    end_clock: datetime | None = None
 
 
 Frames = Iterator[tuple[Moment, Picture]]
@@ -37,6 +57,10 @@ class Selection:
     every: int = 1
 
     def __post_init__(self) -> None:
+        check_type("start", self.start, Real, "a number")
+        check_type("end", self.end, Real, "a number")
+        check_type("every", self.every, Real, "a whole number")
+        check_ranges(every=self.every)
         if not 0 <= self.start < self.end:
             raise OptionError("--start must be 0 or more, and --end must come after it")
 

@@ -1,4 +1,4 @@
-"""What each INPUT of `pedhog detect` stands for."""
+"""What each INPUT of a command stands for."""
 
 import glob
 import os
@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import takewhile
 from pathlib import Path
+from typing import Any
 
-from detector.errors import PedhogError
+from detector.errors import PedhogError, check_type
 from detector.files.folders import IMAGE_ENDINGS, iter_images
 
 VIDEO_ENDINGS = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".ogv", ".flv", ".wmv", ".asf"}
     | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".dav", ".mjpeg", ".264", ".h264", ".h265", ".hevc"}
+    | {".mjpg", ".265", ".vob", ".mxf"}
 )
+STDIN = "-"
 CAMERA = re.compile(r"camera:(\d+)")
 _URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?[]")
@@ -25,7 +28,10 @@ class Kind(Enum):
     IMAGE = auto()
     FOLDER = auto()
     VIDEO = auto()
+    SEQUENCE = auto()
+    """A folder of frames that is read as one video."""
     LIVE = auto()
+    """A camera, a URL or stdin: whatever can be read only once."""
     FAILED = auto()
 
 
@@ -37,6 +43,12 @@ class Source:
     base: str = ""
     """The folder that the user named, or in which they named the file or the pattern."""
     error: str = ""
+    fps: float = 0.0
+    """The rate of a sequence."""
+
+    @property
+    def is_stdin(self) -> bool:
+        return self.kind is Kind.LIVE and self.address == STDIN
 
     @property
     def name(self) -> str:
@@ -47,6 +59,14 @@ class Source:
 def resolve(inputs: Iterable[str]) -> list[Source]:
     """Expand patterns, and tell each input's kind. Folders are not read yet."""
     return [source for text in inputs for source in _resolve(text)]
+
+
+def resolve_argument(source: object) -> list[Source]:
+    """What a function's caller gave: one input or a list of them, as text or paths."""
+    inputs: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
+    for each in inputs:
+        check_type("source", each, str | os.PathLike, "a path, a pattern, a URL or 'camera:N'")
+    return resolve(map(os.fsdecode, inputs))
 
 
 def unfolded(sources: Iterable[Source], skip: Path | None = None) -> Iterator[Source]:
@@ -70,11 +90,22 @@ def without_password(url: str) -> str:
     return re.sub(r"(?i)((?:pass|pas|pwd|pw|token|key|secret|auth)\w*=)[^&]*", r"\1***", url)
 
 
+def is_video(path: Path) -> bool:
+    """By its ending. Where that says nothing, FFmpeg is asked for a second frame."""
+    if _is_media(path) or not path.is_file():
+        return path.suffix.lower() in VIDEO_ENDINGS
+    from detector.media.connections import holds_video
+
+    return holds_video(path)
+
+
 def _resolve(text: str) -> list[Source]:
     if _URL.match(text) or CAMERA.fullmatch(text):
         return [Source(Kind.LIVE, text)]
     if os.path.exists(text):  # noqa: PTH110 (Path("") exists, and Path raises on a long name)
         return [_existing(text, text if Path(text).is_dir() else str(Path(text).parent))]
+    if text == STDIN:
+        return [Source(Kind.LIVE, text)]
     if not _WILDCARD.search(text):
         return [Source(Kind.FAILED, text, error=f"{text}: no such file or folder")]
     if matches := _matches(text):
@@ -104,4 +135,4 @@ def _existing(address: str, base: str) -> Source:
     path = Path(address)
     if path.is_dir():
         return Source(Kind.FOLDER, address, base)
-    return Source(Kind.VIDEO if path.suffix.lower() in VIDEO_ENDINGS else Kind.IMAGE, address, base)
+    return Source(Kind.VIDEO if is_video(path) else Kind.IMAGE, address, base)

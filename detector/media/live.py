@@ -1,148 +1,279 @@
-"""Cameras and streams. A thread keeps decoding, and the reader takes the newest frame."""
+"""Cameras and streams. A thread for each keeps decoding, and the reader takes the newest frames."""
 
-import sys
+import math
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
 
 import av
 from av.container import InputContainer
 
-from detector.errors import PedhogError, cause
-from detector.media.decoding import Clock, VideoError, open_container, video_stream
-from detector.media.frames import Frames, Moment, Selection
-from detector.media.inputs import CAMERA, without_password
-from detector.media.video import read_container
+from detector.errors import PedhogError
+from detector.media import connections
+from detector.media.decoding import Clock, VideoError, video_stream
+from detector.media.frames import Gap, Moment, Selection
+from detector.media.inputs import without_password
+from detector.media.pictures import Picture
 from detector.media.video_pictures import VideoPictures
 
-TIMEOUT_SECONDS = 10.0
 RECONNECTIONS = 3
+"""Unless the caller says for how long to try."""
 PAUSE_SECONDS = 1.0
+LONGEST_PAUSE_SECONDS = 15.0
 HEALTHY_SECONDS = 60.0
 """A connection that lasts this long earns all its reconnections back."""
+ANSWER_SECONDS = 2.0
+"""How long a web address waits to learn whether the one before it is a file."""
+
+LiveItem = tuple[Moment, Picture] | Gap | PedhogError | None
+"""An error or None is a source's last item."""
+_FAILURES = (av.FFmpegError, OSError, VideoError)
 
 
-def read_live(address: str, selection: Selection, notify: Callable[[str], None]) -> Frames:
-    """The newest frame, each time one is asked for. Gaps in the index are skipped frames."""
-    name = without_password(address)
-    try:
-        container = _connect(address)
-        if container.duration and (container.size or 0) > 0:
-            with container:  # a file on a web server, which waits for us
-                yield from read_container(container, selection)
-            return
-        picture_of, due = VideoPictures(), 0
-        feed = _Feed(container, address, lambda message: notify(f"{name}: {message}"))
-        with closing(feed):
-            for moment, frame in selection.within(feed.newest()):
-                if moment.index >= due:
-                    due = moment.index + selection.every
-                    yield moment, picture_of(frame)
-    except (av.FFmpegError, OSError, VideoError) as error:
-        # Not chained: FFmpeg's error quotes the address with its password.
-        raise PedhogError(f"{name}: cannot read the stream: {_why(error)}") from None
+class LiveSources:
+    """Iterate for each item with its source's place. Sources that have one waiting take turns."""
 
+    def __init__(
+        self,
+        addresses: Sequence[str],
+        selection: Selection,
+        reconnect: float | None = None,
+        notify: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self._changed = threading.Condition()
+        self._feeds: list[_Feed] = []
+        on_the_web = None
+        for address in addresses:
+            feed = _Feed(address, selection, reconnect, notify, self._changed)
+            if connections.is_on_the_web(address):
+                feed.follows, on_the_web = on_the_web, feed
+            self._feeds.append(feed)
+        self._turns = deque(range(len(addresses)))
+        for feed in self._feeds:
+            feed.thread.start()
 
-def _connect(address: str) -> InputContainer:
-    if camera := CAMERA.fullmatch(address):
-        return _open_camera(int(camera[1]))
-    options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000"}
-    return open_container(address, options=options, timeout=TIMEOUT_SECONDS)
+    def __iter__(self) -> Iterator[tuple[int, LiveItem]]:
+        while self._turns:
+            with self._changed:
+                while (place := self._next_ready()) is None:
+                    self._changed.wait(0.5)  # Windows does not interrupt an endless wait
+                item = self._feeds[place].take()
+                self._turns.remove(place)
+                self._turns.append(place)
+            if item is None or isinstance(item, Exception):
+                self.drop(place)
+            if isinstance(item, Exception) and not isinstance(item, PedhogError):
+                raise item
+            yield place, item
 
+    def drop(self, place: int) -> None:
+        with self._changed:
+            if place in self._turns:
+                self._turns.remove(place)
+            self._feeds[place].closed.set()
+            self._changed.notify_all()
 
-def _open_camera(number: int) -> InputContainer:
-    if sys.platform == "darwin":
-        # AVFoundation's default of 29.97 frames a second is one that few cameras offer.
-        return open_container(f"{number}:none", format="avfoundation", options={"framerate": "30"})
-    if sys.platform == "win32":
-        return open_container(str(number), format="vfwcap")
-    return open_container(f"/dev/video{number}", format="v4l2", timeout=TIMEOUT_SECONDS)
+    def close(self) -> None:
+        for place in list(self._turns):
+            self.drop(place)
+        deadline = time.monotonic() + 0.5
+        for feed in self._feeds:
+            feed.thread.join(max(0, deadline - time.monotonic()))
 
-
-def _why(error: BaseException) -> str:
-    if isinstance(error, av.ExitError | TimeoutError):
-        return f"no frame came for {TIMEOUT_SECONDS:g} s"
-    return "there is no such camera" if isinstance(error, FileNotFoundError) else cause(error)
+    def _next_ready(self) -> int | None:
+        return next((place for place in self._turns if self._feeds[place].waiting), None)
 
 
 class _Feed:
-    def __init__(self, container: InputContainer, address: str, notify: Callable[[str], None]):
-        self._address, self._notify = address, notify
-        self._changed = threading.Condition()
-        self._waiting: tuple[Moment, av.VideoFrame] | None = None
-        self._error: Exception | None = None
-        self._closed = threading.Event()
-        self._next_index, self._last_time, self._last_arrival = 0, 0.0, 0.0
+    """The thread that keeps one source connected."""
+
+    def __init__(
+        self,
+        address: str,
+        selection: Selection,
+        reconnect: float | None,
+        notify: Callable[[str], None],
+        changed: threading.Condition,
+    ) -> None:
+        self._address, self._name = address, without_password(address)
+        self._selection, self._reconnect = selection, reconnect
+        self._notify, self._changed = notify, changed
+        self.waiting: deque[LiveItem | Exception] = deque()
+        self.closed = threading.Event()
+        self.follows: _Feed | None = None
+        self.has_begun = False
+        self.is_file: bool | None = None
+        self._next_index = self._due = 0
+        self._last_time, self._last_arrival, self._last_clock = 0.0, time.monotonic(), _now()
+        self._gap: Gap | None = None
+        self._unobserved: float | None = None
+        self._give_up_at = math.inf
         # A daemon, because a stalled read must not hold up Ctrl-C.
-        self._thread = threading.Thread(target=self._run, args=(container,), daemon=True)
-        self._thread.start()
+        self.thread = threading.Thread(target=self._run, name="pedhog-live", daemon=True)
 
-    def newest(self) -> Iterator[tuple[Moment, av.VideoFrame]]:
-        while True:
-            with self._changed:
-                while not (self._waiting or self._error):
-                    self._changed.wait(0.5)  # Windows does not interrupt an endless wait
-                taken, self._waiting = self._waiting, None
-            if taken:
-                yield taken
-            elif self._error:
-                raise self._error
+    def take(self) -> LiveItem | Exception:
+        item = self.waiting.popleft()
+        self._changed.notify_all()
+        if isinstance(item, Gap) and item.end is not None:
+            self._unobserved = (self._unobserved or 0) + item.end - item.start
+        if isinstance(item, tuple):
+            self._due = item[0].index + self._selection.every
+            if self._unobserved is not None:
+                item = replace(item[0], gap=round(self._unobserved, 3)), item[1]
+                self._unobserved = None
+        return item
 
-    def close(self) -> None:
-        self._closed.set()
-        self._thread.join(0.5)
-
-    def _run(self, container: InputContainer) -> None:
+    def _run(self) -> None:
+        last: Exception | None = None
         try:
-            self._stay_connected(container)
+            self._wait_for_turn()
+            self._stay_connected()
+        except _FAILURES as error:
+            # Not chained: FFmpeg's error quotes the address with its password.
+            last = PedhogError(f"{self._name}: cannot read the stream: {connections.why(error)}")
         except Exception as error:
-            with self._changed:
-                self._error = error
-                self._changed.notify()
+            last = error
+        self._end_gap(self._time_now())
+        self._put(last)
 
-    def _stay_connected(self, first: InputContainer | None) -> None:
-        attempts = 0
-        while not self._closed.is_set():
-            began = time.monotonic()
+    def _wait_for_turn(self) -> None:
+        """Files on web servers are read one after another, as local ones are."""
+        with self._changed:
+            if earlier := self.follows:
+                self._changed.wait_for(lambda: earlier.has_begun)
+                self._changed.wait_for(
+                    lambda: earlier.is_file is not None or earlier.closed.is_set(), ANSWER_SECONDS
+                )
+                self._changed.wait_for(lambda: not earlier.is_file or earlier.closed.is_set())
+            self.has_begun = True
+            self._changed.notify_all()
+
+    def _stay_connected(self) -> None:
+        attempts, said = 0, ""
+        while not self.closed.is_set():
+            began, first_index = time.monotonic(), self._next_index
             try:
-                with first or _connect(self._address) as container:
-                    self._receive(container)
+                with connections.connect(self._address) as container:
+                    if self._is_a_file(container):
+                        return self._read_whole(container)
+                    if self._receive(container):
+                        return None
                 reason = "the stream ended"
-            except (av.FFmpegError, OSError, VideoError) as error:
-                reason = _why(error)
-            if self._closed.is_set():
-                return
-            first = None
+            except _FAILURES as error:
+                never_opened = self.is_file is None and self._reconnect is None
+                if never_opened or self.is_file or connections.is_hopeless(self._address, error):
+                    raise
+                reason = connections.why(error)
+            if self.closed.is_set():
+                break
             attempts = 1 if self._last_arrival - began > HEALTHY_SECONDS else attempts + 1
+            if self._reconnect is not None and self._next_index > first_index:
+                attempts, said = 1, ""
+            pause, message = self._next_try(attempts, reason)
+            self._begin_gap(reason)
+            if message != said:  # a camera may be down for days
+                self._notify(f"{self._name}: {(said := message)}")
+            if self._reconnect is not None and self._time_now() + pause >= self._selection.end:
+                self.closed.wait(max(0, self._selection.end - self._time_now()))
+                if not self._next_index:
+                    raise VideoError(reason)
+                break
+            self.closed.wait(pause)
+        return None
+
+    def _next_try(self, attempts: int, reason: str) -> tuple[float, str]:
+        """How long to wait and what to say. It raises when it is time to give up."""
+        if self._reconnect is None:
             if attempts > RECONNECTIONS:
                 raise VideoError(f"{reason}; gave up after {RECONNECTIONS} reconnections")
-            self._notify(f"{reason}; reconnecting ({attempts} of {RECONNECTIONS})")
-            self._closed.wait(PAUSE_SECONDS * attempts)
+            message = f"{reason}; reconnecting ({attempts} of {RECONNECTIONS})"
+            return PAUSE_SECONDS * attempts, message
+        if self._gap is None:
+            self._give_up_at = time.monotonic() + self._reconnect
+        if (left := self._give_up_at - time.monotonic()) <= 0:
+            raise VideoError(f"{reason}; gave up after {self._reconnect:g} s")
+        pause = min(PAUSE_SECONDS * 2 ** min(attempts - 1, 30), LONGEST_PAUSE_SECONDS, left)
+        limit = "" if self._reconnect == math.inf else f" for up to {self._reconnect:g} s"
+        return pause, f"{reason}; reconnecting{limit}"
 
-    def _receive(self, container: InputContainer) -> None:
+    def _is_a_file(self, container: InputContainer) -> bool:
+        with self._changed:
+            self.is_file = not self._next_index and connections.is_file(self._address, container)
+            self._changed.notify_all()
+        return self.is_file
+
+    def _read_whole(self, container: InputContainer) -> None:
+        """A file or a pipe waits for us, so no frame is skipped."""
+        for frame in connections.read_whole(self._address, container, self._selection):
+            with self._changed:
+                self._changed.wait_for(lambda: not self.waiting or self.closed.is_set())
+            if self.closed.is_set():
+                return
+            self._end_gap(self._time_now())
+            self._put(frame)
+
+    def _receive(self, container: InputContainer) -> bool:
+        """Whether the selection's end has come."""
         stream = video_stream(container)
         stream.thread_count = 1  # more threads would hold frames back
-        clock, began = None, time.monotonic()
+        by_arrival = connections.lacks_timestamps(container)
+        clock, began, picture_of = None, time.monotonic(), VideoPictures()
         for packet in container.demux():
-            if self._closed.is_set():
-                return
-            if time.monotonic() - max(began, self._last_arrival) > TIMEOUT_SECONDS:
+            if self.closed.is_set():
+                return True
+            if time.monotonic() - max(began, self._last_arrival) > connections.TIMEOUT_SECONDS:
                 raise TimeoutError  # sound or noise comes, but no picture
             if packet.stream.index != stream.index:
                 continue
             with suppress(av.InvalidDataError):  # the next key frame repairs a lost packet
                 for frame in stream.decode(packet):
-                    clock = clock or Clock(stream, self._next_index, self._time_now())
-                    self._publish(clock.place(frame), frame)
+                    now = self._time_now() if self._next_index or self._gap else 0.0
+                    is_first = clock is None
+                    clock = clock or Clock(stream, self._next_index, now)
+                    moment = clock.place(frame)
+                    if by_arrival and not is_first:
+                        pace = max(now - self._last_time, 0.001)
+                        moment = replace(moment, time=round(now, 6), duration=pace)
+                    if moment.time >= self._selection.end:
+                        return True
+                    self._publish(moment, picture_of(frame))
+        return False
 
     def _time_now(self) -> float:
         """Time runs on through an outage."""
-        return self._last_time + time.monotonic() - self._last_arrival if self._next_index else 0.0
+        return self._last_time + time.monotonic() - self._last_arrival
 
-    def _publish(self, moment: Moment, frame: av.VideoFrame) -> None:
+    def _publish(self, moment: Moment, picture: Picture) -> None:
+        if self._gap and self._reconnect is not None:
+            self._notify(f"{self._name}: connected after {moment.time - self._gap.start:.0f} s")
+        self._end_gap(moment.time)
         self._next_index, self._last_time = moment.index + 1, moment.time
-        self._last_arrival = time.monotonic()
+        self._last_arrival, self._last_clock = time.monotonic(), _now()
         with self._changed:
-            self._waiting = moment, frame
-            self._changed.notify()
+            if moment.time >= self._selection.start and moment.index >= self._due:
+                if self.waiting and isinstance(self.waiting[-1], tuple):
+                    self.waiting.pop()
+                self._put((replace(moment, clock=self._last_clock), picture))
+
+    def _begin_gap(self, reason: str) -> None:
+        if self._gap is None:
+            self._gap = Gap(self._name, reason, self._last_time, self._last_clock)
+            self._put(self._gap)
+
+    def _end_gap(self, now: float) -> None:
+        if self._gap:
+            self._put(replace(self._gap, end=round(now, 6), end_clock=_now()))
+            self._gap = None
+
+    def _put(self, item: LiveItem | Exception) -> None:
+        with self._changed:
+            self.waiting.append(item)
+            self._changed.notify_all()
+
+
+def _now() -> datetime:
+    return datetime.now().astimezone()

@@ -57,6 +57,10 @@ class ImageFile(Picture):
     def size(self) -> tuple[int, int]:
         return image_size(self._name) if self._rgb is None else super().size
 
+    def forget(self) -> None:
+        """Free the pixels. They are read again if they are asked for."""
+        self._rgb = None
+
     def _read(self) -> np.ndarray:
         try:
             return read_image(self._path)

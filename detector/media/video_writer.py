@@ -3,8 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
 from fractions import Fraction
+from itertools import count
 from pathlib import Path
 
 import av
@@ -16,16 +18,80 @@ from detector.errors import PedhogError, cause
 from detector.files.atomic import atomic_path
 from detector.media.frames import Moment
 
+SEGMENT_SECONDS = 600.0
 _TICKS_PER_SECOND = 90_000
 _QUEUED_FRAMES = 4
 _SMPTE_170M = 6
 # Without B-frames packets stay in order, so MP4 keeps each duration and so the total.
 _X264 = {"preset": "veryfast", "crf": "20", "bf": "0"}
+# The encoder holds no frame back, and each second goes to the disk as a playable fragment.
+_X264_LIVE = _X264 | {"tune": "zerolatency"}
+_FRAGMENTS = {
+    "movflags": "empty_moov+default_base_moof",
+    "frag_duration": "1000000",
+    "flush_packets": "1",
+}
+
+_AddFrame = Callable[[Moment, np.ndarray], None]
 
 
 @contextmanager
-def write_video(path: Path, threads: int = 1) -> Iterator[Callable[[Moment, np.ndarray], None]]:
+def write_video(path: Path, threads: int = 1) -> Iterator[_AddFrame]:
     """Yield a function that queues an RGB frame. The file appears when the block succeeds."""
+    with (
+        _reporting(path),
+        atomic_path(path) as scratch,
+        _encoding(scratch, {"movflags": "faststart"}, _X264, threads) as add,
+    ):
+        yield add
+
+
+@contextmanager
+def record_live(path: Path, threads: int = 1) -> Iterator[_AddFrame]:
+    """Like `write_video`, in files that play while they grow and are named by their start.
+
+    A new file begins after `SEGMENT_SECONDS`, and when the frames change their size.
+    """
+    segment = ExitStack()
+    write: _AddFrame | None = None
+    began, shape, named = 0.0, (0, 0), path
+
+    def add(moment: Moment, pixels: np.ndarray) -> None:
+        nonlocal write, began, shape, named
+        if write is None or moment.time - began >= SEGMENT_SECONDS or pixels.shape[:2] != shape:
+            with _reporting(named):
+                segment.close()
+            with _reporting(path):
+                named = _claim(path, moment.clock or datetime.now())
+            began, shape = moment.time, pixels.shape[:2]
+            with _reporting(named):
+                write = segment.enter_context(_encoding(named, _FRAGMENTS, _X264_LIVE, threads))
+        with _reporting(named):
+            write(moment, pixels)
+
+    try:
+        yield add
+    finally:  # what was recorded is kept, whatever ended the run
+        with _reporting(named):
+            segment.close()
+
+
+def _claim(path: Path, start: datetime) -> Path:
+    """A new, empty file. Clocks go back, and two runs may start in one second."""
+    stem = f"{path.stem}-{start:%Y%m%d-%H%M%S}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for number in count(1):
+        with suppress(FileExistsError):
+            named = path.with_stem(stem if number == 1 else f"{stem}_{number}")
+            named.touch(exist_ok=False)
+            break
+    return named
+
+
+@contextmanager
+def _encoding(
+    path: Path, muxing: dict[str, str], x264: dict[str, str], threads: int
+) -> Iterator[_AddFrame]:
     queued: deque[Future[None]] = deque()
 
     def add(moment: Moment, pixels: np.ndarray) -> None:
@@ -33,28 +99,32 @@ def write_video(path: Path, threads: int = 1) -> Iterator[Callable[[Moment, np.n
         if len(queued) > _QUEUED_FRAMES:
             queued.popleft().result()
 
+    container = av.open(str(path), "w", "mp4", options=muxing)
     try:
-        with atomic_path(path) as scratch:
-            container = av.open(str(scratch), "w", "mp4", options={"movflags": "faststart"})
-            try:
-                encoder = _Encoder(container, threads)
-                with ThreadPoolExecutor(1) as background:
-                    yield add
-                for frame in queued:
-                    frame.result()
-                encoder.encode(None)
-                container.close()
-            finally:
-                with suppress(av.FFmpegError):  # the first failure is the one to report
-                    container.close()
-    except av.FFmpegError as error:
+        encoder = _Encoder(container, x264, threads)
+        with ThreadPoolExecutor(1) as background:
+            yield add
+        for frame in queued:
+            frame.result()
+        encoder.encode(None)
+        container.close()
+    finally:
+        with suppress(av.FFmpegError):  # the first failure is the one to report
+            container.close()
+
+
+@contextmanager
+def _reporting(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (av.FFmpegError, OSError) as error:
         raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
 
 
 class _Encoder:
-    def __init__(self, container: OutputContainer, threads: int) -> None:
+    def __init__(self, container: OutputContainer, x264: dict[str, str], threads: int) -> None:
         self._container = container
-        self._stream = container.add_stream("libx264", options=_X264)
+        self._stream = container.add_stream("libx264", options=x264)
         assert isinstance(self._stream, av.VideoStream)
         self._codec = self._stream.codec_context
         self._codec.thread_count = threads

@@ -1,4 +1,4 @@
-"""Where each drawn file goes: never on another, and never on an input."""
+"""Where results and drawn files go: never on another, and never on an input."""
 
 import os
 import re
@@ -7,28 +7,55 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from detector.errors import OptionError, PedhogError, cause
-from detector.files.folders import READABLE_ENDINGS, iter_files
-from detector.media.inputs import Kind, Source
+from detector.files.atomic import protect_inputs
+from detector.files.folders import IMAGE_ENDINGS, READABLE_ENDINGS, iter_files
+from detector.media.inputs import VIDEO_ENDINGS, Kind, Source, unfolded
 from detector.results.resume import identity
 
+_FOLDERS = (Kind.FOLDER, Kind.SEQUENCE)
 _MARKER = ".pedhog-drawn"
 
 
-class DrawnPaths:
-    """Mirrors the inputs' paths, from the deepest folder that holds them all."""
+def check_results_path(path: Path | None, sources: Sequence[Source], *others: object) -> None:
+    """Refuse a file of text that would replace a source or another input, such as the model."""
+    if path is None:
+        return
+    if path.suffix.lower() in IMAGE_ENDINGS | VIDEO_ENDINGS:
+        raise OptionError(f"--out {path}: results are text; for pictures, use --draw DIR")
+    files = (each.address for each in unfolded(sources))
+    sequences = (each for each in sources if each.kind is Kind.SEQUENCE)
+    frames = (
+        frame
+        for each in sequences
+        for frame in iter_files(each.address)
+        if frame.suffix.lower() in IMAGE_ENDINGS | {".ini"}
+    )
+    stdin = ["/dev/stdin"] if any(each.is_stdin for each in sources) else []
+    if path.is_file():
+        protect_inputs([path], others, stdin, files, frames)
 
-    def __init__(self, folder: Path, sources: Sequence[Source]) -> None:
+
+class DrawnPaths:
+    """Mirrors the inputs' paths, from the deepest folder that holds them all.
+
+    `others` are further files that must stay, such as the model. None is passed over.
+    """
+
+    def __init__(self, folder: Path, sources: Sequence[Source], *others: str | Path | None) -> None:
         self.folder = folder
         named = [source for source in sources if source.base]
         self._root = _shared_folder({identity(source.base) for source in named})
-        self._files = {_real(source.address) for source in named if source.kind is not Kind.FOLDER}
-        self._folders = {_real(source.address) for source in named if source.kind is Kind.FOLDER}
+        self._folders = {_real(source.address) for source in named if source.kind in _FOLDERS}
+        self._files = {_real(source.address) for source in named} - self._folders
+        self._files |= {_real(other) for other in others if other}
+        if any(source.is_stdin for source in sources):
+            self._files.add(_real("/dev/stdin"))
         self._videos: set[Path] = set()
         self.nested = any(_real(folder).is_relative_to(outer) for outer in self._folders)
         """Whether the walk of an input folder will come upon this one, and must pass it by."""
         if _real(folder) in self._folders or (self.nested and self._holds_originals()):
             raise OptionError(f"--draw {folder} could overwrite inputs; name a new folder")
-        for source in named:
+        for source in (*named, *(source for source in sources if source.is_stdin)):
             if self._is_input(target := self._mirrored(source)):
                 raise OptionError(f"--draw {folder} would overwrite the input {target}")
         try:
@@ -51,11 +78,15 @@ class DrawnPaths:
         return target
 
     def _mirrored(self, source: Source) -> Path:
+        if source.is_stdin:
+            return self.folder / "stdin.mp4"
         if source.kind is Kind.LIVE:
             place = re.sub(r"^.*://(.*@)?|\?.*", "", source.name)
             return self.folder / (re.sub(r"\W+", "-", place).strip("-")[:100] + ".mp4")
         path = Path(identity(source.address))
         inner = path.relative_to(self._root or path.anchor)
+        if source.kind is Kind.SEQUENCE:
+            return self.folder / f"{inner if inner.parts else path.name}.mp4"
         endings, usual = (
             ({".mp4"}, ".mp4") if source.kind is Kind.VIDEO else (READABLE_ENDINGS, ".jpg")
         )

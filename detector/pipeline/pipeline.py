@@ -1,91 +1,339 @@
-"""Sources in, outcomes out, in order. This thread decodes while the workers detect."""
+"""The one loop over sources. This thread decodes and runs the steps while the workers detect."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain, groupby
 from pathlib import Path
+from typing import Any, Self
 
-from detector.detector import Detector
+import numpy as np
+
+from detector.detections import Detections
 from detector.errors import PedhogError
-from detector.media.frames import Frames, Selection
+from detector.media.frames import Gap, Selection
+from detector.media.images import write_image
 from detector.media.inputs import Kind, Source, unfolded
+from detector.media.pictures import ImageFile, Picture
 from detector.pipeline.drawn_paths import DrawnPaths
-from detector.pipeline.jobs import Job, Outcome, work
+from detector.pipeline.frame import Frame, Step
+from detector.plots.overlay import draw_detections
 from detector.results.record import Failure
-from detector.results.resume import Earlier
+from detector.results.resume import Checkpoint
 from detector.runtime.workers import Threads, Workers
+
+Detect = Callable[[np.ndarray], Detections]
+Draw = Callable[[Frame], np.ndarray]
+
+
+def draw_boxes(frame: Frame) -> np.ndarray:
+    return draw_detections(frame.image, frame.detections)
+
+
+@dataclass(eq=False)
+class _Lane:
+    """One source on its way through the pipeline."""
+
+    number: int
+    source: Source
+    last_recorded: int = -1
+    """By an earlier run. Frames up to this one are needed again only for the drawn video."""
+    drawn_path: Path | None = None
+    step: Step | None = None
+    video: Callable[..., None] | None = None
+    resources: ExitStack = field(default_factory=ExitStack)
+    has_failed: bool = False
+
+
+_Event = tuple[_Lane, Frame | Gap | Failure | None]
+"""None is the source's end."""
 
 
 @dataclass
 class Pipeline:
-    shared: Detector
-    """Has every thread, for pictures that come one at a time."""
-    single: Detector
-    """Has one thread, for pictures that are spread over the workers."""
-    workers: Workers
-    threads: int
-    selection: Selection
-    drawn: DrawnPaths | None
-    for_preview: bool
-    notify: Callable[[str], None]
-    _failed: int = -1
+    """Leaving its `with` block finishes the drawn videos, or after an error drops them."""
 
-    def remaining(self, sources: Sequence[Source], earlier: Earlier) -> Iterator[Source]:
-        """An unfinished video comes first, so that only the last one ever is unfinished."""
+    detect: Detect | None = None
+    """For pictures that are spread over the workers, so it should use one thread."""
+    detect_alone: Detect | None = None
+    """For pictures that come one at a time, so it may use every thread. Default: `detect`."""
+    step: Callable[[Source], Step] | None = None
+    threads: int = 1
+    workers: Workers | None = None
+    """Default: `threads` threads of this process."""
+    selection: Selection = field(default_factory=Selection)
+    reconnect: float | None = None
+    """For how many seconds a lost live source is tried. Default: a few times."""
+    draw: Draw = draw_boxes
+    drawn: DrawnPaths | None = None
+    keep_drawings: bool = False
+    """Whether frames come with their `drawing`."""
+    keep_images: bool = False
+    """Whether still images come with the pixels that were scanned, or are read again if asked."""
+    resumed: Checkpoint = field(default_factory=Checkpoint)
+    notify: Callable[[str], None] = lambda message: None
+    _open: dict[int, _Lane] = field(default_factory=dict, init=False)
+    _is_stopping: bool = field(default=False, init=False)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        with ExitStack() as stack:
+            while self._open:
+                stack.push(self._open.popitem()[1].resources)
+            stack.__exit__(*failure)
+
+    def remaining(self, sources: Sequence[Source]) -> Iterator[Source]:
+        """Each image, video and live source that `run` will read, in the order of their numbers."""
         skip = self.drawn.folder if self.drawn and self.drawn.nested else None
-        return chain(earlier.continued(sources), earlier.untouched(unfolded(sources, skip)))
+        # An unfinished video comes first, so that only the last one ever is unfinished.
+        yield from self.resumed.continued(sources)
+        yield from self.resumed.untouched(unfolded(_live_together(sources), skip))
 
-    def outcomes(
-        self, sources: Sequence[Source], earlier: Earlier
-    ) -> Generator[Outcome, None, None]:
-        """A source's outcomes end with its first failure."""
+    def run(
+        self,
+        sources: Sequence[Source],
+        hold: Callable[[], AbstractContextManager[None]] | None = None,
+    ) -> Generator[object, None, None]:
+        """Frames, gaps, failures and the steps' own items. A failure ends its source.
+
+        `hold` puts off Ctrl-C while a step or the reader is at work, so that the steps are in a
+        state to be flushed before the `KeyboardInterrupt` goes on.
+        """
+        is_busy = False
+        try:
+            with closing(self._events(sources)) as events:
+                for lane, event in events:
+                    with hold() if hold else nullcontext():
+                        is_busy = True
+                        yield from self._handle(lane, event)
+                        is_busy = False
+                    if self._is_stopping:
+                        break
+        except KeyboardInterrupt:
+            if hold and not is_busy:
+                yield from self._finish_all()
+            raise
+        yield from self._finish_all()
+
+    def frames(self, sources: Sequence[Source]) -> Generator[Frame, None, None]:
+        """For a caller's own loop: the frames alone. A failure is raised."""
+        with self, closing(self.run(sources)) as items:
+            for item in items:
+                if isinstance(item, Failure):
+                    raise PedhogError(item.error)
+                if isinstance(item, Frame):
+                    try:
+                        yield item
+                    except GeneratorExit:  # leaving the loop is no error, so videos are finished
+                        return
+
+    def stop(self) -> None:
+        """Read no further frame. What the steps have kept back still comes."""
+        self._is_stopping = True
+
+    # Sources and detection
+
+    def _events(self, sources: Sequence[Source]) -> Generator[_Event, None, None]:
+        lanes = (_Lane(number, source) for number, source in enumerate(self.remaining(sources)))
+        continued = self.resumed.continued(sources)
+        live: list[_Lane] = []
+        live_count = sum(source.kind is Kind.LIVE for source in sources)
+
+        def files() -> Iterator[_Event]:
+            for lane in lanes:
+                if lane.source.kind is not Kind.LIVE:
+                    if continued and lane.number == 0:
+                        lane.last_recorded = self.resumed.last_frame
+                    yield from self._read_file(lane)
+                    continue
+                live.append(lane)
+                if len(live) == live_count:
+                    return
+
+        workers = self.workers or Threads(self.threads)
         is_lone_image = [source.kind for source in sources] == [Kind.IMAGE]
-        numbered = enumerate(self.remaining(sources, earlier))
-        recorded = {0: earlier.last_frame} if earlier.continued(sources) else {}
-        for is_live, group in groupby(numbered, lambda pair: pair[1].kind is Kind.LIVE):
-            jobs = chain.from_iterable(
-                self._jobs(number, source, recorded.get(number, -1)) for number, source in group
-            )
-            if is_live or (is_lone_image and isinstance(self.workers, Threads)):
-                yield from self._until_failure(map(self._work(self.shared), jobs))
-            else:
-                yield from self._until_failure(self.workers.map(self._work(self.single), jobs))
+        alone = self.detect_alone or self.detect
+        if is_lone_image and isinstance(workers, Threads):
+            yield from self._scanned(files(), alone, Threads(1))
+            return
+        yield from self._scanned(files(), self.detect, workers)
+        if live:
+            if (last := _live_together(sources)[-1]).kind is not Kind.LIVE:
+                self.notify(f"{last.name}: it is read only when the live sources have ended")
+            with closing(self._read_live(live)) as events:
+                yield from self._scanned(events, alone, Threads(1))
+            yield from self._scanned(files(), self.detect, workers)
 
-    def _work(self, finder: Detector) -> Callable[[Job], Outcome]:
-        return partial(work, finder, self.for_preview)
-
-    def _until_failure(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
-        for outcome in outcomes:
-            if outcome.job.number != self._failed:
-                if isinstance(outcome.record, Failure):
-                    self._failed = outcome.job.number
-                yield outcome
-
-    def _jobs(self, number: int, source: Source, last_recorded: int) -> Iterator[Job]:
-        job = partial(Job, number, source.name)
+    def _read_file(self, lane: _Lane) -> Iterator[_Event]:
+        source = lane.source
         try:
             if source.kind is Kind.FAILED:
                 raise PedhogError(source.error)
-            drawn_path = self.drawn.of(source).absolute() if self.drawn else None
+            lane.drawn_path = self.drawn.of(source).absolute() if self.drawn else None
             if source.kind is Kind.IMAGE:
-                yield job(Path(source.address).absolute(), drawn_path=drawn_path)
+                yield lane, Frame(source.name, ImageFile(source.address), number=lane.number)
                 return
-            for moment, pixels in self._frames(source):
-                if number == self._failed:
+            # Imported here, so that photos do not wait for FFmpeg.
+            from detector.media.footage import Replay, read_footage
+
+            replay = Replay(source, self.selection)
+            lane.resources.callback(replay.close)
+            frame = partial(Frame, source.name, number=lane.number, replay=replay.picture)
+            for moment, picture in read_footage(source, self.selection, self._decoders()):
+                if lane.has_failed:
                     return
-                if drawn_path or moment.index > last_recorded:
-                    yield job(pixels.rgb, moment, drawn_path, moment.index <= last_recorded)
+                if lane.drawn_path or moment.index > lane.last_recorded:
+                    yield lane, frame(picture, moment, size=picture.size)
         except PedhogError as error:
-            yield job(error=str(error))
+            yield lane, Failure(source.name, str(error))
+        else:
+            yield lane, None
 
-    def _frames(self, source: Source) -> Frames:
-        # Imported here, so that photos do not wait for FFmpeg.
-        from detector.media.live import read_live
-        from detector.media.video import read_video
-
-        if source.kind is Kind.LIVE:
-            return read_live(source.address, self.selection, self.notify)
+    def _decoders(self) -> int:
+        if self.detect is None:
+            return self.threads
         # Decoding a frame takes about a quarter of the time of scanning it, or less.
-        decoders = min(self.threads, max(1, self.threads * self.selection.every // 4))
-        return read_video(source.address, self.selection, decoders)
+        return min(self.threads, max(1, self.threads * self.selection.every // 4))
+
+    def _read_live(self, lanes: list[_Lane]) -> Generator[_Event, None, None]:
+        from detector.media.live import LiveSources
+
+        for lane in lanes:
+            lane.drawn_path = self.drawn.of(lane.source).absolute() if self.drawn else None
+        addresses = [lane.source.address for lane in lanes]
+        with closing(LiveSources(addresses, self.selection, self.reconnect, self.notify)) as live:
+            for place, item in live:
+                lane = lanes[place]
+                name = lane.source.name
+                if isinstance(item, tuple):
+                    moment, picture = item
+                    yield lane, Frame(name, picture, moment, size=picture.size, number=lane.number)
+                else:
+                    yield lane, Failure(name, str(item)) if isinstance(item, PedhogError) else item
+                if lane.has_failed:
+                    live.drop(place)
+
+    def _scanned(
+        self, events: Iterator[_Event], detect: Detect | None, workers: Workers
+    ) -> Iterator[_Event]:
+        """Only pictures go to the workers. Their frames wait here."""
+        if detect is None:
+            yield from events
+            return
+        waiting: deque[_Event] = deque()
+
+        def jobs() -> Iterator[_Job | None]:
+            for lane, event in events:
+                waiting.append((lane, event))
+                if not isinstance(event, Frame):
+                    yield None
+                else:
+                    still = event.moment is None
+                    yield _Job(event.source, event.picture, still, lane.drawn_path)
+
+        keep_images = self.keep_images or self.keep_drawings
+        scan = partial(_scan, detect, self.draw if self.drawn else None, keep_images)
+        for result in workers.map(scan, jobs()):
+            lane, event = waiting.popleft()
+            if isinstance(event, Frame) and isinstance(result, dict):
+                event = replace(event, **result)
+            yield lane, result if isinstance(result, Failure) else event
+
+    # Steps and drawing
+
+    def _handle(self, lane: _Lane, event: Frame | Gap | Failure | None) -> Iterator[object]:
+        if lane.has_failed:
+            return
+        if isinstance(event, Frame) and event.moment is None:
+            yield replace(event, drawing=self.draw(event)) if self.keep_drawings else event
+            return
+        if isinstance(event, Frame | Gap):
+            try:
+                items = self._stepped(lane, event)
+            except PedhogError as error:
+                name, why = lane.source.name, str(error)
+                event = Failure(name, why if why.startswith(name) else f"{name}: {why}")
+            else:
+                yield from self._drawn(lane, items)
+                return
+        yield from self._finish(lane)
+        if event:
+            lane.has_failed = True
+            yield event
+
+    def _stepped(self, lane: _Lane, event: Frame | Gap) -> list[object]:
+        if lane.number not in self._open:
+            self._open[lane.number] = lane
+            lane.step = self.step(lane.source) if self.step else None
+        if isinstance(event, Gap):
+            return [*(lane.step.gap(event) if lane.step else ()), event]
+        return list(lane.step.feed(event)) if lane.step else [event]
+
+    def _finish(self, lane: _Lane) -> Iterator[object]:
+        """Before the next source's first record: resuming trusts that earlier videos are whole."""
+        if lane.step:
+            yield from self._drawn(lane, lane.step.flush())
+        self._open.pop(lane.number, None)
+        lane.resources.close()
+
+    def _finish_all(self) -> Iterator[object]:
+        for lane in list(self._open.values()):
+            yield from self._finish(lane)
+
+    def _drawn(self, lane: _Lane, items: Iterable[object]) -> Iterator[object]:
+        for item in items:
+            if isinstance(item, Gap) and item.end is None and lane.video:
+                lane.resources.close()  # an outage may be long, so the recording ends here
+                lane.video = None
+            if not (isinstance(item, Frame) and item.moment):
+                yield item
+                continue
+            drawing = self.draw(item) if lane.drawn_path or self.keep_drawings else None
+            if lane.drawn_path and drawing is not None:
+                if lane.video is None:
+                    from detector.media.video_writer import record_live, write_video
+
+                    writer = record_live if item.clock else write_video
+                    lane.video = lane.resources.enter_context(writer(lane.drawn_path, self.threads))
+                lane.video(item.moment, drawing)
+            if item.moment.index > lane.last_recorded:
+                yield replace(item, drawing=drawing) if self.keep_drawings else item
+
+
+def _live_together(sources: Sequence[Source]) -> list[Source]:
+    """The live sources move up to the first of them, since they all run at once."""
+    first = next((at for at, each in enumerate(sources) if each.kind is Kind.LIVE), len(sources))
+    return [*sources[:first], *sorted(sources[first:], key=lambda each: each.kind is not Kind.LIVE)]
+
+
+@dataclass(frozen=True)
+class _Job:
+    source: str
+    picture: Picture
+    is_still: bool
+    drawn_path: Path | None
+
+
+def _scan(
+    detect: Detect, draw: Draw | None, keep_images: bool, job: _Job | None
+) -> dict[str, Any] | Failure | None:
+    """On a thread or a cluster's worker alike. A still image has no step, so it is drawn here."""
+    if job is None:
+        return None
+    try:
+        pixels = job.picture.rgb
+    except PedhogError as error:
+        return Failure(job.source, str(error) if job.is_still else f"{job.source}: {error}")
+    try:
+        found = detect(pixels)
+    except PedhogError as error:
+        return Failure(job.source, f"{job.source}: {error}")
+    size = job.picture.size
+    if job.is_still and job.drawn_path and draw:
+        write_image(job.drawn_path, draw(Frame(job.source, job.picture, None, found, size)))
+    if isinstance(job.picture, ImageFile) and job.is_still and not keep_images:
+        job.picture.forget()
+    return {"detections": found, "size": size}

@@ -1,15 +1,113 @@
-"""Where the results' text goes."""
+"""Where the results' text goes: one writer at a time, and never at the cost of earlier results."""
 
+import json
+import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Any, Self
+
+from filelock import FileLock, Timeout
 
 from detector.errors import PedhogError, cause
 from detector.files.atomic import atomic_path
+from detector.results.formats import Format
+from detector.results.record import Failure, Record
+
+Write = Callable[[str], None]
+_LONGEST_LINE = 2**22
+
+
+class ResultFile:
+    """Records in a format, to a path or a function. A path is locked during the `with` block.
+
+    A file that is not `growing` appears whole when the block succeeds. Unless it is appended to,
+    an earlier file stays as it was until there is a record to replace it.
+    """
+
+    def __init__(
+        self, form: Format, target: Path | Write, *, growing: bool = False, append: bool = False
+    ) -> None:
+        self._format, self._target = form, target
+        self._growing, self._append = growing or append, append
+        self._stack = ExitStack()
+        self._write: Write | None = None
+        self._held = ""
+        self.path = target if isinstance(target, Path) else None
+        self.kept_earlier = False
+        self.on_first_line: Callable[[str], None] | None = None
+        """Told what the first record of a new file is."""
+
+    def __enter__(self) -> Self:
+        if self.path:
+            self._stack.enter_context(locked(self.path))
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._stack.__exit__(*failure)
+
+    def begin(self) -> None:
+        if self._append or not (self.path and self.path.is_file()):
+            self._open()
+
+    def text(self, record: Record | Failure) -> str:
+        if isinstance(record, Failure):
+            return self._format.failure(record)
+        return self._format.record(record)
+
+    def write(self, record: Record | Failure, text: str | None = None) -> None:
+        """`text` is for a caller that has already asked for it."""
+        self._held += self.text(record) if text is None else text
+        if self._write is None and isinstance(record, Failure):
+            return
+        self._flush()
+
+    def finish(self, has_read_all: bool = True) -> None:
+        if self._write is None and not has_read_all:
+            self.kept_earlier = True
+            return
+        write = self._flush()
+        for text in self._format.ending():
+            write(text)
+
+    def _flush(self) -> Write:
+        write = self._write or self._open()
+        text, self._held = self._held, ""
+        if text and self.on_first_line:
+            self.on_first_line(text.partition("\n")[0])
+            self.on_first_line = None
+        write(text)
+        return write
+
+    def _open(self) -> Write:
+        header = self._format.header
+        if not isinstance(self._target, Path):
+            self._write = self._target
+        else:
+            if self._append and (last := mend_log(self._target, header, self._format.start)):
+                try:
+                    self._format.go_on(last)
+                except ValueError:
+                    raise PedhogError(f"{self.path}: cannot append: its format differs") from None
+                header = ""
+            opened = open_text(self._target, growing=self._growing, append=self._append)
+            self._write = self._stack.enter_context(opened)
+        self._write(header)
+        return self._write
 
 
 @contextmanager
-def open_results(path: Path, *, growing: bool, append: bool) -> Iterator[Callable[[str], None]]:
+def open_log(path: Path, header: str = "", *, append: bool, start: str = "") -> Iterator[Write]:
+    """A locked file of lines that grows, such as events. Only a new one gets the `header`."""
+    with locked(path):
+        has_lines = append and mend_log(path, header, start)
+        with open_text(path, growing=True, append=append) as write:
+            write("" if has_lines else header)
+            yield write
+
+
+@contextmanager
+def open_text(path: Path, *, growing: bool, append: bool) -> Iterator[Write]:
     """Yield a function that writes text. Unless `growing`, the file appears whole at the end."""
 
     def write(text: str) -> None:
@@ -19,14 +117,81 @@ def open_results(path: Path, *, growing: bool, append: bool) -> Iterator[Callabl
                 data = data[file.write(data) :]
 
     with _reporting(path):
-        is_device_or_pipe = path.exists() and not path.is_file()
+        is_direct = growing or _is_device_or_pipe(path)
         if not path.parent.exists():
             path.parent.mkdir(parents=True)
-    with nullcontext(path) if growing or is_device_or_pipe else atomic_path(path) as target:
+    with nullcontext(path) if is_direct else atomic_path(path) as target:
         with _reporting(path):
             file = target.open("ab" if append else "wb", buffering=0)
         with file:
             yield write
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Refuse a second writer. The system drops the lock of a process that is killed."""
+    lock = FileLock(companion(path, "lock"), timeout=0)
+    with _reporting(path):
+        # A device has many writers, and a folder that takes no new file has no room for a lock.
+        folder = Path(lock.lock_file).parent
+        if not _is_device_or_pipe(path) and (os.access(folder, os.W_OK) or not path.exists()):
+            if not folder.exists():
+                folder.mkdir(parents=True)
+            try:
+                lock.acquire()
+            except Timeout:
+                raise PedhogError(f"{path}: another run is writing this file") from None
+    try:
+        yield
+    finally:
+        if lock.is_locked:
+            with suppress(OSError):  # Windows removes it on release
+                Path(lock.lock_file).unlink()
+            lock.release()
+
+
+def companion(path: Path, ending: str) -> Path:
+    """A hidden file that belongs to a result file, by whichever link that is named."""
+    real = Path(os.path.realpath(path))
+    name = os.fsdecode(os.fsencode(real.name)[-240:])
+    return real.with_name(f".{name}.{ending}")
+
+
+def mend_log(path: Path, header: str = "", start: str = "") -> str:
+    """Make a file fit to be appended to, and give its last line, if it has any.
+
+    It must begin with `header`, or else with `start`. A last line that a kill cut is dropped.
+    """
+    with _reporting(path):
+        if not path.is_file():
+            return ""
+        with path.open("rb+") as file:
+            first = file.readline(_LONGEST_LINE).decode("utf-8-sig", "replace").strip()
+            expected = header.strip() or start
+            is_cut = not file.peek(1) and expected.startswith(first)
+            if not (is_cut or (first == expected if header else first.startswith(expected))):
+                raise PedhogError(f"{path}: cannot append: it does not begin with {expected}")
+            offset = file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_LINE))
+            lines, feed, rest = file.read().rpartition(b"\n")
+            if rest and _is_whole(last := rest.decode("utf-8-sig", "replace"), expected, first):
+                file.write(b"\n")
+                return last
+            if rest:
+                file.truncate(offset + len(lines + feed))
+            return lines.rstrip().rpartition(b"\n")[2].decode("utf-8-sig", "replace")
+
+
+def _is_whole(line: str, expected: str, first: str) -> bool:
+    if not expected.startswith("{"):
+        columns = max(first.count(","), expected.count(","))
+        return line.count(",") >= columns and line.count('"') % 2 == 0
+    with suppress(ValueError, RecursionError):
+        return isinstance(json.loads(line), dict)
+    return False
+
+
+def _is_device_or_pipe(path: Path) -> bool:
+    return path.exists() and not path.is_file()
 
 
 @contextmanager

@@ -4,16 +4,27 @@ import csv
 import io
 import json
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
+from tempfile import SpooledTemporaryFile
 
 from detector.errors import PedhogError
-from detector.results.record import Failure, Record
+from detector.results.record import JSON_START, Failure, Record, clock_text
+
+BOX_COLUMNS = ("x0", "y0", "x1", "y1")
+FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 class Format:
+    """Records may be `tracked`, and so have ids, and `live`, and so have a clock."""
+
     header = ""
     footer = ""
+    start = ""
+    """How a file without a header begins."""
+
+    def __init__(self, *, tracked: bool = False, live: bool = False) -> None:
+        self._tracked, self._live = tracked, live
 
     def record(self, record: Record) -> str:
         raise NotImplementedError
@@ -21,21 +32,21 @@ class Format:
     def failure(self, failure: Failure) -> str:
         return ""
 
+    def go_on(self, last_line: str) -> None:
+        """Prepare to append to a file that ends so. `ValueError` if it is of another kind."""
+
+    def ending(self) -> Iterator[str]:
+        yield self.footer
+
 
 class JsonLines(Format):
+    start = JSON_START[0]
+
     def record(self, record: Record) -> str:
-        fields = {
-            "source": record.source,
-            "frame": record.frame,
-            "time": record.time,
-            "width": record.width,
-            "height": record.height,
-            "detections": [{"box": box, "score": score} for box, score in record.rounded()],
-        }
-        return json.dumps(fields) + "\n"
+        return json.dumps(record.to_json()) + "\n"
 
     def failure(self, failure: Failure) -> str:
-        return json.dumps({"source": failure.source, "error": failure.error}) + "\n"
+        return json.dumps(failure.to_json()) + "\n"
 
 
 class Table(Format):
@@ -46,21 +57,30 @@ class Table(Format):
     def record(self, record: Record) -> str:
         when = ("-", "-") if record.frame is None else (record.frame, f"{record.time:.2f}")
         source = record.source if record.source.isprintable() else repr(record.source)
-        rows = [(f"{score:.2f}", *map(round, box)) for box, score in record.rounded()]
+        rows = [
+            ("-" if score is None else f"{score:.2f}", *map(round, box))
+            for box, score, _ in record.rounded()
+        ]
         return "".join(self._ROW.format(*when, *row, source) for row in rows or [("-",) * 5])
 
 
 class Csv(Format):
-    header = "source,frame,time,width,height,x0,y0,x1,y1,score\n"
+    def __init__(self, *, tracked: bool = False, live: bool = False) -> None:
+        super().__init__(tracked=tracked, live=live)
+        columns = ["source", "frame", "time", "width", "height", *BOX_COLUMNS, "score"]
+        self.header = ",".join(columns + ["id"] * tracked + ["clock"] * live) + "\n"
 
     def record(self, record: Record) -> str:
-        is_formula = record.source.lstrip().startswith(("=", "+", "-", "@"))
+        is_formula = record.source.lstrip().startswith(FORMULA_STARTS)
         source = "'" + record.source if is_formula else record.source
         image = (source, record.frame, record.time, record.width, record.height)
+        clock = [record.clock and clock_text(record.clock)] * self._live
         text = io.StringIO()
         # Quoted, so that a spreadsheet that splits at semicolons keeps a name in one cell.
-        rows = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-        rows.writerows((*image, *box, score) for box, score in record.rounded())
+        csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(
+            (*image, *box, score, *[track] * self._tracked, *clock)
+            for box, score, track in record.rounded()
+        )
         return text.getvalue()
 
 
@@ -75,14 +95,48 @@ class _Numbered(Format):
 
 
 class Mot(_Numbered):
+    """A box that was filled in gets its track's mean score, so a file's rows wait for its end.
+
+    Live rows cannot wait, and get the mean so far.
+    """
+
+    def __init__(self, *, tracked: bool = False, live: bool = False) -> None:
+        super().__init__(tracked=tracked, live=live)
+        self._earlier_frames = 0
+        self._scores: dict[int, tuple[float, int]] = {}
+        self._waiting = SpooledTemporaryFile(2**20, "w+") if tracked and not live else None  # noqa: SIM115
+
     def record(self, record: Record) -> str:
         self.number += 1
-        frame = self.number if record.frame is None else record.frame + 1
-        # MOTChallenge counts pixels from 1 as well.
-        return "".join(
-            f"{frame},-1,{x0 + 1:.2f},{y0 + 1:.2f},{x1 - x0:.2f},{y1 - y0:.2f},{score},-1,-1,-1\n"
-            for (x0, y0, x1, y1), score in record.rounded()
-        )
+        frame = self.number if record.frame is None else self._earlier_frames + record.frame + 1
+        rows = []
+        for (x0, y0, x1, y1), score, track in record.rounded():
+            if track is not None and score is not None:
+                total, count = self._scores.get(track, (0.0, 0))
+                self._scores[track] = total + score, count + 1
+            # MOTChallenge counts pixels from 1 as well.
+            box = f"{x0 + 1:.2f},{y0 + 1:.2f},{x1 - x0:.2f},{y1 - y0:.2f}"
+            rows.append(f"{frame},{-1 if track is None else track},{box},{score},-1,-1,-1\n")
+        if self._waiting is None:
+            return "".join(map(self._scored, rows))
+        self._waiting.writelines(rows)
+        return ""
+
+    def go_on(self, last_line: str) -> None:
+        self._earlier_frames = self.number = int(last_line.partition(",")[0])
+
+    def ending(self) -> Iterator[str]:
+        if self._waiting:
+            with self._waiting as waiting:
+                waiting.seek(0)
+                while rows := waiting.readlines(2**16):
+                    yield "".join(map(self._scored, rows))
+
+    def _scored(self, row: str) -> str:
+        if ",None," not in row:
+            return row
+        total, count = self._scores.get(int(row.split(",")[1]), (0.0, 1))
+        return row.replace("None", str(round(total / count, 5)))
 
 
 class Coco(_Numbered):
@@ -90,6 +144,7 @@ class Coco(_Numbered):
     footer = "\n]\n"
 
     def __init__(self, ids: Mapping[str, int | str] | None = None) -> None:
+        super().__init__()
         self._separator = "\n"
         self._ids_given = ids is not None
         self._listed: dict[str, list[tuple[tuple[str, ...], int | str]]] = defaultdict(list)
@@ -101,7 +156,7 @@ class Coco(_Numbered):
         self.number += 1
         image_id = self._listed_id(record.source) if self._ids_given else self.number
         text = ""
-        for (x0, y0, x1, y1), score in record.rounded():
+        for (x0, y0, x1, y1), score, _ in record.rounded():
             box = [x0, y0, round(x1 - x0, 2), round(y1 - y0, 2)]
             result = {"image_id": image_id, "category_id": 1, "bbox": box, "score": score}
             text += self._separator + json.dumps(result)
@@ -123,6 +178,14 @@ class Coco(_Numbered):
         return best
 
 
-FORMATS = {"table": Table, "jsonl": JsonLines, "csv": Csv, "coco": Coco, "mot": Mot}
-FORMAT_BY_ENDING = {".csv": "csv", ".json": "coco", ".txt": "mot"}
-"""Any other ending gets JSON lines."""
+FORMATS: dict[str, type[Format]] = {
+    "table": Table,
+    "jsonl": JsonLines,
+    "csv": Csv,
+    "coco": Coco,
+    "mot": Mot,
+}
+
+
+def format_by_ending(path: Path) -> str:
+    return {".csv": "csv", ".json": "coco", ".txt": "mot"}.get(path.suffix.lower(), "jsonl")

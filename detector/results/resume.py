@@ -1,6 +1,7 @@
-"""What an earlier run has already written to its JSON lines."""
+"""What an earlier run has written to its JSON lines, and with which settings."""
 
 import codecs
+import hashlib
 import json
 import os
 from collections import Counter
@@ -8,22 +9,32 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from detector.errors import PedhogError, cause
+from detector.errors import OptionError, PedhogError, cause
+from detector.files.atomic import atomic_path
 from detector.media.inputs import Source
-
-_RECORD_START = b'{"source": '
+from detector.results.file import companion
+from detector.results.record import JSON_START, Failure, Record, from_json
 
 
 @dataclass
-class Earlier:
+class Checkpoint:
+    """How far a file of records has got."""
+
+    directory: str = ""
+    """Where its relative names start. Default: the working directory."""
+    settings: dict[str, Any] | None = None
+    """Of the run that began the file, if they are known."""
     finished: Counter[str] = field(default_factory=Counter)
     """How often each source is there. A file may be given twice."""
     unfinished: str | None = None
     """The video of the last line, which may have further frames."""
+    last_name: str = ""
     last_frame: int = -1
     records: int = 0
     failures: int = 0
+    videos: int = 0
 
     def continued(self, sources: Iterable[Source]) -> list[Source]:
         """The unfinished video, if it is one of these."""
@@ -37,14 +48,44 @@ class Earlier:
             else:
                 yield source
 
-    def add(self, source: str, frame: int | None, failed: bool) -> None:
-        key = identity(source)
+    def name_of(self, source: str) -> str:
+        """What the file calls a source, whichever directory this run is in."""
+        if not self.directory:
+            return source
+        if identity(source) == self.unfinished:
+            return self.last_name
+        with suppress(ValueError):  # on another drive
+            if not Path(source).is_absolute():
+                return os.path.relpath(source, self.directory)
+        return identity(source)
+
+    def add(self, record: Record | Failure) -> None:
+        key = identity(os.path.join(self.directory, record.source))  # noqa: PTH118 ("" is no ".")
+        failed = isinstance(record, Failure)
+        frame = None if isinstance(record, Failure) else record.frame
         continues = key == self.unfinished and (failed or (frame or 0) > self.last_frame)
         if not continues:
             self.finished[key] += 1
+            self.videos += frame is not None
         self.unfinished, self.last_frame = (None, -1) if frame is None else (key, frame)
+        self.last_name = record.source
         self.records += 1
         self.failures += failed
+
+    def check(self, path: Path, settings: dict[str, Any]) -> None:
+        """Refuse settings that would give other records than the earlier run's."""
+        for name, earlier in (self.settings or {}).items():
+            now = settings.get(name, earlier)
+            # A lone video may go on further than it was first asked to.
+            is_longer = name == "end" and earlier and (now is None or now > earlier)
+            if now == earlier or (is_longer and self.videos <= (self.unfinished is not None)):
+                continue
+            flag = f"--{name.replace('_', '-')}"
+            given = f"no {flag}" if earlier is None else f"{flag} {earlier}"
+            raise OptionError(
+                f"{path}: it was begun with {'another model' if name == 'model' else given}; "
+                "resume with the same, or choose another --out"
+            )
 
 
 def identity(name: str) -> str:
@@ -52,21 +93,30 @@ def identity(name: str) -> str:
     return os.path.abspath(name)  # noqa: PTH100 (two links to a file are two inputs)
 
 
-def recover(path: Path) -> Earlier:
-    """Read the records, and cut off a last line that a kill or a full disk left unfinished."""
-    earlier = Earlier()
+def note_settings(path: Path, settings: dict[str, Any], first_line: str) -> None:
+    """Beside the records, so that their readers meet nothing new."""
+    note, here = companion(path, "run"), Path.cwd()
+    directories = [str(here)]
+    with suppress(ValueError):  # the second holds when inputs and results move together
+        directories.append(os.path.relpath(here, note.parent))
+    content = {"first_line": _digest(first_line), "directories": directories, "settings": settings}
+    # Without the note, the file can still be resumed.
+    with suppress(PedhogError), atomic_path(note) as scratch:
+        scratch.write_text(json.dumps(content))
+
+
+def recover(path: Path) -> Checkpoint:
+    """Read the records. A last line that a kill or a full disk left unfinished does not count."""
+    checkpoint = Checkpoint()
     try:
-        with path.open("rb+") as file:
+        with path.open("rb") as file:
             for number, line in enumerate(file, 1):
                 if not (text := line.removeprefix(codecs.BOM_UTF8).strip()):
                     continue
                 if record := _parsed(text):
-                    earlier.add(*record)
-                    if not line.endswith(b"\n"):
-                        file.write(b"\n")
-                elif _is_cut_record(line):
-                    file.truncate(file.tell() - len(line))
-                else:
+                    checkpoint = checkpoint if checkpoint.records else _noted(path, text.decode())
+                    checkpoint.add(record)
+                elif not _is_cut_record(line):
                     raise PedhogError(
                         f"{path}: line {number} is not one JSON record of pedhog detect, "
                         "ended by a line feed, so the run cannot resume"
@@ -75,19 +125,32 @@ def recover(path: Path) -> Earlier:
         pass
     except OSError as error:
         raise PedhogError(f"{path}: cannot resume: {cause(error)}") from error
-    return earlier
+    return checkpoint
+
+
+def _noted(path: Path, first_line: str) -> Checkpoint:
+    """A note counts only for the file that it was written for, which its first line tells."""
+    note = companion(path, "run")
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        match json.loads(note.read_bytes()):
+            case {"first_line": digest, "directories": list(names), "settings": dict(settings)}:
+                if digest == _digest(first_line):
+                    places = [identity(str(note.parent / name)) for name in names]
+                    elsewhere = [] if identity(".") in places else places
+                    return Checkpoint(next(filter(os.path.isdir, elsewhere), ""), settings)
+    return Checkpoint()
+
+
+def _digest(line: str) -> str:
+    return hashlib.sha256(line.encode()).hexdigest()
 
 
 def _is_cut_record(line: bytes) -> bool:
-    has_line_end = b"\n" in line or b"\r" in line
-    return not has_line_end and _RECORD_START.startswith(line[: len(_RECORD_START)])
+    start, has_line_end = JSON_START.encode(), b"\n" in line or b"\r" in line
+    return not has_line_end and start.startswith(line[: len(start)])
 
 
-def _parsed(line: bytes) -> tuple[str, int | None, bool] | None:
-    with suppress(ValueError, RecursionError):
-        match json.loads(line.decode()):
-            case {"source": str(source), "error": _}:
-                return source, None, True
-            case {"source": str(source), "frame": int() | None as frame, "detections": list()}:
-                return source, frame, False
+def _parsed(line: bytes) -> Record | Failure | None:
+    with suppress(ValueError, RecursionError, PedhogError):
+        return from_json(json.loads(line.decode()), "")
     return None

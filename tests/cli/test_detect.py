@@ -186,9 +186,9 @@ def test_a_stream_is_recorded_without_its_password(pedhog, monkeypatch):
     assert (records[-1]["frame"], len(records[-1]["detections"])) == (79, 1)
     assert f"Skipped {80 - len(records)} live frame" in result.err
     assert (result.status, "gave up" in failure["error"]) == (1, True)
-    (video,) = Path("out").iterdir()
-    assert len(list(read_video(video, Selection()))) == len(records)
-    assert "sesame" not in result.out + result.err + video.name
+    videos = list(Path("out").iterdir())
+    assert sum(len(list(read_video(video, Selection()))) for video in videos) == len(records)
+    assert "sesame" not in result.out + result.err + str(videos)
 
 
 def test_a_photo_imports_nothing_that_it_does_not_need(pedhog):

@@ -1,13 +1,23 @@
 import threading
 from base64 import b64encode
+from contextlib import closing
 
 import pytest
 
 from detector.errors import PedhogError
-from detector.media import live
+from detector.media import connections, live
 from detector.media.frames import Selection
-from detector.media.live import read_live
+from detector.media.live import LiveSources
 from tests.media.videos import make_video, number_of, numbered, serving
+
+
+def read_live(address, selection, notify, reconnect=None):
+    with closing(LiveSources([address], selection, reconnect, notify)) as sources:
+        for _, item in sources:
+            if isinstance(item, PedhogError):
+                raise item
+            if isinstance(item, tuple):
+                yield item
 
 
 @pytest.fixture(autouse=True)
@@ -47,12 +57,11 @@ def test_it_reconnects_a_bounded_number_of_times_and_keeps_counting():
             moments.append(moment)
     assert [message[-8:] for message in messages] == ["(1 of 3)", "(2 of 3)", "(3 of 3)"]
     assert moments[-1].index == 19
-    assert moments[-1].time >= 4 * 4 / 25
     assert sorted(moments, key=lambda moment: moment.time) == moments
 
 
 def test_a_stall_times_out(monkeypatch):
-    monkeypatch.setattr(live, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(connections, "TIMEOUT_SECONDS", 1)
     monkeypatch.setattr(live, "RECONNECTIONS", 0)
 
     def camera(request, connection):
