@@ -53,12 +53,9 @@ def correction_towards(boxes: np.ndarray, targets: np.ndarray) -> np.ndarray:
     return np.hstack([shifts, np.log(sizes(targets)[..., 1:] / heights)])
 
 
-def corrected(
-    boxes: np.ndarray, corrections: np.ndarray, heights: tuple[float, float] = (0, np.inf)
-) -> np.ndarray:
-    """Apply (n, 3) corrections, keeping each box's height within `heights`."""
-    corrections = corrections.clip(-_LARGEST, _LARGEST)
-    size = sizes(boxes)
-    height = size[:, 1:]
-    scale = (height * np.exp(corrections[:, 2:])).clip(*heights) / height
-    return around(centres(boxes) + corrections[:, :2] * height, size * scale)
+def corrected(boxes: np.ndarray, corrections: np.ndarray) -> np.ndarray:
+    """Apply (n, 3) corrections."""
+    corrections, size = corrections.clip(-_LARGEST, _LARGEST), sizes(boxes)
+    return around(
+        centres(boxes) + corrections[:, :2] * size[:, 1:], size * np.exp(corrections[:, 2:])
+    )

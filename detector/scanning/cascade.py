@@ -169,12 +169,7 @@ class Cascade:
     def _candidates(
         self, windows: np.ndarray, outputs: np.ndarray, origins: np.ndarray
     ) -> Candidates:
-        boxes = corrected(windows, outputs[:, 1:], self.box_heights)
-        return Candidates(windows, outputs[:, 0], boxes, origins)
-
-    @property
-    def box_heights(self) -> tuple[float, float]:
-        return self.min_height, self.max_height
+        return Candidates(windows, outputs[:, 0], corrected(windows, outputs[:, 1:]), origins)
 
 
 def check_size(model: Model, min_height: float, width: int, height: int, name: str = "") -> None:

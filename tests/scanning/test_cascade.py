@@ -61,11 +61,13 @@ def test_the_floor_only_drops_what_scores_below_it():
     np.testing.assert_array_equal(run(cascade, floor)[-1].boxes, every[every.scores >= floor].boxes)
 
 
-def test_corrected_boxes_keep_within_the_heights():
-    found = run(Cascade(STAGES, Preset(1.2), 50, 60))[-1]
-    heights = sizes(found.boxes)[:, 1]
-    assert not np.allclose(found.boxes, found.windows)
-    assert 50 - 1e-9 <= heights.min() <= heights.max() <= 60 + 1e-9
+def test_the_heights_limit_the_scan_but_a_box_has_its_own_size():
+    smaller = replace(
+        STAGES[0], box_weights=0 * STAGES[0].box_weights, box_bias=np.log([1, 1, 0.8])
+    )
+    (found,) = run(Cascade((smaller,), Preset(1.2), 50, 55))
+    np.testing.assert_allclose(sizes(found.windows)[:, 1], 50)
+    np.testing.assert_allclose(sizes(found.boxes)[:, 1], 40)
 
 
 def test_a_correction_leads_to_its_target():
