@@ -1,11 +1,14 @@
 """Run one function over many items, in order, with a bounded number in flight."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 from detector.errors import OptionError
@@ -66,13 +69,30 @@ class Threads:
 
 
 def thread_count(threads: int | None) -> int:
-    """The number asked for, or else every core that this process may use."""
+    """The number asked for, or else every core that this process may use within its CPU quota."""
     if threads is None:
         usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-        return len(usable) or os.cpu_count() or 1
+        return min([len(usable) or os.cpu_count() or 1, *_quotas(Path("/"))])
     if threads < 1:
         raise OptionError(f"threads must be at least 1, not {threads}")
     return threads
+
+
+def _quotas(root: Path) -> Iterator[int]:
+    """The cores' worth of time that Linux grants our control group and each one above it."""
+    with suppress(OSError, ValueError):
+        for line in (root / "proc/self/cgroup").read_text().splitlines():
+            _, controllers, name = line.split(":", 2)
+            # Version 2 names no controllers, and has the quota and its period in one file.
+            files = ("cpu.cfs_quota_us", "cpu.cfs_period_us") if controllers else ("cpu.max",)
+            group = Path(name.lstrip("/"))
+            for inner in (group, *group.parents):
+                folder = root / "sys/fs/cgroup" / controllers / inner
+                with suppress(OSError, ValueError):  # no such file, or a quota of "max"
+                    text = " ".join((folder / file).read_text() for file in files)
+                    quota, period = map(int, text.split())
+                    if quota > 0:
+                        yield math.ceil(quota / period)
 
 
 @cache

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from detector.errors import OptionError
-from detector.runtime.workers import Threads, thread_count
+from detector.runtime.workers import Threads, _quotas, thread_count
 
 PATIENCE = 60  # seconds; only a deadlock waits this long
 any_count = pytest.mark.parametrize("count", [1, 2, 5])
@@ -97,3 +97,24 @@ def test_a_helpers_failure_reaches_the_caller():
 
     with pytest.raises(LookupError):
         Threads(2).share(work, range(2))
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "quotas"),
+    [
+        ("0::/", {"cpu.max": "150000 100000\n"}, [2]),
+        ("0::/", {"cpu.max": "max 100000\n"}, []),
+        ("0::/a/b", {"a/b/cpu.max": "max 100000\n", "a/cpu.max": "20000 100000\n"}, [1]),
+        ("2:cpu:/docker/a", {"cpu/cpu.cfs_quota_us": "30\n", "cpu/cpu.cfs_period_us": "10\n"}, [3]),
+        ("2:cpu:/", {"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "10\n"}, []),
+    ],
+)
+def test_a_cpu_quota_limits_the_default(tmp_path, monkeypatch, groups, files, quotas):
+    for name, text in {"../../../proc/self/cgroup": groups, **files}.items():
+        path = (tmp_path / "sys/fs/cgroup" / name).resolve()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    assert list(_quotas(tmp_path)) == quotas
+    monkeypatch.setattr("os.sched_getaffinity", lambda process: range(64), raising=False)
+    monkeypatch.setattr("detector.runtime.workers._quotas", lambda root: _quotas(tmp_path))
+    assert thread_count(None) == min([64, *quotas])
