@@ -1,5 +1,6 @@
 """Text, JSON, XML and YAML files, read within limits, and the values in them."""
 
+import csv
 import io
 import json
 import re
@@ -7,11 +8,10 @@ import reprlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element
 
 import yaml
-from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import iterparse
+from lxml import etree
 
 from detector.errors import PedhogError, cause
 
@@ -35,18 +35,32 @@ def read_start(path: Path) -> str:
         raise PedhogError(f"{path}: cannot read: {cause(error)}") from error
 
 
-def read_lines(path: Path) -> Iterator[tuple[str, str]]:
+def read_lines(path: Path, comments: bool = True) -> Iterator[tuple[str, str]]:
     """Each line that is neither blank nor a comment, after the name of its place for messages."""
     for number, line in enumerate(read_text(path).split("\n"), 1):
-        if (text := line.strip()) and not text.startswith("#"):
+        if (text := line.strip()) and not (comments and text.startswith("#")):
             yield f"{path}, line {number}", text
 
 
+def separator_of(line: str) -> str:
+    """Semicolons or tabs part a row's values if it has any, else commas or spaces."""
+    unquoted = re.sub(r'"[^"]*"', "", line)
+    return next((mark for mark in ";\t," if mark in unquoted), " ")
+
+
+def cells(line: str, separator: str) -> list[str]:
+    """Every value of a row, empty ones too. A separator in quotes belongs to its value."""
+    try:
+        values = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:  # longer than any value that we read, as the caller will say
+        values = [line]
+    return [value.strip() for value in values] or [""]
+
+
 def fields(line: str) -> list[str]:
-    """The values of a row. Semicolons or tabs part them if it has any, else commas or spaces."""
-    line = line.replace('"', "")
-    separator = next((mark for mark in ";\t," if mark in line), " ")
-    return [value.strip() for value in re.split(f"{separator} *", line.strip(f"{separator} "))]
+    """The values of a row, without empty ones at its ends."""
+    separator = separator_of(line)
+    return cells(line.strip(f"{separator} "), separator)
 
 
 def read_json(path: Path) -> Any:
@@ -65,21 +79,28 @@ def parse_json(text: str, where: str) -> Any:
 def read_xml(path: Path) -> Element:
     source = io.BytesIO(_read_bytes(path, MAX_XML_BYTES).lstrip())
     depth = 0
+    events = etree.iterparse(
+        source, ("start", "end"), resolve_entities=False, remove_comments=True, remove_pis=True
+    )
     try:
-        for event, element in iterparse(source, events=("start", "end")):
+        for event, element in events:
+            if not depth:
+                _refuse_entities(element.getroottree().docinfo.internalDTD, path)
             depth += 1 if event == "start" else -1
             _check_nesting(depth, path)
-            element.tag = element.tag.rpartition("}")[2].lower()
-    except DefusedXmlException as error:
-        raise PedhogError(f"{path}: XML entities are not allowed") from error
-    except (ParseError, ValueError, LookupError) as error:  # the last two for its encoding
-        raise PedhogError(f"{path}: not valid XML: {error}") from error
+            if event == "end":
+                element.tag = element.tag.rpartition("}")[2].lower()
+    except (etree.XMLSyntaxError, ValueError) as error:
+        problem = str(getattr(error, "msg", error))
+        if "Excessive depth" in problem:  # the parser reads ahead, and has a limit of its own
+            _check_nesting(MAX_NESTING + 1, path)
+        raise PedhogError(f"{path}: not valid XML: {problem}") from error
     return element  # the root ends last
 
 
 def read_yaml(path: Path) -> Any:
     """Lists, mappings and strings only, so that a class called `no` stays a name."""
-    text = _decoded(_read_bytes(path, MAX_YAML_BYTES))
+    text = _decoded(_read_bytes(path, MAX_YAML_BYTES), "backslashreplace")  # YAML has no surrogates
     depth = 0
     try:
         for event in yaml.parse(text, yaml.BaseLoader):
@@ -143,6 +164,12 @@ def objects(value: Any, what: str, where: str) -> Iterator[tuple[str, dict[str, 
         yield f"{where}, {what}[{index}]", item
 
 
+def text_value(value: Any, what: str, where: str) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise wrong_value(value or None, what, "a string", where)
+    return value.strip()
+
+
 def wrong_value(value: Any, what: str, expected: str, where: str) -> PedhogError:
     if value is None:
         return PedhogError(f"{where}: {what} is missing")
@@ -158,8 +185,16 @@ def _read_bytes(path: Path, limit: int) -> bytes:
         raise PedhogError(f"{path}: cannot read: {cause(error)}") from error
 
 
-def _decoded(data: bytes) -> str:
-    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "replace").read()
+def _decoded(data: bytes, errors: str = "surrogateescape") -> str:
+    """Bytes that are not UTF-8 stay distinct, so that no two names become one."""
+    encoding = json.detect_encoding(data)
+    errors = errors if encoding.startswith("utf-8") else "replace"
+    return io.TextIOWrapper(io.BytesIO(data), encoding, errors).read()
+
+
+def _refuse_entities(declarations: Any, path: Path) -> None:
+    if declarations is not None and declarations.entities():
+        raise PedhogError(f"{path}: XML entities are not allowed")
 
 
 def _check_nesting(depth: int, path: Path) -> None:

@@ -1,110 +1,173 @@
-"""Tell a label format from its files, and hand them to its reader."""
+"""Find the label files of a set, and hand them to their format's reader."""
 
-import re
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 from detector.errors import OptionError, PedhogError
-from detector.files.documents import read_start
-from detector.files.folders import iter_files
+from detector.files.folders import IMAGE_ENDINGS, iter_files
+from detector.labels import yolo
 from detector.labels.coco import read_coco
-from detector.labels.entries import Entry
+from detector.labels.cvat import read_cvat
+from detector.labels.entries import Entry, ReadContext
 from detector.labels.imglab import read_imglab
-from detector.labels.locating import Locator
+from detector.labels.kitti import read_kitti
+from detector.labels.label_studio import read_label_studio
+from detector.labels.labelme import read_labelme
 from detector.labels.mot import read_mot
+from detector.labels.opencv_info import read_opencv_info
 from detector.labels.pascal import ADDED_OBJECTS, read_pascal
-from detector.labels.splits import SplitChoice
-from detector.labels.voc import files_of_split, read_voc
-from detector.labels.yolo import is_label_text, read_yolo_folder, read_yolo_yaml
+from detector.labels.signatures import LABEL_ENDINGS, format_of
+from detector.labels.splits import split_word
+from detector.labels.tensorflow_csv import read_tensorflow_csv
+from detector.labels.voc import read_voc
 
-# By ending, each format and a pattern in the start of its files. A file that is named outright
-# and has no such pattern goes to the first format, whose reader then says what is wrong.
-_YAML = {"YOLO": r"(?m)^\W*(names|train)\W*:"}
-_SIGNS = {
-    ".json": {"COCO": r'(?s)^\{.*"(images|annotations|categories|licenses)"\s*:\s*\['},
-    ".xml": {"VOC": r"<annotation[\s>/]", "imglab": r"<dataset[\s>]"},
-    ".txt": {"PASCAL": r"(?m)^\s*Image\s+filename\s*:"},
-    ".yaml": _YAML,
-    ".yml": _YAML,
+_READERS: dict[str, Callable[[Path, ReadContext], list[Entry]]] = {
+    "COCO": read_coco,
+    "VOC": read_voc,
+    "YOLO": yolo.read_yolo_yaml,
+    "Darknet": yolo.read_darknet,
+    "PASCAL": read_pascal,
+    "imglab": read_imglab,
+    "MOT": read_mot,
+    "CVAT": read_cvat,
+    "LabelMe": read_labelme,
+    "Label Studio": read_label_studio,
+    "KITTI": read_kitti,
+    "TensorFlow CSV": read_tensorflow_csv,
+    "OpenCV": read_opencv_info,
 }
+_YOLO_TEXT = "YOLO text"
+# A set often lies beside its conversions. The first of these groups that a folder holds is read.
+_PRECEDENCE = (
+    ("COCO", "VOC", "YOLO", "PASCAL", "imglab", "MOT"),
+    ("Darknet",),
+    (_YOLO_TEXT,),
+    tuple(_READERS),
+)
+_FILE_PER_IMAGE = ("VOC", "PASCAL", "LabelMe", "KITTI")
+# A file that is named outright and fits no pattern goes to a reader that then says what is wrong.
+_BY_ENDING = {".json": "COCO", ".xml": "VOC", ".yaml": "YOLO", ".yml": "YOLO"}
+_BY_ENDING |= {".csv": "TensorFlow CSV", ".dat": "OpenCV"}
 _NOT_LABELS = ("readme", "license", "licence", ADDED_OBJECTS)
+_EXPORTS = {
+    "Datumaro": "export from CVAT as 'COCO 1.0'",
+    "LabelMe XML": "export from CVAT as 'COCO 1.0', or import it there first",
+    "Label Studio CSV": "export from Label Studio as 'JSON'",
+    "Label Studio video": "label the frames as images, and export as 'JSON'",
+    "VIA": "use VIA's 'Export Annotations (COCO format)'",
+    "VoTT": "export from VoTT as 'Pascal VOC'",
+    "Supervisely": "use Supervisely's 'Export to COCO'",
+    "CreateML": "export as Pascal VOC or COCO instead",
+    "TFRecord": "name the CSV or XML files that it was made from",
+}
 
 
-def read_entries(
-    path: Path, splits: SplitChoice, locator: Locator, skipped: list[str]
-) -> list[Entry]:
+def read_entries(path: Path, context: ReadContext) -> list[Entry]:
     if path.name.lower() == "seqinfo.ini" and path.exists():
         path = path.parent
-    if path.is_dir():
-        kind, files = _labels_in(path)
-        locator.found.update(files)
-        if not files:
-            return read_yolo_folder(path, splits, locator)
-        if kind == "VOC":
-            files = files_of_split(files, path, splits, locator)
-        elif kind != "YOLO":
-            files = splits.files(files, path, by_file_name=kind in ("COCO", "imglab"))
-    else:
-        kind, files = _format_of_file(path), [path]
-        if kind != "YOLO":
-            splits.among([])
+    kind, files = _labels_in(path, context) if path.is_dir() else (_format_of_file(path), [path])
+    splits = context.splits
+    if kind == _YOLO_TEXT:
+        return yolo.read_yolo_folder(path, context)
+    if kind in ("YOLO", "Darknet"):
+        return _READERS[kind](_only(files), context)
 
-    match kind:
-        case "COCO":
-            return read_coco(_only(files), locator, skipped)
-        case "imglab":
-            return read_imglab(_only(files), locator)
-        case "YOLO":
-            return read_yolo_yaml(_only(files), splits, locator)
-        case "VOC":
-            return [read_voc(file, locator) for file in files]
-        case "MOT":
-            return [entry for file in files for entry in read_mot(file, locator)]
-        case _:
-            return read_pascal(files, locator)
+    places = [str(file.relative_to(path)) for file in files]
+    states_subsets = kind in ("CVAT", "TensorFlow CSV") and not any(map(split_word, places))
+    if kind in ("VOC", "KITTI") and path.is_dir():
+        files = splits.of_lists(files, path, context.locator)
+    elif not states_subsets:
+        files = splits.files(files, path, by_file_name=kind not in (*_FILE_PER_IMAGE, "MOT"))
+    # Several files side by side are versions of one set, rather than parts of it.
+    side_by_side = len({file.parent for file in files}) < len(files)
+    if kind in ("COCO", "imglab") or (side_by_side and kind not in _FILE_PER_IMAGE):
+        files = [_only(files)]
+    entries = [entry for file in files for entry in _READERS[kind](file, context)]
+    return _of_subset(entries, context) if states_subsets else entries
 
 
-def _recognised(path: Path) -> str | None:
-    if path.name.lower() == "gt.txt":
-        return "MOT"
-    signs = _SIGNS.get(path.suffix.lower(), {})
-    start = read_start(path) if signs else ""
-    return next((kind for kind, sign in signs.items() if re.search(sign, start, re.I)), None)
+def _of_subset(entries: list[Entry], context: ReadContext) -> list[Entry]:
+    subsets = {entry.subset for entry in entries}
+    if not context.splits.name and not any(map(split_word, subsets)):  # such as CVAT's `default`
+        return entries
+    chosen = context.splits.among(subsets)
+    return [entry for entry in entries if entry.subset in chosen]
 
 
 def _format_of_file(path: Path) -> str:
     if not path.exists():
         raise PedhogError(f"{path}: no such file or folder")
-    if kind := _recognised(path):
-        return kind
-    if is_label_text(path):
+    kind = format_of(path)
+    if not kind and yolo.is_label_text(path):
         raise OptionError(f"{path}: for YOLO labels, name their folder or YAML file")
-    if path.suffix.lower() not in _SIGNS:
-        raise PedhogError(f"{path}: not a COCO, VOC, YOLO, PASCAL 1.00, imglab or MOT label file")
-    return next(iter(_SIGNS[path.suffix.lower()]))
+    if path.suffix.lower() in (".zip", ".tar", ".gz", ".tgz", ".7z", ".rar"):
+        raise PedhogError(f"{path}: unpack this archive, and name its folder")
+    kind = kind or _BY_ENDING.get(path.suffix.lower())
+    if kind is None:
+        raise PedhogError(f"{path}: not a label file in any of these formats: {_names()}")
+    if kind not in _READERS:
+        raise _not_read(kind, path)
+    return kind
 
 
-def _labels_in(folder: Path) -> tuple[str, list[Path]]:
-    """The one format below `folder`, and its files. Bare YOLO text does not count here."""
-    files = list(iter_files(folder))
+def _labels_in(folder: Path, context: ReadContext) -> tuple[str, list[Path]]:
+    """The one format to read below `folder`, and its files."""
+    files, locator = list(iter_files(folder)), context.locator
+    locator.found.update(_of_any_split(files, folder))
     found = defaultdict(list)
     for file in files:
-        if kind := _recognised(file):
+        if kind := format_of(file):
             found[kind].append(file)
-    if len(found) > 1:
-        examples = ", ".join(f"{kind} in {paths[0]}" for kind, paths in found.items())
+    # Darknet's own repository, which people copy, has files for sets that are not there.
+    found["Darknet"] = [
+        file for file in found["Darknet"] if any(map(split_word, yolo.darknet_files(file, locator)))
+    ]
+    found[_YOLO_TEXT] = [folder] if yolo.has_label_texts(folder, locator) else []
+    held = {kind: paths for kind, paths in found.items() if paths}
+
+    groups = ([kind for kind in held if kind in group] for group in _PRECEDENCE)
+    kinds = next(filter(None, groups), [])
+    if not kinds:
+        for kind, paths in held.items():
+            raise _not_read(kind, paths[0])
+        raise PedhogError(
+            f"{folder}: found no labels in any of these formats: {_names()}; "
+            "if it has a label file, name that"
+        )
+    if len(kinds) > 1:
+        examples = ", ".join(f"{kind} in {held[kind][0]}" for kind in kinds)
         raise OptionError(f"{folder}: name one of the label formats that it holds: {examples}")
-    kind, known = next(iter(found.items()), ("", []))
-    if kind not in ("VOC", "PASCAL"):
-        return kind, known
-    # A damaged file among the good ones shows no sign of its format, but must not be passed over.
+    (kind,) = kinds
+    for other in sorted(held.keys() & _READERS.keys() - {kind, "Darknet"}):
+        context.notes.append(
+            f"{folder}: its {kind} labels are read, and not the {other} ones in {held[other][0]}"
+        )
+    return kind, _with_damaged(held[kind], kind, files) if kind in _FILE_PER_IMAGE else held[kind]
+
+
+def _with_damaged(known: list[Path], kind: str, files: list[Path]) -> list[Path]:
+    """An empty or damaged file among the good ones fits no pattern, but must not be passed over."""
     places = {(file.parent, file.suffix.lower()) for file in known}
-    return kind, [
+    stems = {file.stem for file in files if file.suffix.lower() in IMAGE_ENDINGS}
+    stems |= {file.stem for file in known}
+    return [
         file
         for file in files
         if (file.parent, file.suffix.lower()) in places
         and not file.name.lower().startswith(_NOT_LABELS)
+        and (kind in ("VOC", "PASCAL") or file.stem in stems or file.stem.isdecimal())
     ]
+
+
+def _of_any_split(files: list[Path], folder: Path) -> list[Path]:
+    """What looks like a label file or a labelled image, though this run may not read it."""
+    labels = [file for file in files if file.suffix.lower() in LABEL_ENDINGS]
+    stems = {file.stem for file in labels if file.suffix.lower() in (".txt", ".xml")}
+    homes = {file.parent for file in files}
+    in_split = {h for h in homes if any(p == split_word(p) for p in h.relative_to(folder).parts)}
+    images = (file for file in files if file.suffix.lower() in IMAGE_ENDINGS)
+    return labels + [file for file in images if file.stem in stems or file.parent in in_split]
 
 
 def _only(files: list[Path]) -> Path:
@@ -113,3 +176,12 @@ def _only(files: list[Path]) -> Path:
     if len(files) > 1:
         raise OptionError(f"name one of these label files: {', '.join(map(str, files))}")
     return files[0]
+
+
+def _not_read(kind: str, path: Path) -> PedhogError:
+    remedy = _EXPORTS.get(kind, "convert them to COCO, VOC or YOLO")
+    return PedhogError(f"{path}: these are {kind} labels, which pedhog does not read; {remedy}")
+
+
+def _names() -> str:
+    return ", ".join(_READERS)

@@ -5,11 +5,10 @@ from xml.etree.ElementTree import Element
 
 from detector.errors import PedhogError
 from detector.files.documents import flag, number, read_xml
-from detector.labels.entries import Entry, Mark, corners, stated_size
-from detector.labels.locating import Locator
+from detector.labels.entries import Entry, Mark, ReadContext, corners, stated_size
 
 
-def read_imglab(path: Path, locator: Locator) -> list[Entry]:
+def read_imglab(path: Path, context: ReadContext) -> list[Entry]:
     entries = []
     for index, image in enumerate(read_xml(path).findall("images/image"), 1):
         where = f"{path}, image {index}"
@@ -18,7 +17,7 @@ def read_imglab(path: Path, locator: Locator) -> list[Entry]:
             raise PedhogError(f"{where}: file is missing")
         size = stated_size(image.get("width"), image.get("height"), where)
         marks = [_mark(box, f"{where}, box {n}") for n, box in enumerate(image.findall("box"), 1)]
-        entries.append(Entry(where, name, locator.image(name, path), size, marks))
+        entries.append(Entry(where, name, size, marks, label_file=path))
     return entries
 
 

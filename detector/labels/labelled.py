@@ -17,6 +17,8 @@ class LabelledImage:
     """(m, 4): regions in which a detection is neither right nor wrong."""
     image_id: int | str = 0
     """The id in a COCO file; for other formats, the place in the set, counted from 1."""
+    frame: int | None = None
+    """The index from 0 in its video, if the labels are of a sequence."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +27,7 @@ class LabelSet:
     label: str
     """The class that the boxes belong to."""
     skipped: list[str]
-    """A message for each box or image that could not be used."""
+    """A message for each box or image that could not be used, and for each doubt."""
     category_id: int | str | None = None
     """The class's id, if the labels are a COCO file."""
     unreadable: int = 0

@@ -1,18 +1,46 @@
-"""Find the images that label files name, also after the set has moved to another machine."""
+"""Look up the files that labels name, also after the set has moved to another machine."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
+from urllib.parse import unquote
 
-from detector.files.folders import IMAGE_ENDINGS
+from detector.errors import PedhogError
+from detector.files.folders import IMAGE_ENDINGS, iter_files
 
-_IMAGE_FOLDERS = ("images", "JPEGImages", "PNGImages", "image", "imgs", "img", "data", "pos")
+IMAGE_FOLDERS = (
+    *("images", "JPEGImages", "PNGImages", "image_2", "image", "imgs", "img", "data", "pos"),
+)
+LABEL_FOLDER = re.compile(r"(?i).*(annot|label).*|anns?|gt|xmls?|jsons?|txts?")
+
+MAX_FRAMES = 1_000_000
+"""That a sequence may state it has."""
+
+_UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(-|__)")
 
 
 def folded(name: str) -> str:
     """A name without the differences of letter case, accent encoding and surrounding space."""
     return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+def path_parts(name: str) -> tuple[str, ...]:
+    """The folders and file of a path with either kind of slash, or of a URL."""
+    if "?d=" in name:  # how Label Studio serves a local file
+        name = unquote(name.partition("?d=")[2])
+    elif "://" in name:
+        name = name.partition("://")[2].partition("?")[0]
+    return PureWindowsPath(name.strip()).parts
+
+
+def before_upload(names: Sequence[str]) -> list[str]:
+    """File names without the eight hexadecimal digits that Label Studio puts before an upload."""
+    prefixes = [match[0] if (match := _UPLOAD_PREFIX.match(name)) else "" for name in names]
+    if not re.search("[a-f]", "".join(prefixes)):  # they are dates
+        return list(names)
+    return [name.removeprefix(prefix) for name, prefix in zip(names, prefixes, strict=True)]
 
 
 class Locator:
@@ -21,21 +49,14 @@ class Locator:
     def __init__(self) -> None:
         self.found: set[Path] = set()
         self._listings: dict[Path, dict[str, str]] = {}
-        self._image_folders: dict[tuple[Path, str], list[Path]] = {}
-
-    def image(self, name: str, label_file: Path, subfolder: str = "") -> Path | None:
-        """The image `name` near its label file, perhaps in a folder called `subfolder`."""
-        key = label_file.parent, subfolder
-        if key not in self._image_folders:
-            self._image_folders[key] = self._folders_near(*key)
-        return self.find(name, self._image_folders[key])
 
     def find(self, name: str, folders: Sequence[Path]) -> Path | None:
         """The path as written, or else its longest tail that lies in one of the folders."""
         with suppress(OSError):
             if Path(name).is_absolute() and Path(name).exists():
+                self.found.add(Path(name))
                 return Path(name)
-        parts = PureWindowsPath(name.strip()).parts  # takes either kind of slash
+        parts = path_parts(name)
         for start in range(len(parts)):
             for folder in folders:
                 if found := self.below(folder, parts[start:]):
@@ -45,26 +66,22 @@ class Locator:
     def below(self, folder: Path, parts: Sequence[str]) -> Path | None:
         for part in parts:
             listing = self._listing(folder)
-            name = listing.get(part) or listing.get(folded(part))
+            name = listing.get(part) or listing.get(folded(unquote(part)))
             if name is None:
                 return None
             folder = folder / name
         self.found.add(folder)
         return folder
 
-    def _folders_near(self, home: Path, subfolder: str) -> list[Path]:
-        above, top = home.parent, home.parent.parent
-        places = [(home, [name]) for name in ("", subfolder, *_IMAGE_FOLDERS)]
-        places += [(above, [subfolder])] if subfolder else []
-        for images in _IMAGE_FOLDERS:
-            places += [(base, [images, subfolder]) for base in (home, above)]
-            places += [(top, [images, home.name]), (above, [images])]
-        places += [(above, []), (top, [])]
-        found = (self.below(base, [part for part in parts if part]) for base, parts in places)
-        return list(dict.fromkeys(folder for folder in found if folder))
+    def holds_images(self, folder: Path) -> bool:
+        return any(key.endswith(".*") for key in self._listing(folder))
+
+    def subfolders(self, folder: Path) -> list[Path]:
+        names = sorted({name for name in self._listing(folder).values() if name[0] != "."})
+        return [folder / name for name in names if (folder / name).is_dir()]
 
     def _listing(self, folder: Path) -> dict[str, str]:
-        """Real names by exact name, by folded name and, for images, by `stem.*`."""
+        """Real names by exact name, by folded and decoded name and, for images, by `stem.*`."""
         if folder not in self._listings:
             try:
                 paths = sorted(folder.iterdir())
@@ -72,10 +89,35 @@ class Locator:
                 paths = []
             images = [path for path in paths if path.suffix.lower() in IMAGE_ENDINGS]
             self._listings[folder] = (
-                {f"{folded(path.stem)}.*": path.name for path in images}
-                | {folded(path.name): path.name for path in paths}
+                {f"{folded(unquote(path.stem))}.*": path.name for path in images}
+                | {folded(unquote(path.name)): path.name for path in paths}
                 | {f"{path.stem}.*": path.name for path in images}
                 | {path.name: path.name for path in paths}
                 | {"..": ".."}
             )
         return self._listings[folder]
+
+
+def frame_files(folder: Path) -> list[Path]:
+    return [file for file in iter_files(folder) if file.suffix.lower() in IMAGE_ENDINGS]
+
+
+def by_number(images: Sequence[Path]) -> dict[int, Path]:
+    """Images by the last number in their names."""
+    frames: dict[int, Path] = {}
+    for image in images:
+        if digits := re.findall(r"\d+", image.stem):
+            if (frame := int(digits[-1])) in frames:
+                raise PedhogError(f"{image}: its frame number is also that of {frames[frame]}")
+            frames[frame] = image
+    return frames
+
+
+def are_numbered(images: Sequence[Path], last: int) -> bool:
+    """Whether the names differ only in a number, which can be that of a frame up to `last`."""
+    names = [re.fullmatch(r"(.*?)(\d+)\D*", image.stem) for image in images]
+    return (
+        all(names)
+        and len({name[1] for name in names if name}) == 1
+        and min(int(name[2]) for name in names if name) <= last
+    )

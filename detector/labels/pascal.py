@@ -1,11 +1,12 @@
 """PASCAL Annotation 1.00 text, as in INRIA and Penn-Fudan: one file for each image."""
 
 import re
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from detector.errors import PedhogError
 from detector.files.documents import fields, number, read_lines, whole_number
-from detector.labels.entries import Entry, Mark, from_inclusive, stated_size
+from detector.labels.entries import Entry, Mark, ReadContext, from_inclusive, stated_size
 from detector.labels.locating import Locator, folded
 
 ADDED_OBJECTS = "added-object-list.txt"
@@ -18,12 +19,8 @@ _BOX = re.compile(
 )
 
 
-def read_pascal(files: list[Path], locator: Locator) -> list[Entry]:
-    added = {home: _added_objects(home, locator) for home in {file.parent for file in files}}
-    return [_entry(file, added[file.parent], locator) for file in files]
-
-
-def _entry(path: Path, added: set[tuple[str, int]], locator: Locator) -> Entry:
+def read_pascal(path: Path, context: ReadContext) -> list[Entry]:
+    added = _added_objects(path.parent, context.locator)
     name, size, count, marks = "", None, None, []
     for where, written in read_lines(path):
         line = " ".join(written.split())
@@ -45,8 +42,8 @@ def _entry(path: Path, added: set[tuple[str, int]], locator: Locator) -> Entry:
         raise PedhogError(f"{path}: not a PASCAL 1.00 label file: it has no 'Image filename'")
     if count is not None and count > len(marks):
         raise PedhogError(f"{path}: it announces {count} objects but has {len(marks)} boxes")
-    image = locator.image(name, path) or locator.image(f"{path.stem}.*", path)
-    return Entry(str(path), name, image, size, marks)
+    spellings = name, f"{path.stem}.*"
+    return [Entry(str(path), name, size, marks, label_file=path, spellings=spellings)]
 
 
 def _class_name(label: str) -> str:
@@ -55,6 +52,7 @@ def _class_name(label: str) -> str:
     return match[1] if match else label
 
 
+@lru_cache(maxsize=1)  # the files of a folder are read one after another
 def _added_objects(home: Path, locator: Locator) -> set[tuple[str, int]]:
     path = locator.find(ADDED_OBJECTS, [home, home.parent])
     added = set()

@@ -1,12 +1,17 @@
 """Choose among a data set's training, validation and test parts."""
 
+import os
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from detector.errors import OptionError
+from detector.errors import OptionError, PedhogError
+from detector.files.documents import read_lines
+from detector.labels.locating import Locator, folded, path_parts
 
 Purpose = Literal["train", "evaluate"]
 
@@ -23,7 +28,7 @@ def split_word(text: str) -> str:
     return match[0] if match else ""
 
 
-def _kind(name: str) -> str:
+def split_kind(name: str) -> str:
     word = name.lower().rstrip("0123456789")
     return _SPELLINGS.get(word, word)
 
@@ -45,7 +50,7 @@ class SplitChoice:
             return exact
         wanted = [_SPELLINGS.get(self.name.lower(), self.name.lower())] if self.name else None
         for kind in wanted or _DEFAULTS[self.purpose]:
-            if chosen := {name for name in known if _kind(name) == kind}:
+            if chosen := {name for name in known if split_kind(name) == kind}:
                 return chosen
         missing = self.name or _DEFAULTS[self.purpose][0]
         raise OptionError(
@@ -58,3 +63,57 @@ class SplitChoice:
         words = [split_word(str(place if by_file_name else place.parent)) for place in places]
         chosen = self.among(words)
         return [file for file, word in zip(files, words, strict=True) if word in chosen]
+
+    def of_lists(self, files: list[Path], folder: Path, locator: Locator) -> list[Path]:
+        """The files that the lists in ImageSets choose, as in VOC and KITTI, or else subfolders."""
+        lists = {home: _image_sets(home, folder, locator) for home in {f.parent for f in files}}
+        groups: dict[Path | None, list[Path]] = defaultdict(list)
+        for file in files:
+            groups[lists[file.parent]].append(file)
+        if None in groups:
+            return self.files(files, folder)
+        if any(split_word(str(sets.parent).removeprefix(str(folder))) for sets in groups if sets):
+            with suppress(OptionError):  # such as VOCtrainval/ and VOCtest/, each with its lists
+                return self.files(files, folder)
+        return [
+            file
+            for sets, group in groups.items()
+            if sets
+            for file in self._listed(group, sets, folder, locator)
+        ]
+
+    def _listed(self, files: list[Path], sets: Path, folder: Path, locator: Locator) -> list[Path]:
+        lists = {path.stem: path for path in sets.glob("*.txt")}
+        locator.found.update(lists.values())
+        names = [name for name in lists if name in (split_word(name), self.name)]
+        if not names:
+            return self.files(files, folder)
+        root = Path(os.path.commonpath([file.parent for file in files]))
+        by_name = {
+            folded("/".join((*file.parent.parts[start:], file.stem))): file
+            for file in files
+            for start in range(max(len(root.parts) - 2, 0), len(file.parts))
+        }
+        chosen: dict[Path, None] = {}
+        for name in sorted(self.among(names)):
+            for where, line in read_lines(lists[name]):
+                chosen[_listed_file(line, by_name, where, root)] = None
+        return list(chosen)
+
+
+def _listed_file(line: str, files: Mapping[str, Path], where: str, root: Path) -> Path:
+    name = line.strip('"')
+    for spelling in (name, line.split()[0], name.rpartition(".")[0]):
+        if file := files.get(folded("/".join(path_parts(spelling)))):
+            return file
+    raise PedhogError(f"{where}: there is no label file for {line} in {root}")
+
+
+def _image_sets(home: Path, folder: Path, locator: Locator) -> Path | None:
+    """The folder of lists that goes with the label files in `home`."""
+    for above in home.parents:
+        if sets := locator.below(above, ["ImageSets"]):
+            return locator.below(sets, ["Main"]) or sets
+        if not above.is_relative_to(folder):
+            break
+    return None

@@ -1,81 +1,112 @@
-"""YOLO text: one file for each image, in a plain folder or as a YAML file describes them."""
+"""YOLO text: a file for each image, in a plain folder or as a YAML or Darknet file lists them."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
+
+import yaml
 
 from detector.errors import PedhogError
-from detector.files.documents import (
-    number,
-    read_lines,
-    read_start,
-    read_yaml,
-    whole_number,
-    wrong_value,
+from detector.files.documents import read_lines, read_start, read_yaml, whole_number, wrong_value
+from detector.files.folders import IMAGE_ENDINGS, find_images, iter_files
+from detector.labels.entries import Entry, Mark, ReadContext
+from detector.labels.labelled import LabelledImage
+from detector.labels.locating import (
+    IMAGE_FOLDERS,
+    LABEL_FOLDER,
+    Locator,
+    before_upload,
+    folded,
+    path_parts,
 )
-from detector.files.folders import find_images, iter_files
-from detector.labels.entries import Entry, Mark
-from detector.labels.locating import Locator
-from detector.labels.splits import SplitChoice, split_word
+from detector.labels.pairing import find_entry_images
+from detector.labels.splits import split_word
+from detector.labels.yolo_rows import RowMeanings, read_rows
+
+IMAGE_FOLDER = "images"
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _YAML_FILES = ("data.yaml", "dataset.yaml", "config.yaml", "data.yml")
+_IMAGE_FOLDERS = {name.lower() for name in IMAGE_FOLDERS}
 
 
 @dataclass(frozen=True)
-class _Rows:
-    """What a set says about the rows of its label files."""
-
+class _Classes:
     names: dict[int, str]
-    key_points: bool = False
-    """Whether the values after a box are key points, rather than the rest of a polygon."""
+    have_key_points: bool = False
 
 
 def is_label_text(path: Path) -> bool:
     """Whether a file starts as YOLO's rows do: a class, then a share of the image."""
-    return path.suffix.lower() == ".txt" and bool(re.match(r"[\d.]+\s+-?[\d.]", read_start(path)))
+    if path.suffix.lower() != ".txt" or path.name in _NAME_FILES:
+        return False
+    return bool(re.match(r"[\d.]+[ \t]+-?[\d.]", read_start(path)))
 
 
-def read_yolo_yaml(path: Path, splits: SplitChoice, locator: Locator) -> list[Entry]:
+def read_yolo_yaml(path: Path, context: ReadContext) -> list[Entry]:
     config = _config(path)
     parts = {
-        key: value
+        key: value if isinstance(value, list) else [value]
         for key, value in config.items()
-        if key == split_word(key) and value not in ("", "null", "~")
+        if key and key == split_word(key) and value not in ("", "null", "~")
     }
-    rows = _yaml_rows(config, path)
+    classes = _yaml_classes(config, path)
     if not parts:
-        return read_yolo_folder(path.parent, splits, locator, rows)
-    root = locator.find(str(config.get("path", "")), [path.parent])
+        return read_yolo_folder(path.parent, context, classes)
+    root = context.locator.find(str(config.get("path", "")), [path.parent])
     homes = [root, path.parent] if root else [path.parent]
     entries = []
-    for key in sorted(splits.among(parts)):
-        for place in map(str, parts[key] if isinstance(parts[key], list) else [parts[key]]):
-            found = path.parent if place in (".", "./") else locator.find(place, homes)
+    for key in sorted(context.splits.among(parts)):
+        for place in map(str, parts[key]):
+            found = path.parent if place in (".", "./") else context.locator.find(place, homes)
             if found is None:
                 raise PedhogError(f"{path}: cannot find the {key} images, {place}")
             if found.is_dir():
-                images = find_images(found)
-                entries += _entries(images, rows, locator)
-                entries += _without_images(_label_files(found, locator), images, locator)
+                labels = _swapped(found, "images", "labels", context.locator) or found
+                files = list(filter(is_label_text, iter_files(labels)))
+                entries += _paired(find_images(found), files, context.locator)
             else:
-                entries += _listed_entries(found, homes, rows, locator)
-    return entries
+                entries += _listed(found, homes, context)
+    return _with_marks(entries, classes, context)
+
+
+def read_darknet(path: Path, context: ReadContext) -> list[Entry]:
+    """The lists and the class names that a `.data` file points to."""
+    files = darknet_files(path, context.locator)
+    lists = {key: file for key, file in files.items() if key == split_word(key)}
+    classes = _named_classes(files["names"]) if "names" in files else None
+    if not lists:
+        return read_yolo_folder(path.parent, context, classes)
+    return _read_lists(lists, classes, context)
+
+
+def darknet_files(path: Path, locator: Locator) -> dict[str, Path]:
+    """Those of the files that a `.data` file names which are there."""
+    pairs = (line.partition("#")[0].partition("=") for _, line in read_lines(path))
+    homes = [path.parent, path.parent.parent]
+    found = {key.strip().lower(): locator.find(value.strip(), homes) for key, _, value in pairs}
+    return {key: file for key, file in found.items() if key and file and file.is_file()}
 
 
 def read_yolo_folder(
-    folder: Path, splits: SplitChoice, locator: Locator, rows: _Rows | None = None
+    folder: Path, context: ReadContext, classes: _Classes | None = None
 ) -> list[Entry]:
     """`folder` holds the images, the label files, or both."""
+    locator, splits = context.locator, context.splits
     image_folder = _swapped(folder, "labels", "images", locator) or folder
     label_folder = _swapped(folder, "images", "labels", locator) or folder
-    label_files = _label_files(label_folder, locator)
+    files = list(iter_files(label_folder))
+    label_files = list(filter(is_label_text, files))
     if not label_files:
-        raise PedhogError(
-            f"{folder}: found no labels in COCO, VOC, YOLO, PASCAL 1.00, imglab or MOT format; "
-            "if it has a label file, name that"
-        )
+        return []
+    classes = classes or _classes_near([label_files[0].parent, label_folder], locator)
+    if len(lists := {file.stem: file for file in files if _is_split_list(file)}) > 1:
+        return _read_lists(lists, classes, context)
+
     images = splits.files(find_images(image_folder), image_folder)
     chosen = {split_word(str(image.relative_to(image_folder).parent)) for image in images}
     label_files = [
@@ -83,43 +114,120 @@ def read_yolo_folder(
         for file in label_files
         if split_word(str(file.relative_to(label_folder).parent)) in chosen
     ]
-    homes = [file.parent for file in label_files[:1]] + [label_folder]
-    entries = _entries(images, rows or _rows_near(homes, locator), locator)
-    return entries + _without_images(label_files, images, locator)
+    entries = _without_strays(_paired(images, label_files, locator), folder, context.notes)
+    return _with_marks(entries, classes, context)
 
 
-def _entries(images: list[Path], rows: _Rows, locator: Locator) -> list[Entry]:
-    """An image without a label file has no objects."""
-    entries = []
+def has_label_texts(folder: Path, locator: Locator) -> bool:
+    labels = _swapped(folder, "images", "labels", locator) or folder
+    return any(map(is_label_text, iter_files(labels)))
+
+
+def yolo_files(images: Sequence[LabelledImage], label: str) -> Iterator[tuple[str, str]]:
+    """The name and text of each label file for images in `IMAGE_FOLDER`."""
     for image in images:
-        file = _label_file(image, locator)
-        marks = [_mark(line, rows, where) for where, line in read_lines(file)] if file else []
-        entries.append(Entry(str(file or image), image.name, image, marks=marks, relative=True))
+        shares = image.boxes / ([image.width, image.height] * 2)
+        rows = (
+            f"0 {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} {x1 - x0:.6f} {y1 - y0:.6f}\n"
+            for x0, y0, x1, y1 in shares.tolist()
+        )
+        yield f"labels/{image.path.stem}.txt", "".join(rows)
+    yield "classes.txt", f"{label}\n"  # for Label Studio; the rest is for CVAT and Ultralytics
+    yield "train.txt", "".join(f"./{IMAGE_FOLDER}/{image.path.name}\n" for image in images)
+    yield "data.yaml", yaml.safe_dump({"path": ".", "train": "train.txt", "names": {0: label}})
+
+
+def _is_split_list(file: Path) -> bool:
+    if file.suffix.lower() != ".txt" or file.stem != split_word(file.stem):
+        return False
+    return Path(read_start(file).partition("\n")[0].strip()).suffix.lower() in IMAGE_ENDINGS
+
+
+def _read_lists(
+    lists: Mapping[str, Path], classes: _Classes | None, context: ReadContext
+) -> list[Entry]:
+    chosen = [lists[key] for key in sorted(context.splits.among(lists))]
+    entries = [entry for file in chosen for entry in _listed(file, [], context)]
+    classes = classes or _classes_near([chosen[0].parent], context.locator)
+    return _with_marks(entries, classes, context)
+
+
+def _listed(listing: Path, homes: list[Path], context: ReadContext) -> list[Entry]:
+    """The images of a list, whose paths start at its own folder or at one of `homes`."""
+    lines = {name: where for where, name in read_lines(listing)}
+    entries = [Entry(where, name) for name, where in lines.items()]
+    for home in dict.fromkeys([listing.parent, *homes]):
+        if not any(entry.path for entry in entries):
+            for entry in entries:
+                entry.label_file = home / listing.name
+            find_entry_images(entries, context)
+    for entry in entries:
+        entry.label_file = entry.path and _label_file(entry.path, context.locator)
     return entries
 
 
-def _listed_entries(listing: Path, homes: list[Path], rows: _Rows, locator: Locator) -> list[Entry]:
-    entries = []
-    for where, name in read_lines(listing):
-        image = locator.find(name, [listing.parent, *homes])
-        entries += _entries([image], rows, locator) if image else [Entry(where, name, None)]
+def _paired(images: list[Path], label_files: list[Path], locator: Locator) -> list[Entry]:
+    """An entry for each image, and for each label file whose image is missing."""
+    entries = [Entry(str(i), i.name, path=i, label_file=_label_file(i, locator)) for i in images]
+    used = {entry.label_file for entry in entries}
+    left_over = [file for file in label_files if file not in used]
+
+    # Label Studio renames label files, and other tools have other names for the two folders.
+    free = defaultdict(list)
+    for entry, image in zip(entries, images, strict=True):
+        if not entry.label_file:
+            free[_pairing_key(image.parent, image.stem)].append(entry)
+    stems = before_upload([(path_parts(unquote(file.stem)) or ("",))[-1] for file in left_over])
+    claims = defaultdict(list)
+    for file, stem in zip(left_over, stems, strict=True):
+        claims[_pairing_key(file.parent, stem)].append(file)
+    for key, files in claims.items():
+        if len(files) == len(free[key]) == 1:
+            free[key][0].label_file = files[0]
+        else:
+            entries += [Entry(str(file), file.stem) for file in files]
     return entries
 
 
-def _without_images(files: list[Path], images: list[Path], locator: Locator) -> list[Entry]:
-    used = {_label_file(image, locator) for image in images}
-    return [Entry(str(file), file.stem, None) for file in files if file not in used]
+def _without_strays(entries: list[Entry], top: Path, notes: list[str]) -> list[Entry]:
+    """Where the labelled images are all in `images`, pictures elsewhere are not of the set."""
+    labelled = {entry.path.parent for entry in entries if entry.path and entry.label_file}
+    bare = {entry.path.parent for entry in entries if entry.path} - labelled
+
+    def in_images(folder: Path) -> bool:
+        return "images" in (part.lower() for part in folder.parts[len(top.parts) :])
+
+    keep_to_images = bool(labelled) and all(map(in_images, labelled))
+    strays = {folder for folder in bare if keep_to_images and not in_images(folder)}
+    for folder in sorted(bare):
+        fate = "are left out" if folder in strays else "count as having no objects"
+        notes.append(f"{folder}: no image here has a label file, so they {fate}")
+    return [entry for entry in entries if not entry.path or entry.path.parent not in strays]
 
 
-def _label_files(folder: Path, locator: Locator) -> list[Path]:
-    files = iter_files(_swapped(folder, "images", "labels", locator) or folder)
-    return [file for file in files if file.name not in _NAME_FILES and is_label_text(file)]
+def _pairing_key(folder: Path, stem: str) -> tuple[str, ...]:
+    parts = [part.lower() for part in folder.parts if not LABEL_FOLDER.fullmatch(part)]
+    return *(part for part in parts if part not in _IMAGE_FOLDERS), folded(stem)
+
+
+def _with_marks(entries: list[Entry], classes: _Classes, context: ReadContext) -> list[Entry]:
+    """Read each entry's label file. An image without one has no objects."""
+    rows = [read_rows(entry.label_file) if entry.label_file else [] for entry in entries]
+    doubtful = [] if classes.have_key_points else [row for own in rows for row in own]
+    meanings = RowMeanings(doubtful, context.notes)
+    for entry, own in zip(entries, rows, strict=True):
+        entry.where, entry.relative = str(entry.label_file or entry.where), True
+        entry.label_file = None  # the search for its image is over
+        for row in own:
+            name = classes.names.get(row.class_index, str(row.class_index))
+            entry.marks.append(Mark(row.where, name, meanings.box(row)))
+    return entries
 
 
 def _label_file(image: Path, locator: Locator) -> Path | None:
-    name = [f"{image.stem}.txt"]
-    labels = _swapped(image.parent, "images", "labels", locator)
-    return (labels and locator.below(labels, name)) or locator.below(image.parent, name)
+    folders = [_swapped(image.parent, old, "labels", locator) for old in ("images", "jpegimages")]
+    found = (locator.below(f, [f"{image.stem}.txt"]) for f in (*folders, image.parent) if f)
+    return next(filter(None, found), None)
 
 
 def _swapped(folder: Path, old: str, new: str, locator: Locator) -> Path | None:
@@ -131,22 +239,6 @@ def _swapped(folder: Path, old: str, new: str, locator: Locator) -> Path | None:
     return locator.below(Path(*folder.parts[:index]), [new, *folder.parts[index + 1 :]])
 
 
-def _mark(line: str, rows: _Rows, where: str) -> Mark:
-    kind, *rest = line.split()
-    index = whole_number(kind, "the class", where)
-    values = [number(value, "a coordinate", where) for value in rest]
-    if len(values) >= 6 and len(values) % 2 == 0 and not rows.key_points:  # a polygon
-        box = min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
-    elif len(values) >= 4:  # a score or key points may follow
-        x, y, width, height = values[:4]
-        box = x - width / 2, y - height / 2, x + width / 2, y + height / 2
-    else:
-        raise PedhogError(f"{where}: expected a class, then centre x, centre y, width and height")
-    if min(box[2:]) > 2:
-        raise PedhogError(f"{where}: coordinates should be shares of the image, from 0 to 1")
-    return Mark(where, rows.names.get(index, str(index)), box)
-
-
 def _config(path: Path) -> dict[str, Any]:
     config = read_yaml(path)
     if not isinstance(config, dict):
@@ -154,21 +246,26 @@ def _config(path: Path) -> dict[str, Any]:
     return {key.lower(): value for key, value in config.items()}
 
 
-def _yaml_rows(config: dict[str, Any], path: Path) -> _Rows:
+def _yaml_classes(config: dict[str, Any], path: Path) -> _Classes:
     names = config.get("names") or []
     if isinstance(names, str):
         raise wrong_value(names, "names", "a list or a mapping", str(path))
     pairs = names.items() if isinstance(names, dict) else enumerate(names)
     by_index = {whole_number(key, "a key of names", str(path)): str(name) for key, name in pairs}
-    return _Rows(by_index, "kpt_shape" in config)
+    return _Classes(by_index, "kpt_shape" in config)
 
 
-def _rows_near(homes: list[Path], locator: Locator) -> _Rows:
-    folders = [*homes, *homes[-1].parents[:2]]
-    for folder in folders:
+def _named_classes(path: Path) -> _Classes:
+    return _Classes(dict(enumerate(line for _, line in read_lines(path, comments=False))))
+
+
+def _classes_near(homes: list[Path], locator: Locator) -> _Classes:
+    for folder in (*homes, *homes[-1].parents[:2]):
         for name in (*_NAME_FILES, *_YAML_FILES):
             if file := locator.below(folder, [name]):
                 if name in _YAML_FILES:
-                    return _yaml_rows(_config(file), file)
-                return _Rows(dict(enumerate(line for _, line in read_lines(file))))
-    return _Rows({})
+                    return _yaml_classes(_config(file), file)
+                return _named_classes(file)
+        if folder in homes and len(others := list(folder.glob("*.names"))) == 1:
+            return _named_classes(others[0])
+    return _Classes({})

@@ -51,6 +51,12 @@ def image_size(path: str | Path) -> tuple[int, int]:
         return (height, width) if _orientation(image) in (5, 6, 7, 8) else (width, height)
 
 
+def is_stored_sideways(path: str | Path) -> bool:
+    """Whether the EXIF orientation swaps the width and height in the header."""
+    with _opened(path) as image:
+        return _orientation(image) in (5, 6, 7, 8)
+
+
 def write_image(path: str | Path, pixels: np.ndarray) -> None:
     """Write the type of image that the ending names."""
     if Path(path).suffix.lower() not in READABLE_ENDINGS:

@@ -116,5 +116,89 @@ def yolo_yaml(root):
     return write(root / "set.yaml", "path: /old/set\ntrain: images\nval: images\nnames: [person]\n")
 
 
-EXPORTS = [coco, voc, imglab, pascal, mot, yolo, yolo_yaml]
+def cvat_box(box, more=""):
+    edges = 'xtl="{}" ytl="{}" xbr="{}" ybr="{}"'.format(*box)
+    flag = f'<attribute name="ignore">{str(box is IGNORED).lower()}</attribute>'
+    return f"<box {edges} {more}>{flag}</box>\n"
+
+
+def cvat(root):
+    photos(root / "images")
+    boxes = "".join(cvat_box(box, 'label="person"') for box in (PERSON, AT_THE_EDGE, IGNORED))
+    size = f'width="{WIDTH}" height="{HEIGHT}"'
+    return write(
+        root / "annotations.xml",
+        f'<annotations><version>1.1</version>\n<image id="0" name="000001.jpg" {size}>\n{boxes}'
+        f'<tag label="day"/></image>\n<image id="1" name="000002.jpg" {size}/></annotations>\n',
+    )
+
+
+def labelme(root):
+    def shape(label, box):  # dragged from the lower right
+        return {"label": label, "points": [box[2:], box[:2]], "shape_type": "rectangle"}
+
+    photos(root)
+    shapes = [shape("person", PERSON), shape("person", AT_THE_EDGE), shape("__ignore__", IGNORED)]
+    write(root / "000002.json", json.dumps({"shapes": [], "imagePath": "000002.jpg"}))
+    document = {"version": "5.5.0", "shapes": shapes, "imagePath": "..\\old\\000001.jpg"}
+    return write(root / "000001.json", json.dumps(document, indent=1))
+
+
+def label_studio_result(box, **more):
+    x0, y0, x1, y1 = box
+    value = {"x": x0, "y": y0 * 1.25, "width": x1 - x0, "height": (y1 - y0) * 1.25, "rotation": 0}
+    size = {"original_width": WIDTH, "original_height": HEIGHT}
+    return size | {"value": value | {"rectanglelabels": ["person"]} | more}
+
+
+def label_studio(root):
+    photos(root / "images")
+    tasks = [
+        {
+            "annotations": [{"result": [label_studio_result(box) for box in boxes]}],
+            "data": {"image": f"/data/upload/3/0a1b2c3{n}-00000{n}.jpg"},
+        }
+        for n, boxes in ((1, [PERSON, AT_THE_EDGE]), (2, []))
+    ]
+    return write(root / "project-3.json", json.dumps(tasks, indent=1))
+
+
+def kitti_row(label, box):
+    return f"{label} 0.00 0 -0.20 {' '.join(map(str, box))} 1.89 0.48 1.20 1.84 1.47 8.41 0.01\n"
+
+
+def kitti(root):
+    photos(root / "image_2")
+    write(root / "label_2/000002.txt", "")
+    rows = ("person", PERSON), ("person", AT_THE_EDGE), ("DontCare", IGNORED)
+    return write(root / "label_2/000001.txt", "".join(kitti_row(*row) for row in rows))
+
+
+def tensorflow_csv(root):
+    photos(root / "images")
+    return write(
+        root / "data/labels.csv",
+        "filename,width,height,class,xmin,ymin,xmax,ymax\n000001.jpg,100,80,person,10,20,30,60\n"
+        "000002.jpg,100,80,,,,,\n000001.jpg,100,80,person,90,10,110,70\n",
+    )
+
+
+def opencv_info(root):
+    photos(root / "img")
+    write(root / "bg.txt", "img/000002.jpg\n")
+    return write(root / "info.dat", "img/000001.jpg 2 10 20 20 40  90 10 20 60\nimg/000002.jpg 0\n")
+
+
+def darknet(root):
+    photos(root / "obj")
+    write(root / "names.list", "person\n")
+    for split in ("a", "b"):
+        write(root / f"{split}.txt", "data/obj/000001.jpg\ndata/obj/000002.jpg\n")
+    write(root / "obj/000001.txt", "0 0.2 0.5 0.2 0.5\n0 1.0 0.5 0.2 0.75\n")
+    text = "classes = 1\ntrain = data/a.txt\nvalid = /old/b.txt\nnames = data/names.list\n"
+    return write(root / "obj.data", text)
+
+
+WITH_IGNORED = [coco, voc, imglab, pascal, mot, cvat, labelme, kitti]
+EXPORTS = [*WITH_IGNORED, yolo, yolo_yaml, darknet, label_studio, tensorflow_csv, opencv_info]
 """Each writes the scene into a folder, and returns its main label file."""

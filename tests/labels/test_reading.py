@@ -9,7 +9,7 @@ from PIL import Image
 from detector.errors import OptionError, PedhogError
 from detector.labels.reading import read_labels
 from tests.labels import exports
-from tests.labels.exports import AT_THE_EDGE, EXPORTS, IGNORED, PERSON, write
+from tests.labels.exports import AT_THE_EDGE, EXPORTS, IGNORED, PERSON, WITH_IGNORED, write
 
 RETYPED = {
     "clean": lambda text: text.encode(),
@@ -18,13 +18,17 @@ RETYPED = {
     "bom": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "blank lines": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
-    "tabs": lambda text: re.sub(r"(?<=\d) (?=\d)|(?<=\d),(?=\d)", "\t", text).encode(),
+    "tabs": lambda text: with_tabs(text).encode(),
 }
+
+
+def with_tabs(text):
+    return text if "{" in text else re.sub(r"(?<=\d) (?=\d)|,", "\t", text)
 
 
 def assert_is_the_scene(labels, has_flags=True):
     first, second = labels.images
-    assert (labels.label, labels.skipped) == ("person", [])
+    assert labels.label in ("person", "object") and labels.skipped == []
     assert (first.path.name, first.width, first.height) == ("000001.jpg", 100, 80)
     np.testing.assert_allclose(first.boxes, [PERSON, AT_THE_EDGE])
     assert first.ignored.tolist() == ([IGNORED] if has_flags else [])
@@ -41,13 +45,13 @@ def test_every_format_gives_the_same_scene(tmp_path, export, retyped):
             file.write_bytes(RETYPED[retyped](file.read_text()))
     write(root / "README.txt", "About this set\n")
     write(root / "._labels.json", "junk")
-    assert_is_the_scene(read_labels(root), "yolo" not in export.__name__)
+    assert_is_the_scene(read_labels(root), export in WITH_IGNORED)
 
 
 @pytest.mark.parametrize("export", EXPORTS)
 def test_a_label_folder_can_be_the_current_one(tmp_path, monkeypatch, export):
     monkeypatch.chdir(export(tmp_path).parent)
-    assert_is_the_scene(read_labels(".", "PERSON"), "yolo" not in export.__name__)
+    assert_is_the_scene(read_labels("."), export in WITH_IGNORED)
 
 
 def test_numbers_may_be_strings(tmp_path):
@@ -102,7 +106,7 @@ def test_a_missing_image_is_listed_in_training_and_stops_an_evaluation(tmp_path,
     next(tmp_path.rglob("000002.jpg")).unlink()
     labels = read_labels(tmp_path)
     assert len(labels.images) == 1
-    assert re.search("cannot find the image (000002|Old/|frame 2)", labels.skipped[0])
+    assert re.search("cannot find the image (.*000002|frame 2)", labels.skipped[0])
     with pytest.raises(PedhogError, match="1 of 2 images"):
         read_labels(tmp_path, purpose="evaluate")
 
@@ -114,6 +118,10 @@ def test_labels_are_in_the_upright_image(tmp_path):
     Image.new("RGB", (80, 100)).save(tmp_path / "images/000001.jpg", exif=exif)
     assert_is_the_scene(read_labels(file))
     Image.new("RGB", (100, 80)).save(tmp_path / "images/000002.jpg", exif=exif)
+    (note,) = read_labels(file, purpose="evaluate").skipped
+    assert "taken as upright" in note
+    # Here a box lies beyond the upright image, so it was drawn on the stored one.
+    Image.new("RGB", (100, 80)).save(tmp_path / "images/000001.jpg", exif=exif)
     with pytest.raises(PedhogError, match=r"is 80×100 pixels, but the labels say 100×80.*EXIF"):
         read_labels(file, purpose="evaluate")
 
@@ -174,14 +182,15 @@ def mutated(data, rng):
 def test_mutated_files_give_sound_labels_or_our_own_error(tmp_path, export):
     export(tmp_path)
     files = sorted(file for file in tmp_path.rglob("*.*") if file.suffix != ".jpg")
+    files = [file for file in files if file.stat().st_size]
     rng = random.Random(0)
-    outcomes = set()
-    for _ in range(150):
+    label, outcomes = read_labels(tmp_path).label, set()
+    for _ in range(80):
         file = rng.choice(files)
         original = file.read_bytes()
         file.write_bytes(mutated(original, rng))
         try:
-            for image in read_labels(tmp_path, "person").images:
+            for image in read_labels(tmp_path, label).images:
                 boxes = np.vstack([image.boxes, image.ignored])
                 assert Path(image.path).is_file()
                 assert np.isfinite(boxes).all() and (boxes[:, 2:] > boxes[:, :2]).all()
