@@ -13,6 +13,11 @@ if TYPE_CHECKING:
     from detector.evaluation.run import evaluate
     from detector.explanation.figure import explain
     from detector.explanation.weights import plot_weights
+    from detector.interop.hog import hog
+    from detector.interop.hog_descriptor import (
+        HOGDescriptor,
+        HOGDescriptor_getDefaultPeopleDetector,
+    )
     from detector.model import Model
     from detector.model.file import load_model
     from detector.training.run import train
@@ -20,10 +25,13 @@ if TYPE_CHECKING:
 __all__ = [
     "Detections",
     "Detector",
+    "HOGDescriptor",
+    "HOGDescriptor_getDefaultPeopleDetector",
     "Model",
     "PedhogError",
     "evaluate",
     "explain",
+    "hog",
     "load_model",
     "plot_weights",
     "train",
@@ -33,10 +41,13 @@ __all__ = [
 _HOMES = {
     "Detections": "detections",
     "Detector": "detector",
+    "HOGDescriptor": "interop.hog_descriptor",
+    "HOGDescriptor_getDefaultPeopleDetector": "interop.hog_descriptor",
     "Model": "model",
     "PedhogError": "errors",
     "evaluate": "evaluation.run",
     "explain": "explanation.figure",
+    "hog": "interop.hog",
     "load_model": "model.file",
     "plot_weights": "explanation.weights",
     "train": "training.run",

@@ -25,5 +25,9 @@ MAX_PIXELS = 200_000_000
 """Per image, also after the upsampling that a small `min_height` implies."""
 MAX_MODEL_BYTES = 256 * 2**20
 """A model's arrays once unpacked."""
+MAX_DESCRIPTOR_VALUES = 1_000_000_000
+"""What one call of `HOGDescriptor.compute` returns: 4 GB."""
+CELL, CELLS = 8, range(2, 33)
+"""The side of a cell in pixels, for descriptors and weights that users bring."""
 MAX_WINDOW_SIDE = 512
 """A model's window, in pixels."""

@@ -87,6 +87,21 @@ ADDED_OPTIONS["detect"] = "--reconnect --append"
 # Labels and evaluation
 
 # Other libraries' interfaces, and svmcore
+ADDED_NAMES[detector] |= {"HOGDescriptor", "HOGDescriptor_getDefaultPeopleDetector", "hog"}
+ADDED_SIGNATURES |= {
+    "hog": "image, features='dalal', *, cell=8, channels='rgb', feature_vector=True, "
+    "visualize=False",
+    "Model.from_weights": "weights, bias=None, window=(64, 128), order='hog', *, features=None, "
+    "cell=8, object_size=None, label='object'",
+    "HOGDescriptor.compute": "img, winStride=None, padding=None, locations=None",
+    "HOGDescriptor.detect": "img, hitThreshold=0.0, winStride=None, padding=None, "
+    "searchLocations=None",
+    "HOGDescriptor.detectMultiScale": "img, hitThreshold=0.0, winStride=None, padding=None, "
+    "scale=1.05, groupThreshold=2.0, useMeanshiftGrouping=False, *, finalThreshold=2.0",
+    "HOGDescriptor.load": "filename, objname=''",
+    "HOGDescriptor.save": "filename, objname=''",
+    "HOGDescriptor.setSVMDetector": "svmdetector",
+}
 for name in "LinearSVM.fit", "dual_qp", "primal_qp":
     ADDED_SIGNATURES[name] = SIGNATURES[name] + ", prior=None"
 

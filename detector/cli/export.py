@@ -20,7 +20,9 @@ class Target(StrEnum):
 def export(
     model: options.ModelArgument,
     to: Annotated[Target, Option(help="The library that will run it.")],
-    out: Annotated[Path, Option(metavar="FILE", help="YAML or XML, by its ending.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="YAML, XML or JSON, by its ending; add .gz to pack it.")
+    ],
 ) -> None:
     """Write a model with `dalal` features for OpenCV's HOGDescriptor.load."""
     from detector.files.atomic import protect_inputs

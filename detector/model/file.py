@@ -9,7 +9,7 @@ from detector.errors import PedhogError, check_type
 from detector.model.archive import read_archive
 from detector.model.model import Model
 from detector.model.opencv_file import read_opencv
-from detector.model.opencv_storage import OPENCV_ENDINGS
+from detector.model.opencv_storage import is_opencv_file
 
 BUNDLED = ("pedestrian", "dalal-triggs")
 
@@ -25,6 +25,6 @@ def load_model(model: str | os.PathLike[str] = defaults.MODEL) -> Model:
     path = Path(model)
     if not os.path.exists(path):  # noqa: PTH110 (never raises)
         raise PedhogError(f"{path}: no such model file; bundled models are {' and '.join(BUNDLED)}")
-    if path.suffix.lower() in OPENCV_ENDINGS:
+    if is_opencv_file(path):
         return read_opencv(path)
     return Model(**read_archive(path))

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from detector import defaults
 from detector.errors import check_type
 from detector.model.archive import check_model_path, write_archive
 from detector.model.stage import Stage
+from detector.model.weights import named_extractor, size_pair, stage_of, window_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,6 +33,38 @@ class Model:
     def object_aspect(self) -> float:
         """The object's width over its height."""
         return self.stages[-1].window.object_aspect
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Any,
+        bias: Any = None,
+        window: tuple[int, int] = (64, 128),
+        order: str = "hog",
+        *,
+        features: str | None = None,
+        cell: int = defaults.CELL,
+        object_size: tuple[int, int] | None = None,
+        label: str = "object",
+    ) -> "Model":
+        """A model of one stage, from a linear classifier that was trained elsewhere.
+
+        Args:
+            weights, bias: such as `coef_` and `intercept_`. OpenCV's vector may end in its bias.
+            window: the width and height of the training crops.
+            order: whose descriptors they were: "hog" (`detector.hog`), "opencv" or "skimage".
+            features, cell: as given to `detector.hog`. Default: "dalal", but "dalal-linear" for
+                scikit-image, which takes no square root unless asked.
+            object_size: the width and height of the centred object. Default: a person in an
+                upright window, or else the whole window.
+        """
+        check_type("label", label, str, "text")
+        check_type("order", order, str, "a name")
+        if features is None:
+            features = "dalal-linear" if order == "skimage" else "dalal"
+        inner = None if object_size is None else size_pair("object_size", object_size)
+        shape = window_of(named_extractor(features, cell), *size_pair("window", window), inner)
+        return cls((stage_of(shape, weights, bias, order),), 0.0, shape.object_height, label)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a model file, whole or not at all. The same model always gives the same bytes."""

@@ -1,79 +1,126 @@
-"""A model as the file that OpenCV's `HOGDescriptor` loads and saves."""
+"""The settings of OpenCV's `HOGDescriptor`, and a model as the file that it loads and saves."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-from detector.defaults import MAX_WINDOW_SIDE
-from detector.errors import PedhogError
-from detector.features.extractor import BORDER, Extractor
+from detector.defaults import CELLS, MAX_WINDOW_SIDE
+from detector.errors import OptionError, PedhogError
 from detector.files.documents import number
 from detector.model.model import Model
 from detector.model.opencv_storage import read_object, write_object
 from detector.model.stage import Stage
+from detector.model.weights import (
+    BINS,
+    DALAL_FAMILIES,
+    finite_numbers,
+    in_order,
+    is_upright,
+    named_extractor,
+    stage_of,
+    window_of,
+)
 from detector.model.window import Window
 
-_FAMILIES = ("dalal-linear", "dalal")  # without and with gammaCorrection
-_BINS = 9
 _BOOLEANS = {"false": "0", "true": "1"}
-_PERSON_FILL, _PERSON_ASPECT = 0.75, 0.41
 
 
 def opencv_can_run(model: Model) -> bool:
     first, *others = model.stages
-    return not others and first.window.extractor.names in [(name,) for name in _FAMILIES]
+    return not others and first.window.extractor.names in [(name,) for name in DALAL_FAMILIES]
+
+
+def opencv_vector(stage: Stage) -> np.ndarray:
+    """The weights and then the bias, as `setSVMDetector` takes them."""
+    return np.r_[in_order(stage.weights, "opencv"), stage.bias]
+
+
+def settings_of(window: Window) -> dict[str, list[float]]:
+    cell = window.extractor.cell
+    return {
+        "winSize": [window.width, window.height],
+        "cellSize": [cell, cell],
+        **_fixed_settings(cell),
+        "gammaCorrection": [DALAL_FAMILIES.index(window.extractor.names[0])],
+        "nlevels": [64],
+    }
+
+
+def window_from(settings: Mapping[str, object]) -> Window:
+    """The window that OpenCV's settings describe. One that we cannot compute is refused by name."""
+
+    def numbers(name: str) -> list[float]:
+        if settings.get(name) is None:
+            raise OptionError(f"{name} is missing")
+        return finite_numbers(name, settings[name]).round(6).tolist()
+
+    def unsupported(name: str, supported: str) -> OptionError:
+        given = _words(numbers(name))
+        return OptionError(f"{name} is {given:.40}, but pedhog supports only {supported}")
+
+    if numbers("cellSize") not in [[cell, cell] for cell in CELLS]:
+        raise unsupported("cellSize", f"a square of {CELLS[0]} to {CELLS[-1]} px")
+    cell, size = int(numbers("cellSize")[0]), numbers("winSize")
+    for name, supported in _fixed_settings(cell).items():
+        automatic = name == "winSigma" and numbers(name) == [-1]
+        if numbers(name) != supported and not automatic:
+            raise unsupported(name, _words(supported))
+    if len(size) != 2 or any(
+        side % cell or not 2 * cell <= side <= MAX_WINDOW_SIDE for side in size
+    ):
+        raise unsupported("winSize", f"multiples of {cell} from {2 * cell} to {MAX_WINDOW_SIDE}")
+    features = DALAL_FAMILIES[any(numbers("gammaCorrection"))]
+    return window_of(named_extractor(features, cell), int(size[0]), int(size[1]))
+
+
+def model_of(stage: Stage) -> Model:
+    window = stage.window
+    label = "person" if is_upright(window.width, window.height) else "object"
+    return Model((stage,), 0.0, window.object_height, label)
 
 
 def write_opencv(model: Model, path: Path) -> None:
     """The model must be one that OpenCV can run."""
     (stage,) = model.stages
-    window, cell = stage.window, stage.window.extractor.cell
-    settings: dict[str, list[float]] = {
-        "winSize": [window.width, window.height],
-        "cellSize": [cell, cell],
-        **_fixed_settings(cell),
-        "gammaCorrection": [_FAMILIES.index(window.extractor.names[0])],
-        "nlevels": [64],
-        "SVMDetector": [*in_opencv_order(stage.weights), stage.bias],
-    }
-    write_object(path, "opencv-object-detector-hog", settings)
+    write_descriptor(path, stage.window, stage)
+
+
+def write_descriptor(path: Path, window: Window, stage: Stage | None, name: str = "pedhog") -> None:
+    detector = {} if stage is None else {"SVMDetector": opencv_vector(stage).tolist()}
+    write_object(path, name, "opencv-object-detector-hog", settings_of(window) | detector)
 
 
 def read_opencv(path: Path) -> Model:
-    file = _Settings(path)
-    cell, other = file.pair("cellSize")
-    if cell != other or cell not in range(2, 33):
-        raise file.unsupported("cellSize", "a square of 2 to 32 px")
-    for name, supported in _fixed_settings(cell).items():
-        given = file.numbers(name).round(6).tolist()
-        if given != supported and not (name == "winSigma" and given == [-1]):  # -1: automatic
-            raise file.unsupported(name, " ".join(f"{value:g}" for value in supported))
-    width, height = size = file.pair("winSize")
-    if any(side % cell or not 2 * cell <= side <= MAX_WINDOW_SIDE for side in size):
-        raise file.unsupported(
-            "winSize", f"multiples of {cell} from {2 * cell} to {MAX_WINDOW_SIDE}"
-        )
-
-    # The file does not say where the object lies in the window.
-    is_person = height >= 1.5 * width
-    object_height = _PERSON_FILL * height if is_person else height
-    object_width = min(_PERSON_ASPECT * object_height, width) if is_person else width
-    extractor = Extractor((_FAMILIES[int(file.numbers("gammaCorrection").any())],), cell)
-    rows, columns = (extractor.cells(side + 2 * BORDER) for side in (height, width))
-    stage = _stage(Window(extractor, rows, columns, object_width, object_height), file)
-    return Model((stage,), 0.0, object_height, label="person" if is_person else "object")
+    _, stage = read_descriptor(path)
+    if stage is None:
+        raise PedhogError(f"{path}: SVMDetector is missing")
+    return model_of(stage)
 
 
-def in_opencv_order(values: np.ndarray) -> np.ndarray:
-    """From our block y, block x, bin, cell y, cell x to block x, block y, cell x, cell y, bin."""
-    return values.reshape(*values.shape[:2], _BINS, 2, 2).transpose(1, 0, 4, 3, 2).ravel()
+def read_descriptor(path: Path, name: str = "") -> tuple[Window, Stage | None]:
+    """A saved `HOGDescriptor`: its window, and its detector if one was set."""
+    words = {"signedgradient": ["0"]} | read_object(path, name)  # OpenCV 2 has no such entry
+    if "winsize" not in words:
+        raise PedhogError(f"{path}: not a file of OpenCV's HOGDescriptor: it has no winSize")
+    names = ["winSize", "cellSize", *_fixed_settings(0), "gammaCorrection", "SVMDetector"]
+    settings = {
+        key: [number(_BOOLEANS.get(word.lower(), word), key, str(path)) for word in found]
+        for key in names
+        if (found := words.get(key.lower()))
+    }
+    try:
+        window, vector = window_from(settings), settings.get("SVMDetector")
+        return window, None if vector is None else stage_of(window, vector, None, "opencv")
+    except OptionError as error:
+        raise PedhogError(f"{path}: {error}") from None
 
 
 def _fixed_settings(cell: int) -> dict[str, list[float]]:
     return {
         "blockSize": [2 * cell, 2 * cell],
         "blockStride": [cell, cell],
-        "nbins": [_BINS],
+        "nbins": [BINS],
         "derivAperture": [1],
         "winSigma": [cell / 2],
         "histogramNormType": [0],
@@ -82,44 +129,5 @@ def _fixed_settings(cell: int) -> dict[str, list[float]]:
     }
 
 
-class _Settings:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._words = {"signedgradient": ["0"]} | read_object(path)  # OpenCV 2 has no such entry
-        if "winsize" not in self._words:
-            raise PedhogError(f"{path}: not a file of OpenCV's HOGDescriptor: it has no winSize")
-
-    def numbers(self, name: str) -> np.ndarray:
-        if not (words := self._words.get(name.lower())):
-            raise PedhogError(f"{self.path}: {name} is missing")
-        where = str(self.path)
-        values = np.array(
-            [number(_BOOLEANS.get(word.lower(), word), name, where) for word in words]
-        )
-        if not (np.abs(values) < 1e30).all():
-            raise PedhogError(f"{self.path}: {name} holds values that are not finite numbers")
-        return values
-
-    def pair(self, name: str) -> tuple[int, int]:
-        values = self.numbers(name)
-        if len(values) != 2 or (values % 1).any():
-            raise self.unsupported(name, "two whole numbers")
-        return int(values[0]), int(values[1])
-
-    def unsupported(self, name: str, supported: str) -> PedhogError:
-        given = " ".join(self._words[name.lower()])
-        return PedhogError(
-            f"{self.path}: {name} is {given:.40}, but pedhog supports only {supported}"
-        )
-
-
-def _stage(window: Window, file: _Settings) -> Stage:
-    values, length = file.numbers("SVMDetector"), window.length
-    if len(values) not in (length, length + 1):
-        raise PedhogError(
-            f"{file.path}: SVMDetector has {len(values)} values, but a {window.width}×"
-            f"{window.height} window needs {length}, and may have a bias after them"
-        )
-    weights = np.empty(length, np.float32)
-    weights[in_opencv_order(np.arange(length).reshape(window.shape))] = values[:length]
-    return Stage(window, weights.reshape(window.shape), float(values[length:].sum()))
+def _words(values: list[float]) -> str:
+    return " ".join(f"{value:g}" for value in values)

@@ -19,7 +19,7 @@ def test_export(pedhog):
     [
         ("fhog", "m.yml", 1, "pedhog train --features dalal"),
         ("two stages", "m.yml", 1, "pedhog train --features dalal"),
-        ("dalal", "m.txt", 2, "must end in .yml, .yaml or .xml"),
+        ("dalal", "m.txt", 2, "must end in .yml, .yaml, .xml"),
     ],
 )
 def test_what_cannot_be_exported(pedhog, kind, out, status, message):

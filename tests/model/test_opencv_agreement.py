@@ -13,7 +13,8 @@ import pytest
 from detector import Detector, PedhogError, load_model
 from detector.boxes import around, ious
 from detector.media.images import read_image
-from detector.model.opencv_file import in_opencv_order, write_opencv
+from detector.model.opencv_file import write_opencv
+from detector.model.weights import in_order
 from detector.scanning.correlation import apply_heads
 from detector.scanning.pyramid import Pyramid, cut_features
 from tests.explanation.scenes import ring_model
@@ -41,10 +42,10 @@ def check_agreement(model, path):
     features = cut_features(window, Pyramid(image), boxes)
     assert len(features) > 150
     assert np.abs(apply_heads(stage, features)[:, 0] - theirs["scores"]).max() < 0.02
-    assert np.abs([in_opencv_order(one) for one in features] - theirs["vectors"]).max() < 0.005
+    assert np.abs(in_order(features, "opencv") - theirs["vectors"]).max() < 0.005
 
 
-@pytest.mark.parametrize("name", ["m.yml", "m.xml"])
+@pytest.mark.parametrize("name", ["m.yml", "m.xml", "m.json", "m.xml.gz"])
 @pytest.mark.parametrize("kind", ["dalal-triggs", "dalal-linear"])
 def test_opencv_scores_an_exported_model_as_we_do(tmp_path, kind, name):
     model = load_model(kind) if kind == "dalal-triggs" else ring_model(kind)
@@ -57,6 +58,10 @@ def test_opencv_scores_an_exported_model_as_we_do(tmp_path, kind, name):
     [
         ("people", "m.yml"),
         ("people", "m.xml"),
+        ("people", "m.json"),
+        ("people", "m.xml.gz"),
+        ("people", "m.json.gz"),
+        ("people", "m.gz"),
         ("daimler", "m.yaml"),
         ("[[48, 36], [12, 12], [6, 6], [6, 6], 9]", "m.xml"),
         ("[[25, 40], [10, 10], [5, 5], [5, 5], 9]", "m.yml"),

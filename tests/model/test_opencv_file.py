@@ -1,3 +1,4 @@
+import gzip
 import random
 import re
 
@@ -18,7 +19,7 @@ def saved(path, change=lambda text: text, model=MODEL):
     return path
 
 
-@pytest.mark.parametrize("name", ["m.yml", "m.YAML", "m.xml"])
+@pytest.mark.parametrize("name", ["m.yml", "m.YAML", "m.xml", "m.json"])
 @pytest.mark.parametrize("kind", ["dalal", "dalal-linear"])
 def test_a_round_trip(tmp_path, kind, name):
     model = ring_model(kind)
@@ -26,6 +27,40 @@ def test_a_round_trip(tmp_path, kind, name):
     np.testing.assert_array_equal(read.weights, ours.weights)
     assert read.bias == pytest.approx(ours.bias)
     assert read.window.extractor == ours.window.extractor
+
+
+@pytest.mark.parametrize("name", ["m.yml", "m.xml", "m.json"])
+def test_a_packed_file_opens_by_its_content(tmp_path, name):
+    plain = saved(tmp_path / name).read_bytes()
+    write_opencv(MODEL, tmp_path / f"{name}.gz")
+    assert gzip.decompress((tmp_path / f"{name}.gz").read_bytes()) == plain
+    (tmp_path / "bare.gz").write_bytes(gzip.compress(plain))
+    (tmp_path / "unpacked.GZ").write_bytes(plain)  # OpenCV packs only for a lower-case ending
+    for each in f"{name}.gz", "bare.gz", "unpacked.GZ":
+        (stage,) = load_model(tmp_path / each).stages
+        np.testing.assert_array_equal(stage.weights, MODEL.stages[0].weights)
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (lambda: gzip.compress(b" " * (MAX_BYTES + 1), 1), "the unpacked file is larger"),
+        (lambda: gzip.compress(b"a: 1")[:-9], "cannot read"),
+        (lambda: gzip.compress(b"a: 1")[:10] + b"\xff" * 20, "cannot read"),
+        (lambda: gzip.compress(b'{"a": '), "not valid JSON"),
+        (lambda: gzip.compress(b'{"images": []}'), "not a file of OpenCV's"),
+    ],
+)
+def test_a_damaged_packed_file(tmp_path, data, message):
+    (tmp_path / "m.gz").write_bytes(data())
+    with pytest.raises(PedhogError, match=f"m.gz: {message}"):
+        load_model(tmp_path / "m.gz")
+
+
+@pytest.mark.parametrize("name", ["m.json", "m.gz"])
+def test_a_model_of_our_own_opens_under_such_a_name_too(tmp_path, name):
+    MODEL.save(tmp_path / name)
+    assert load_model(tmp_path / name).object_height == MODEL.object_height
 
 
 def test_where_the_object_is_taken_to_lie(tmp_path):
@@ -65,7 +100,7 @@ def test_yaml_as_other_versions_and_editors_save_it(tmp_path, change):
         ("blockStride", "4 4"),
         ("nbins", "18"),
         ("derivAperture", "3"),
-        ("winSigma", "8."),
+        ("winSigma", "8"),
         ("histogramNormType", "1"),
         ("L2HysThreshold", "0.3"),
         ("signedGradient", "1"),
@@ -84,7 +119,7 @@ def test_an_unsupported_setting_is_refused_by_name(tmp_path, name, value):
     [
         ("m.yml", lambda text: text[:-6], "cut short"),
         ("m.yml", lambda text: text.partition("   SVM")[0], "SVMDetector is missing"),
-        ("m.yml", lambda text: text.replace("tor: [", "tor: [ 1,"), "has 218 values.* needs 216"),
+        ("m.yml", lambda text: text.replace("tor: [", "tor: [ 1,"), "218 weights.* needs 216"),
         ("m.yml", lambda text: text.replace("tor: [", "tor: [ nan,"), "not finite"),
         ("m.yml", lambda text: text + "   nbins: 18\n", "nbins is given twice"),
         ("m.yml", lambda text: "names: [person]", "not a file of OpenCV's HOGDescriptor"),
@@ -99,7 +134,7 @@ def test_a_damaged_file(tmp_path, name, change, message):
         load_model(saved(tmp_path / name, change))
 
 
-@pytest.mark.parametrize("name", ["m.yml", "m.xml"])
+@pytest.mark.parametrize("name", ["m.yml", "m.xml", "m.json"])
 def test_a_mutated_file_gives_a_working_model_or_our_error(tmp_path, name):
     path, chance, refused = saved(tmp_path / name), random.Random(0), 0
     clean, image = path.read_bytes(), scene(size=(40, 40))

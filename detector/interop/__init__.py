@@ -1,0 +1,1 @@
+"""The interfaces of OpenCV and scikit-image, as a thin layer over our own."""
