@@ -85,6 +85,8 @@ ADDED_OPTIONS["detect"] = "--reconnect --append"
 # Tracking
 
 # Labels and evaluation
+ADDED_SIGNATURES["evaluate"] = SIGNATURES["evaluate"] + ", draw=None"
+ADDED_OPTIONS["evaluate"] = "--draw"
 
 # Other libraries' interfaces, and svmcore
 ADDED_NAMES[detector] |= {"HOGDescriptor", "HOGDescriptor_getDefaultPeopleDetector", "hog"}

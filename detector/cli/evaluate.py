@@ -63,6 +63,10 @@ def evaluate(
     plot: Annotated[
         Path | None, Option(metavar="FILE", help="Draw the curves as PNG, SVG or PDF.")
     ] = None,
+    draw: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Save the images with misses or false positives, marked."),
+    ] = None,
 ) -> None:
     """Measure miss rate, precision and recall on labelled images, or on crops."""
     from detector.evaluation import run
@@ -85,6 +89,7 @@ def evaluate(
             threads=threads,
             plot=plot,
             progress=progress,
+            draw=draw,
         )
     # The notes on the whole run come last, after those on single labels.
     if (hidden := len(result.notes) - _NOTES_SHOWN) > 0:

@@ -59,7 +59,7 @@ Scheduler = Annotated[
 ]
 Data = Annotated[
     Path | None,
-    Option(metavar="PATH", help="Labelled images: COCO, VOC, YOLO, PASCAL 1.00, imglab or MOT."),
+    Option(metavar="PATH", help="Labelled images: COCO, VOC, YOLO, CVAT, MOT and more."),
 ]
 Label = Annotated[str | None, Option(metavar="NAME", help="The class to use, of several.")]
 Split = Annotated[str | None, Option(metavar="NAME", help="The part of the data set to read.")]

@@ -7,6 +7,7 @@ import numpy as np
 
 REFERENCE_RATES = np.logspace(-2, 0, 9).round(15)  # so that 0.1 is exactly that
 """The false positives per image at which the Caltech protocol reads the miss rate."""
+FEW_OBJECTS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,3 +79,14 @@ class Curve:
 
 def best_from_here_on(precisions: np.ndarray) -> np.ndarray:
     return np.maximum.accumulate(precisions[::-1])[::-1]
+
+
+def few_objects_caution(objects: int) -> str | None:
+    """What to say beside figures that rest on this many objects, if they are too few."""
+    if not 0 < objects < FEW_OBJECTS:
+        return None
+    counted = "1 object" if objects == 1 else f"{objects} objects"
+    return (
+        f"these figures are rough: they rest on only {counted}, "
+        f"so one miss more or less moves recall by {100 / objects:.0f} points"
+    )

@@ -2,8 +2,37 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+from detector import defaults
+from detector.errors import PedhogError
+from detector.evaluation.curve import few_objects_caution
+from detector.files.folders import find_images
+from detector.media.images import read_image
+from detector.runtime.progress import Progress, tracked
+from detector.runtime.workers import Threads
+
+if TYPE_CHECKING:
+    from detector.model import Model
+
+_REFERENCE_FPPW = 1e-4
+
+
+@dataclass(frozen=True)
+class WindowEvaluation:
+    """The figures of the per-window test."""
+
+    positives: int
+    negative_windows: int
+    miss_rate_at_1e_4_fppw: float
+    threshold: float
+    """At which `miss_rate` and `false_positives_per_window` hold."""
+    miss_rate: float
+    false_positives_per_window: float
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,3 +77,45 @@ def window_curve(
         len(positive_scores),
         windows,
     )
+
+
+def evaluate_windows(
+    source: "str | Path | Model | None",
+    pos: str | Path,
+    neg: str | Path,
+    object_fill: float | None,
+    threshold: float | None,
+    workers: Threads,
+    progress: Progress | None,
+) -> tuple[WindowEvaluation, WindowCurve]:
+    from detector.detector import Detector
+    from detector.scanning.window_scores import centred_window_score, every_window_score
+
+    crops, photos = find_images(pos), find_images(neg)
+    finder = Detector(source or defaults.MODEL, threshold=threshold, threads=1)
+    model, fill = finder.model, object_fill or 1.0
+    positives = workers.map(lambda path: centred_window_score(model, read_image(path), fill), crops)
+    negatives = workers.map(lambda path: every_window_score(model, read_image(path)), photos)
+    curve = window_curve(
+        np.array(list(tracked(positives, "Scoring crops", len(crops), progress))),
+        tracked(negatives, "Scoring negatives", len(photos), progress),
+        finder.threshold,
+    )
+    if curve.negative_windows == 0:
+        raise PedhogError(f"{neg}: every image is smaller than the model's window")
+    miss_rate, false_positives = curve.rates_at(finder.threshold)
+    notes = []
+    if curve.negative_windows * _REFERENCE_FPPW < 1:
+        notes.append(f"{neg}: too few windows to measure one false positive in 10,000")
+    if object_fill is None and miss_rate > 0.5:
+        notes.append("most crops were missed; if they have a margin, give --object-fill")
+    notes += filter(None, [few_objects_caution(curve.positives)])
+    return WindowEvaluation(
+        positives=curve.positives,
+        negative_windows=curve.negative_windows,
+        miss_rate_at_1e_4_fppw=curve.miss_rate_at(_REFERENCE_FPPW),
+        threshold=finder.threshold,
+        miss_rate=miss_rate,
+        false_positives_per_window=false_positives,
+        notes=tuple(notes),
+    ), curve

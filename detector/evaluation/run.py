@@ -1,6 +1,11 @@
 """Evaluate a model, or another detector's saved results."""
 
 import math
+import os
+from collections import deque
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,17 +13,16 @@ import numpy as np
 
 from detector import defaults
 from detector.boxes import sizes
-from detector.errors import OptionError, PedhogError, check_ranges, refuse_with
-from detector.evaluation.curve import Curve
+from detector.errors import OptionError, check_ranges, check_type, refuse_with
+from detector.evaluation.curve import Curve, few_objects_caution
 from detector.evaluation.matching import coco_ap50, match
-from detector.evaluation.per_window import WindowCurve, window_curve
-from detector.evaluation.results import ImageEvaluation, WindowEvaluation
+from detector.evaluation.mistakes import Mistakes, find_mistakes, picture_paths, save_mistakes
+from detector.evaluation.per_window import WindowCurve, WindowEvaluation, evaluate_windows
 from detector.evaluation.saved import saved_detections
-from detector.files.atomic import protect_inputs
-from detector.files.folders import find_images, iter_images
+from detector.files.atomic import check_writable, protect_inputs
+from detector.files.folders import iter_images
 from detector.labels.labelled import LabelledImage
 from detector.labels.reading import read_labels
-from detector.media.images import read_image
 from detector.plots.saving import check_figure_path, save_figure
 from detector.runtime.progress import Progress, tracked
 from detector.runtime.workers import Threads, thread_count
@@ -28,8 +32,26 @@ if TYPE_CHECKING:
 
 CURVE_THRESHOLD = -1.0
 """The scan goes down to the negatives' margin, so that the curves reach far enough."""
-_REFERENCE_FPPW = 1e-4
 _MANY_LABELS = 0.1
+
+
+@dataclass(frozen=True)
+class ImageEvaluation:
+    """The figures on labelled images. Rates are fractions from 0 to 1."""
+
+    images: int
+    objects: int
+    """The labels that count."""
+    ignored: int
+    log_average_miss_rate: float
+    average_precision: float
+    coco_ap50: float
+    threshold: float | None
+    """At which `precision` and `recall` hold. None if every saved detection is accepted."""
+    precision: float
+    recall: float
+    notes: tuple[str, ...]
+    """What was left out, and anything else that a reader of the figures should know."""
 
 
 def evaluate(
@@ -50,11 +72,16 @@ def evaluate(
     threads: int | None = None,
     plot: str | Path | None = None,
     progress: Progress | None = None,
+    draw: str | Path | None = None,
 ) -> ImageEvaluation | WindowEvaluation:
     """Measure a detector on labelled images (`data`) or window by window (`pos` and `neg`).
 
     The keywords are the options of `pedhog evaluate`.
     """
+    paths = {"data": data, "pos": pos, "neg": neg, "detections": detections}
+    names = {"label": label, "split": split, "preset": preset}
+    _check_types(paths | {"plot": plot, "draw": draw}, names, progress)
+    check_type("threads", threads, Integral | None, "a whole number")
     check_ranges(
         threshold=threshold, object_fill=object_fill, ignore_below=ignore_below, aspect=aspect
     )
@@ -66,19 +93,26 @@ def evaluate(
     if data is None:
         if pos is None or neg is None:
             raise OptionError("give --data, or both --pos and --neg")
+        refuse_with("--pos", draw=draw)
         refuse_with("--pos", label=label, split=split, detections=detections, preset=preset)
         refuse_with("--pos", min_height=min_height, ignore_below=ignore_below, aspect=aspect)
         protect_inputs([plot], [model], iter_images(pos), iter_images(neg))
-        result, windows = _per_window(model, pos, neg, object_fill, threshold, workers, progress)
+        result, windows = evaluate_windows(
+            model, pos, neg, object_fill, threshold, workers, progress
+        )
         _plot(plot, name, windows)
         return result
 
     refuse_with("--data", pos=pos, neg=neg, object_fill=object_fill)
     if detections is not None:
         refuse_with("--detections", model=model, preset=preset, min_height=min_height)
-    labels = read_labels(data, label, split, "evaluate", need_pixels=detections is None)
-    protect_inputs([plot], [model, detections], labels.files)
+    need_pixels = detections is None or draw is not None
+    labels = read_labels(data, label, split, "evaluate", need_pixels=need_pixels)
     images, notes = labels.images, list(labels.skipped)
+    pictures = [] if draw is None else picture_paths(images, draw)
+    protect_inputs([plot, *pictures], [model, detections], labels.files)
+    if pictures:
+        check_writable(pictures[0])
     heights = _counting_heights(images, ignore_below or 0)
     if detections is not None:
         found = saved_detections(Path(detections), labels, notes)
@@ -102,6 +136,14 @@ def evaluate(
     curve = match(found, images, aspect=aspect, ignore_below=ignore_below or 0)
     _plot(plot, name, curve)
     lowest = -math.inf if threshold is None else threshold
+    if pictures:
+        mistakes = [
+            find_mistakes(own, image, lowest, aspect=aspect, ignore_below=ignore_below or 0)
+            for own, image in zip(found, images, strict=True)
+        ]
+        _draw(images, mistakes, pictures, workers, progress)
+        notes.append(_drawn(mistakes, draw))
+    notes += filter(None, [few_objects_caution(curve.objects)])
     return ImageEvaluation(
         images=curve.images,
         objects=curve.objects,
@@ -116,45 +158,33 @@ def evaluate(
     )
 
 
-def _per_window(
-    source: "str | Path | Model | None",
-    pos: str | Path,
-    neg: str | Path,
-    object_fill: float | None,
-    threshold: float | None,
+def _check_types(
+    paths: Mapping[str, object], names: Mapping[str, object], progress: object
+) -> None:
+    for name, value in paths.items():
+        check_type(name, value, str | os.PathLike | None, "a path")
+    for name, value in names.items():
+        check_type(name, value, str | None, "a string")
+    check_type("progress", progress, Callable | None, "a function")
+
+
+def _draw(
+    images: list[LabelledImage],
+    mistakes: list[Mistakes],
+    paths: list[Path],
     workers: Threads,
     progress: Progress | None,
-) -> tuple[WindowEvaluation, WindowCurve]:
-    from detector.detector import Detector
-    from detector.scanning.window_scores import centred_window_score, every_window_score
+) -> None:
+    saved = workers.map(lambda job: save_mistakes(*job), zip(images, mistakes, paths, strict=True))
+    deque(tracked(saved, "Drawing", len(images), progress), maxlen=0)
 
-    crops, photos = find_images(pos), find_images(neg)
-    finder = Detector(source or defaults.MODEL, threshold=threshold, threads=1)
-    model, fill = finder.model, object_fill or 1.0
-    positives = workers.map(lambda path: centred_window_score(model, read_image(path), fill), crops)
-    negatives = workers.map(lambda path: every_window_score(model, read_image(path)), photos)
-    curve = window_curve(
-        np.array(list(tracked(positives, "Scoring crops", len(crops), progress))),
-        tracked(negatives, "Scoring negatives", len(photos), progress),
-        finder.threshold,
+
+def _drawn(mistakes: list[Mistakes], folder: object) -> str:
+    missed, images = sum(len(each.missed) for each in mistakes), sum(map(bool, mistakes))
+    return (
+        f"{folder}: drew the misses ({missed}) and false positives "
+        f"({sum(map(len, mistakes)) - missed}), which are in {images} of {len(mistakes)} images"
     )
-    if curve.negative_windows == 0:
-        raise PedhogError(f"{neg}: every image is smaller than the model's window")
-    miss_rate, false_positives = curve.rates_at(finder.threshold)
-    notes = []
-    if curve.negative_windows * _REFERENCE_FPPW < 1:
-        notes.append(f"{neg}: too few windows to measure one false positive in 10,000")
-    if object_fill is None and miss_rate > 0.5:
-        notes.append("most crops were missed; if they have a margin, give --object-fill")
-    return WindowEvaluation(
-        positives=curve.positives,
-        negative_windows=curve.negative_windows,
-        miss_rate_at_1e_4_fppw=curve.miss_rate_at(_REFERENCE_FPPW),
-        threshold=finder.threshold,
-        miss_rate=miss_rate,
-        false_positives_per_window=false_positives,
-        notes=tuple(notes),
-    ), curve
 
 
 def _counting_heights(images: list[LabelledImage], ignore_below: float) -> np.ndarray:

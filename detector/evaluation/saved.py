@@ -1,15 +1,15 @@
 """Pair a detector's saved results with the labelled images."""
 
 from collections import defaultdict
-from itertools import product
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from detector.detections import Detections
 from detector.errors import PedhogError
 from detector.labels.labelled import LabelledImage, LabelSet
-from detector.labels.locating import folded
+from detector.labels.locating import IMAGE_FOLDERS, folded
 from detector.results.reading import (
     SavedRecord,
     holds_coco_results,
@@ -18,6 +18,15 @@ from detector.results.reading import (
 )
 
 _NOTHING = Detections(np.empty((0, 4)), np.empty(0))
+_FRAME_FOLDERS = ("img1", "frames", *IMAGE_FOLDERS)
+_Item = TypeVar("_Item")
+
+
+class _Name(NamedTuple):
+    stem: str
+    folders: tuple[str, ...]
+    """From the innermost out."""
+    file: str = ""
 
 
 def saved_detections(path: Path, labels: LabelSet, notes: list[str]) -> list[Detections]:
@@ -68,43 +77,74 @@ def _by_name(path: Path, images: list[LabelledImage], notes: list[str]) -> list[
 def _pairs(
     records: list[SavedRecord], images: list[LabelledImage]
 ) -> dict[LabelledImage, SavedRecord]:
-    """Pair equal stems. Where those repeat, the paths that end most alike go together."""
-    groups: dict[str, tuple[list[LabelledImage], list[SavedRecord]]] = defaultdict(lambda: ([], []))
-    for image in images:
-        groups[_stem(str(image.path))][0].append(image)
-    for record in records:
-        # Frame 0 of a video is the image 000001 of its sequence.
-        stem = _stem(record.source) if record.frame is None else str(record.frame + 1)
-        groups[stem][1].append(record)
-
+    """Pair equal stems or frames. Where those repeat, the paths that end most alike win."""
     paired: dict[LabelledImage, SavedRecord] = {}
-    for same_images, same_records in groups.values():
-        candidates = [(_likeness(*pair), *pair) for pair in product(same_images, same_records)]
-        while candidates:
-            best, image, record = max(candidates, key=lambda candidate: candidate[0])
-            rivals = [c for c in candidates if (c[1] is image) != (c[2] is record) and c[0] == best]
-            if rivals:
-                _, other_image, other_record = rivals[0]
-                raise PedhogError(
-                    f"{other_record.where}: this is a second record of {image.path}"
-                    if other_image is image
-                    else f"{record.where}: this could be of {image.path} or of {other_image.path}"
-                )
-            paired[image] = record
-            candidates = [c for c in candidates if c[1] is not image and c[2] is not record]
+    stills = [(_name(record.source), record) for record in records if record.frame is None]
+    _pair_alike([(_name(str(image.path)), image) for image in images], stills, paired)
+
+    # A video is called after its sequence, as in door.mp4, or lies in it, as in door/video.mp4.
+    frames = [(_frame_name(image), image) for image in images if image not in paired]
+    sequences = {name.folders[:1] for name, _ in frames}
+    moving = []
+    for record in records:
+        if record.frame is not None:
+            own, video = (PureWindowsPath(record.source).stem,), _name(record.source)
+            folders = own + video.folders if own in sequences else video.folders
+            moving.append((_Name(str(record.frame + 1), folders), record))
+    _pair_alike(frames, moving, paired)
     return paired
 
 
-def _stem(name: str) -> str:
-    stem = folded(PureWindowsPath(name).stem)
-    return stem.lstrip("0") if stem.isdecimal() else stem
+def _pair_alike(
+    images: list[tuple[_Name, LabelledImage]],
+    records: list[tuple[_Name, SavedRecord]],
+    paired: dict[LabelledImage, SavedRecord],
+) -> None:
+    """First by the most folders that any could share, then by fewer; each time by ending first."""
+    deepest = min(
+        max((len(name.folders) for name, _ in named), default=0) for named in (images, records)
+    )
+    for depth in range(deepest, -1, -1):
+        for by_file in (True, False):
+            alike, used = _grouped(images, depth, by_file), set()
+            for key, (record, *more_records) in _grouped(records, depth, by_file).items():
+                if key not in alike:
+                    continue
+                image, *more_images = alike[key]
+                if more_records:
+                    second = more_records[0].where
+                    raise PedhogError(f"{second}: this is a second record of {image.path}")
+                if more_images:
+                    raise PedhogError(
+                        f"{record.where}: this could be of {image.path} or of {more_images[0].path}"
+                    )
+                paired[image] = record
+                used.add(record.where)
+            images = [(name, image) for name, image in images if image not in paired]
+            records = [(name, record) for name, record in records if record.where not in used]
 
 
-def _likeness(image: LabelledImage, record: SavedRecord) -> tuple[int, bool]:
-    """How many folders the two paths end in alike, then whether their endings are equal too."""
-    ours, theirs = PureWindowsPath(image.path), PureWindowsPath(record.source)
-    same = [a == b for a, b in zip(ours.parts[-2::-1], theirs.parts[-2::-1], strict=False)]
-    return [*same, False].index(False), ours.name == theirs.name
+def _grouped(
+    named: list[tuple[_Name, _Item]], depth: int, by_file: bool
+) -> dict[object, list[_Item]]:
+    groups: dict[object, list[_Item]] = defaultdict(list)
+    for name, item in named:
+        if len(name.folders) >= depth:
+            groups[name.stem, name.folders[:depth], by_file and name.file].append(item)
+    return groups
+
+
+def _name(text: str) -> _Name:
+    path = PureWindowsPath(text)
+    stem = folded(path.stem)
+    return _Name(stem.lstrip("0") if stem.isdecimal() else stem, path.parts[-2::-1], path.name)
+
+
+def _frame_name(image: LabelledImage) -> _Name:
+    """Frame 0 of a video is the image 000001 of its sequence, unless the labels say which."""
+    stem, folders, _ = _name(str(image.path))
+    inner = folders[1:] if folders and folders[0] in _FRAME_FOLDERS else folders
+    return _Name(stem if image.frame is None else str(image.frame + 1), inner)
 
 
 def _checked(record: SavedRecord, image: LabelledImage) -> Detections:

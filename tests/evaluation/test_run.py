@@ -33,7 +33,8 @@ def labelled(folder, boxes):
 def test_the_curves_reach_below_the_threshold(tmp_path, people):
     data = labelled(tmp_path, people.tolist())
     usual, strict = evaluate(data=data), evaluate(data=data, threshold=1000, threads=1)
-    assert (usual.precision, usual.recall, usual.notes) == (1, 1, ())
+    assert (usual.precision, usual.recall) == (1, 1)
+    assert f"only {len(people)} objects" in usual.notes[-1]
     assert (strict.recall, strict.average_precision) == (0, 1)
 
 
@@ -83,8 +84,20 @@ def test_the_per_window_test_tells_a_person_from_a_blank(tmp_path, people):
         ({"data": "a", "ignore_below": -1}, "--ignore-below"),
         ({"data": "a", "threshold": float("nan")}, "--threshold"),
         ({"data": "a", "plot": "a.gif"}, "must end in"),
+        ({"pos": "a", "neg": "b", "draw": "c"}, "--draw does not go"),
+        ({"data": 3}, "data must be a path"),
+        ({"data": "a", "label": 0}, "label must be a string"),
+        ({"data": "a", "threads": "2"}, "threads must be"),
+        ({"data": "a", "progress": True}, "progress must be"),
+        ({"data": "a", "aspect": "wide"}, "aspect must be"),
     ],
 )
 def test_a_wrong_call_is_refused_before_anything_is_read(options, message):
     with pytest.raises(OptionError, match=message):
         evaluate(**options)
+
+
+@pytest.mark.parametrize("name", ["model", "min_height"])
+def test_a_wrong_type_for_the_detector_is_our_own_error(tmp_path, name):
+    with pytest.raises(OptionError, match=name):
+        evaluate(data=labelled(tmp_path, [[0, 0, 40, 99]]), **{name: [1]})

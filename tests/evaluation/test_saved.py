@@ -32,7 +32,7 @@ def results(root, *ids_and_categories):
 def test_json_lines_pair_up_by_name(tmp_path):
     options = {"data": exports.coco(tmp_path), "detections": lines(tmp_path, *RECORDS)}
     result = evaluate(**options)
-    assert (result.images, result.objects, result.ignored, result.notes) == (2, 2, 1, ())
+    assert (result.images, result.objects, result.ignored, len(result.notes)) == (2, 2, 1, 1)
     assert (result.threshold, result.precision, result.recall) == (None, 0.5, 0.5)
     assert result.log_average_miss_rate == pytest.approx(0.5)
     assert evaluate(**options, threshold=0).precision == 1
@@ -61,7 +61,7 @@ def test_what_does_not_pair_up_is_noted(tmp_path):
     data = exports.coco(tmp_path)
     (tmp_path / "images/000002.jpg").unlink()
     file = lines(tmp_path, RECORDS[1], {"source": "other.jpg", "error": "damaged"})
-    missing, unlabelled, absent = evaluate(data=data, detections=file).notes
+    missing, unlabelled, absent, _ = evaluate(data=data, detections=file).notes
     assert "cannot find the image 000002.jpg" in missing
     assert "1 of its images are not labelled" in unlabelled
     assert "000002.jpg, have no record" in absent
@@ -112,3 +112,26 @@ def test_mutated_results_give_figures_or_our_own_error(tmp_path):
                 assert 0 <= evaluate(data=data, detections=file).average_precision <= 1
             except PedhogError as error:
                 assert str(file) in str(error)
+
+
+def test_equal_names_in_many_folders_pair_by_folder(tmp_path):
+    clips = range(300)
+    images = [{"id": n, "file_name": f"c{n}/1.jpg", "width": 400, "height": 99} for n in clips]
+    boxes = [{"image_id": n, "category_id": 1, "bbox": [n, 0, 1, 9]} for n in clips]
+    data = exports.coco(tmp_path, {"images": images, "annotations": boxes})
+    records = (
+        {"source": f"D:\\c{n}\\1.png", "detections": [{"box": [n, 0, n + 1, 9], "score": 1}]}
+        for n in reversed(clips)
+    )
+    assert evaluate(data=data, detections=lines(tmp_path, *records)).recall == 1
+
+
+@pytest.mark.parametrize("video", ["{}/video.mp4", "clips/{}.mp4"])
+def test_videos_pair_with_sequences_that_have_no_images(tmp_path, video):
+    records = []
+    for left, name in enumerate(("north", "south")):
+        exports.write(tmp_path / name / "seqinfo.ini", "imWidth=99\nimHeight=99\nseqLength=2")
+        exports.write(tmp_path / name / "gt/gt.txt", f"2,1,{left + 1},1,1,9")
+        found = [{"box": [left, 0, left + 1, 9], "score": 1}]
+        records.append({"source": video.format(name), "frame": 1, "detections": found})
+    assert evaluate(data=tmp_path, detections=lines(tmp_path, *records)).recall == 1
