@@ -1,5 +1,6 @@
 """`pedhog detect`"""
 
+import hashlib
 import math
 import sys
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Exit, Option
+from typer import BadParameter, Exit, Option
 
 from detector import defaults
 from detector.cli import options
@@ -18,7 +19,9 @@ from detector.errors import OptionError, check_ranges
 if TYPE_CHECKING:
     from detector.cli.running import RunLoop
     from detector.detector import Detector
+    from detector.media.frames import Selection
     from detector.media.inputs import Source
+    from detector.pipeline.drawn_paths import DrawnPaths
     from detector.results.file import ResultFile
 
 EXAMPLE = "pedhog detect photos/ clip.mp4 --draw drawn/ --out people.jsonl"
@@ -33,6 +36,25 @@ class FormatName(StrEnum):
 
 
 _FORMAT_HELP = "Default: by the ending of --out, else a table on a terminal and jsonl in a pipe."
+_AUTO = "auto"
+
+
+def _pixels_or_auto(text: str) -> float | str:
+    try:
+        return _AUTO if text.strip().lower() == _AUTO else float(text)
+    except ValueError:
+        raise BadParameter(f"{text!r} is neither a number of pixels nor '{_AUTO}'") from None
+
+
+_MinHeight = Annotated[
+    Any,
+    Option(
+        metavar="PX|auto",
+        parser=_pixels_or_auto,
+        help="Shortest object to look for; auto chooses it from a sample of the inputs. "
+        "Default: the model's object height.",
+    ),
+]
 
 
 def detect(
@@ -40,7 +62,7 @@ def detect(
     model: options.ModelOption = defaults.MODEL,
     preset: options.Preset = options.DEFAULT_PRESET,
     threshold: options.Threshold = None,
-    min_height: options.MinHeight = None,
+    min_height: _MinHeight = None,
     max_height: options.MaxHeight = None,
     threads: options.Threads = None,
     scheduler: options.Scheduler = None,
@@ -64,10 +86,12 @@ def detect(
     from detector.media.frames import Selection
     from detector.media.inputs import resolve
     from detector.pipeline.drawn_paths import DrawnPaths, check_results_path
+    from detector.pipeline.frame import Frame
     from detector.pipeline.pipeline import Pipeline
     from detector.results.resume import Checkpoint, note_settings, recover
     from detector.runtime.cluster import open_workers
     from detector.runtime.workers import thread_count
+    from detector.scanning.heights import HeightTally
 
     check_ranges(reconnect=reconnect)
     selection = Selection(start, math.inf if end is None else end, every)
@@ -77,32 +101,27 @@ def detect(
     check_results_path(out, sources, model, ids)
     is_unattended = append or reconnect is not None
     results = _results(sources, name, out, ids, resume or append, is_unattended)
-    scan = partial(
-        Detector,
-        preset=preset.value,
-        threshold=threshold,
-        min_height=min_height,
-        max_height=max_height,
-    )
     threads = thread_count(threads)
-    finder = scan(model, threads=threads)
+    scan = partial(Detector, preset=preset.value, threshold=threshold, max_height=max_height)
+    # A wrong option fails here, before any file is touched.
+    finder = scan(model, min_height=1 if min_height == _AUTO else min_height)
     drawn = DrawnPaths(draw, sources, model, ids, out) if draw else None
     with open_workers(threads, scheduler) as workers, results:
         resumed = recover(out) if resume and out else Checkpoint()
+        if min_height == _AUTO:
+            min_height = (resumed.settings or {}).get("min_height") or _chosen_height(
+                finder, sources, selection, drawn, threads
+            )
+        finder = scan(finder.model, min_height=min_height, threads=threads)
         if out and name == "jsonl" and not append:
-            settings = _settings(finder) | {
-                "preset": preset.value,
-                "start": start,
-                "end": end,
-                "every": every,
-            }
+            settings = _settings(finder, preset=preset.value, start=start, end=end, every=every)
             resumed.check(out, settings)
             if not resumed.records and (out.is_file() or not out.exists()):
                 results.on_first_line = partial(note_settings, out, settings)
         if resumed.records:
             say(f"Resuming after {counted(resumed.records, 'record')}.")
         pipeline = Pipeline(
-            detect=scan(finder.model, threads=1).detect,
+            detect=scan(finder.model, min_height=min_height, threads=1).detect,
             detect_alone=finder.detect,
             threads=threads,
             workers=workers,
@@ -113,13 +132,34 @@ def detect(
             resumed=resumed,
             notify=complain,
         )
-        loop = RunLoop(pipeline, sources)
-        loop.run(results)
+        loop, heights = RunLoop(pipeline, sources), HeightTally(finder.model, finder.min_height)
+
+        def measure(item: object) -> None:
+            if isinstance(item, Frame):
+                heights.add(item.detections.boxes)
+
+        loop.run(results, measure)
     if not loop.reader_left:
-        say(_summary(loop, finder))
+        say(_summary(loop, finder, heights.suggestion))
         loop.wait_for_window()
     if loop.status:
         raise Exit(loop.status)
+
+
+def _chosen_height(
+    finder: "Detector",
+    sources: Sequence["Source"],
+    selection: "Selection",
+    drawn: "DrawnPaths | None",
+    threads: int,
+) -> float:
+    from detector.media.sample import sample_pictures
+    from detector.scanning.heights import choose_min_height
+
+    pictures = sample_pictures(sources, selection, drawn.skipped if drawn else None)
+    height = choose_min_height(finder.model, pictures, threads, finder.max_height)
+    say(f"Chose --min-height {height:g} from a sample of the inputs.")
+    return height
 
 
 def _format_name(name: str | None, out: Path | None) -> str:
@@ -175,19 +215,19 @@ def _results(
     return ResultFile(form, out or write_stdout, growing=name == "jsonl" or is_live, append=append)
 
 
-def _settings(finder: "Detector") -> dict[str, Any]:
-    import hashlib
-
+def _settings(finder: "Detector", **others: object) -> dict[str, Any]:
+    """All that decides a run's records."""
     weights = b"".join(array.tobytes() for stage in finder.model.stages for array in stage.heads)
     return {
         "model": hashlib.sha256(weights).hexdigest(),
         "threshold": finder.threshold,
         "min_height": finder.min_height,
         "max_height": finder.max_height,
+        **others,
     }
 
 
-def _summary(loop: "RunLoop", finder: "Detector") -> str:
+def _summary(loop: "RunLoop", finder: "Detector", lower_height: int | None) -> str:
     is_people = finder.model.label.lower() in ("person", "people", "pedestrian")
     noun = ("person", "people") if is_people else ("object", "objects")
     counts, seconds = {"image": loop.images, "frame": loop.frames}, loop.seconds
@@ -202,4 +242,6 @@ def _summary(loop: "RunLoop", finder: "Detector") -> str:
     ]
     if sum(counts.values()) and not loop.found:
         sentences.append(f"For smaller {noun[1]}, lower --min-height.")
+    elif lower_height:
+        sentences.append(f"Many boxes are at the lower limit; try --min-height {lower_height}.")
     return " ".join(sentences)

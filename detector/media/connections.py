@@ -1,10 +1,15 @@
 """Open a camera, a URL, stdin or an unknown file, and tell what kind of thing answers."""
 
-import re
+import shutil
 import sys
+from base64 import b64encode
 from contextlib import suppress
+from http.client import HTTPException
 from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from urllib.parse import unquote_to_bytes, urlsplit
+from urllib.request import Request, urlopen
 
 import av
 from av.container import InputContainer
@@ -82,9 +87,12 @@ def read_whole(address: str, container: InputContainer, selection: Selection) ->
             raise VideoError(
                 "an MP4 in a pipe must have its index at its start; name the file instead"
             ) from None
-        options = {"read_ahead_limit": "-1", "rw_timeout": f"{TIMEOUT_SECONDS * 1e6:.0f}"}
-        with open_container(f"cache:{address}", options=options) as copy:
-            yield from read_container(copy, selection)
+        if not is_on_the_web(address):
+            raise
+        with TemporaryDirectory() as folder:
+            _download(address, path := Path(folder, "video.mp4"))
+            with open_container(str(path)) as copy:
+                yield from read_container(copy, selection)
 
 
 def is_hopeless(address: str, error: BaseException) -> bool:
@@ -96,6 +104,20 @@ def why(error: BaseException) -> str:
     if isinstance(error, av.ExitError | TimeoutError):
         return f"no frame came for {TIMEOUT_SECONDS:g} s"
     return "there is no such camera" if isinstance(error, FileNotFoundError) else cause(error)
+
+
+def _download(address: str, path: Path) -> None:
+    url = urlsplit(address)
+    login, _, host = url.netloc.rpartition("@")
+    request = Request(url._replace(netloc=host).geturl())
+    if login:
+        basic = b64encode(unquote_to_bytes(login)).decode()
+        request.add_unredirected_header("Authorization", f"Basic {basic}")
+    try:
+        with urlopen(request, timeout=TIMEOUT_SECONDS) as response, path.open("wb") as file:
+            shutil.copyfileobj(response, file)
+    except (HTTPException, ValueError):
+        raise VideoError("it cannot be downloaded whole") from None
 
 
 def _is_mp4(container: InputContainer) -> bool:
@@ -112,17 +134,8 @@ def _open_camera(number: int) -> InputContainer:
 
 
 def _directshow_name(number: int) -> str:
-    """DirectShow knows cameras by name, and FFmpeg lists them only in its log."""
-    level = av.logging.get_level()
-    av.logging.set_level(av.logging.INFO)
-    try:
-        with av.logging.Capture() as log, suppress(av.FFmpegError):
-            open_container("dummy", format="dshow", options={"list_devices": "true"})
-    finally:
-        av.logging.set_level(level)
-    listing = "".join(message for _, _, message in log)
-    # The alternative name tells two cameras of one make apart.
-    names = re.findall(r'" \([^)]*video[^)]*\)\s*Alternative name "(.*)"', listing)
+    devices = av.enumerate_input_devices("dshow")
+    names = [device.name for device in devices if "video" in device.media_types]
     if number >= len(names):
         raise FileNotFoundError
     return names[number]

@@ -51,9 +51,10 @@ class DrawnPaths:
         if any(source.is_stdin for source in sources):
             self._files.add(_real("/dev/stdin"))
         self._videos: set[Path] = set()
-        self.nested = any(_real(folder).is_relative_to(outer) for outer in self._folders)
-        """Whether the walk of an input folder will come upon this one, and must pass it by."""
-        if _real(folder) in self._folders or (self.nested and self._holds_originals()):
+        self._nested = any(_real(folder).is_relative_to(outer) for outer in self._folders)
+        self.skipped = folder if self._nested else None
+        """This folder, if the walk of an input folder will come upon it and must pass it by."""
+        if _real(folder) in self._folders or (self._nested and self._holds_originals()):
             raise OptionError(f"--draw {folder} could overwrite inputs; name a new folder")
         for source in (*named, *(source for source in sources if source.is_stdin)):
             if self._is_input(target := self._mirrored(source)):
@@ -61,7 +62,7 @@ class DrawnPaths:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=folder).close()
-            if self.nested:
+            if self._nested:
                 (folder / _MARKER).touch()
         except OSError as error:
             raise PedhogError(f"{folder}: cannot write: {cause(error)}") from error
@@ -98,7 +99,7 @@ class DrawnPaths:
         real = _real(target)
         if real in self._files or real in self._folders:
             return True
-        is_ours = self.nested and real.is_relative_to(_real(self.folder))
+        is_ours = self._nested and real.is_relative_to(_real(self.folder))
         return not is_ours and not self._folders.isdisjoint(real.parents)
 
     def _holds_originals(self) -> bool:

@@ -87,7 +87,7 @@ class Pipeline:
 
     def remaining(self, sources: Sequence[Source]) -> Iterator[Source]:
         """Each image, video and live source that `run` will read, in the order of their numbers."""
-        skip = self.drawn.folder if self.drawn and self.drawn.nested else None
+        skip = self.drawn.skipped if self.drawn else None
         # An unfinished video comes first, so that only the last one ever is unfinished.
         yield from self.resumed.continued(sources)
         yield from self.resumed.untouched(unfolded(_live_together(sources), skip))

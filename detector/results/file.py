@@ -1,7 +1,9 @@
 """Where the results' text goes: one writer at a time, and never at the cost of earlier results."""
 
+import csv
 import json
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
@@ -88,7 +90,7 @@ class ResultFile:
                 try:
                     self._format.go_on(last)
                 except ValueError:
-                    raise PedhogError(f"{self.path}: cannot append: its format differs") from None
+                    raise PedhogError(f"{self.path}: cannot append: its end is damaged") from None
                 header = ""
             opened = open_text(self._target, growing=self._growing, append=self._append)
             self._write = self._stack.enter_context(opened)
@@ -160,20 +162,21 @@ def companion(path: Path, ending: str) -> Path:
 def mend_log(path: Path, header: str = "", start: str = "") -> str:
     """Make a file fit to be appended to, and give its last line, if it has any.
 
-    It must begin with `header`, or else with `start`. A last line that a kill cut is dropped.
+    It must begin with `header`, or match the pattern `start`. A last line that was cut is dropped.
     """
     with _reporting(path):
         if not path.is_file():
             return ""
         with path.open("rb+") as file:
-            first = file.readline(_LONGEST_LINE).decode("utf-8-sig", "replace").strip()
-            expected = header.strip() or start
-            is_cut = not file.peek(1) and expected.startswith(first)
-            if not (is_cut or (first == expected if header else first.startswith(expected))):
-                raise PedhogError(f"{path}: cannot append: it does not begin with {expected}")
+            line = file.readline(_LONGEST_LINE).decode("utf-8-sig", "replace")
+            first, header = line.strip(), header.strip()
+            is_cut_header = not line.endswith("\n") and header.startswith(first)
+            if not (is_cut_header or (first == header if header else re.match(start, first))):
+                why = f"its first line is not {header}" if header else "it is of another format"
+                raise PedhogError(f"{path}: cannot append: {why}")
             offset = file.seek(max(0, file.seek(0, os.SEEK_END) - _LONGEST_LINE))
             lines, feed, rest = file.read().rpartition(b"\n")
-            if rest and _is_whole(last := rest.decode("utf-8-sig", "replace"), expected, first):
+            if rest and _is_whole(last := rest.decode("utf-8-sig", "replace"), header or first):
                 file.write(b"\n")
                 return last
             if rest:
@@ -181,12 +184,12 @@ def mend_log(path: Path, header: str = "", start: str = "") -> str:
             return lines.rstrip().rpartition(b"\n")[2].decode("utf-8-sig", "replace")
 
 
-def _is_whole(line: str, expected: str, first: str) -> bool:
-    if not expected.startswith("{"):
-        columns = max(first.count(","), expected.count(","))
-        return line.count(",") >= columns and line.count('"') % 2 == 0
-    with suppress(ValueError, RecursionError):
-        return isinstance(json.loads(line), dict)
+def _is_whole(line: str, first: str) -> bool:
+    with suppress(ValueError, RecursionError, csv.Error):
+        if first.startswith("{"):
+            return isinstance(json.loads(line), dict)
+        cells, columns = csv.reader([line, first], strict=True)
+        return len(cells) >= len(columns)
     return False
 
 

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import SpooledTemporaryFile
 
 from detector.errors import PedhogError
-from detector.results.record import JSON_START, Failure, Record, clock_text
+from detector.results.record import Failure, Record, clock_text
 
 BOX_COLUMNS = ("x0", "y0", "x1", "y1")
 FORMULA_STARTS = ("=", "+", "-", "@")
@@ -21,7 +21,7 @@ class Format:
     header = ""
     footer = ""
     start = ""
-    """How a file without a header begins."""
+    """The pattern by which a file without a header begins."""
 
     def __init__(self, *, tracked: bool = False, live: bool = False) -> None:
         self._tracked, self._live = tracked, live
@@ -40,7 +40,7 @@ class Format:
 
 
 class JsonLines(Format):
-    start = JSON_START[0]
+    start = r"\{"
 
     def record(self, record: Record) -> str:
         return json.dumps(record.to_json()) + "\n"
@@ -99,6 +99,8 @@ class Mot(_Numbered):
 
     Live rows cannot wait, and get the mean so far.
     """
+
+    start = r"\d+,-?\d+,"
 
     def __init__(self, *, tracked: bool = False, live: bool = False) -> None:
         super().__init__(tracked=tracked, live=live)

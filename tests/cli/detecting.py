@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from pathlib import Path
 
 from detector.media.images import read_image, write_image
@@ -32,3 +34,22 @@ def start(*arguments, **options):
     """The command as a process of its own."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return subprocess.Popen([*COMMAND, "detect", *arguments], **pipes | options)
+
+
+@contextmanager
+def running(*arguments, **options):
+    """Any command as a process that is quick to reconnect, and that cannot outlive its test."""
+    script = (
+        "from detector.media import connections, live\n"
+        "connections.TIMEOUT_SECONDS, live.PAUSE_SECONDS, live.LONGEST_PAUSE_SECONDS = 2, .1, .3\n"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    command = [sys.executable, "-c", script + COMMAND[-1], *map(str, arguments)]
+    with subprocess.Popen(command, **pipes | options) as process:
+        watchdog = threading.Timer(300, process.kill)
+        watchdog.start()
+        try:
+            yield process
+        finally:
+            watchdog.cancel()
+            process.kill()

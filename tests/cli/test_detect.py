@@ -1,7 +1,9 @@
 import json
 import os
+import re
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +13,11 @@ from PIL import Image
 from detector.detector import Detector
 from detector.media import live
 from detector.media.frames import Selection
-from detector.media.images import read_image
+from detector.media.images import read_image, write_image
 from detector.media.video import read_video
 from detector.plots.overlay import BOX_COLOUR
-from tests.cli.detecting import make_clip, make_photos, parsed, person
-from tests.media.videos import serving
+from tests.cli.detecting import make_clip, make_photos, parsed, person, start
+from tests.media.videos import PHOTO, jpeg, make_video, serving
 
 
 def files(folder):
@@ -92,6 +94,13 @@ def test_coco_ids_come_from_the_labels(pedhog):
     "arguments",
     [
         "a.jpg --resume",
+        "a.jpg --append",
+        "a.jpg --append --out r.json",
+        "a.jpg --append --resume --out r.jsonl",
+        "a.jpg --reconnect -1",
+        "a.jpg --reconnect soon",
+        "a.jpg --min-height tall",
+        "- --min-height auto",
         "a.jpg --resume --out r.csv",
         "camera:987 --resume --out r.jsonl",
         "a.jpg a.mp4 --format mot",
@@ -199,3 +208,47 @@ def test_a_photo_imports_nothing_that_it_does_not_need(pedhog):
     modules = set(subprocess.check_output(command, text=True).split())
     assert "numba" in modules
     assert not modules & {"av", "cv2", "dask", "distributed", "matplotlib", "skimage"}
+
+
+def test_ffmpeg_says_what_is_a_video_where_the_ending_does_not(pedhog):
+    make_clip("a.mkv", [0, 100]).rename("recording.001")
+    Path("frames").write_bytes(jpeg(person()) * 3)
+    Path("photo").write_bytes(jpeg(person()))
+    Path("notes.txt").write_text("FFmpeg would show this as a film.\n" * 500)
+    records = parsed(pedhog("detect", "recording.001", "frames", "photo", "notes.txt").out)
+    assert [record.get("frame", "failed") for record in records] == [0, 1, 0, 1, 2, None, "failed"]
+
+
+def test_the_summary_suggests_a_height_and_auto_chooses_one(pedhog):
+    small = np.asarray(Image.fromarray(read_image(PHOTO)).reduce(2))
+    write_image("a.png", small)
+    make_video(Path("long.mp4"), range(0, 90_000, 30_000), pictures=[small])
+    usual = pedhog("detect", PHOTO)
+    assert re.search(r"try --min-height \d+", usual.err)
+    for source in ("a.png", "long.mp4"):
+        chosen = pedhog("detect", source, "gone.jpg", "--min-height", "auto")
+        height = re.search(r"heights from (\d+) px", chosen.err)[1]
+        assert int(height) < 64
+        assert chosen.out == pedhog("detect", source, "gone.jpg", "--min-height", height).out
+        assert len(parsed(chosen.out)[0]["detections"]) >= 2
+
+
+def test_a_terminal_shows_the_bar_and_then_the_summary(pedhog):
+    pty = pytest.importorskip("pty")
+    make_photos("photos/a.jpg", "photos/b.jpg")
+    inputs = ["photos", str(make_clip("a [b].mp4", range(0, 3000, 250)))]
+    ours, theirs = pty.openpty()
+    screen, terminal = b"", os.environ | {"TERM": "xterm", "COLUMNS": "100"}
+    with (
+        start(*inputs, stdout=subprocess.DEVNULL, stderr=theirs, env=terminal) as process,
+        suppress(OSError),
+    ):
+        os.close(theirs)
+        while chunk := os.read(ours, 4096):  # Linux ends it with an error
+            screen += chunk
+    os.close(ours)
+    text = re.sub(r"\x1b\[[0-9;?]*\w", "", screen.decode())
+    assert re.search(r"a \[b\]\.mp4 \(3 of 3\), seconds [━╸╺ ]+2/3", text)
+    assert text.splitlines()[-1].startswith("Found 14 people in 2 images and 12 frames")
+    assert screen.rindex(b"\x1b[?25h") > screen.rindex(b"\x1b[?25l")  # the cursor is back
+    assert process.returncode == 0

@@ -1,13 +1,17 @@
+import math
 import threading
 from base64 import b64encode
 from contextlib import closing
+from types import SimpleNamespace
 
+import av
 import pytest
 
 from detector.errors import PedhogError
 from detector.media import connections, live
-from detector.media.frames import Selection
+from detector.media.frames import Gap, Selection
 from detector.media.live import LiveSources
+from tests.media.cameras import wait_until
 from tests.media.videos import make_video, number_of, numbered, serving
 
 
@@ -107,3 +111,89 @@ def test_a_file_on_a_web_server_loses_no_frame(tmp_path):
 def test_a_missing_camera_is_named():
     with pytest.raises(PedhogError, match="camera:987: cannot read the stream"):
         next(read_live("camera:987", Selection(), print))
+
+
+@pytest.mark.parametrize("has_length", [True, False])
+@pytest.mark.parametrize("name", ["late-index.m4v", "a.mkv", "a.ts"])
+def test_a_server_without_range_still_serves_files_in_order(tmp_path, name, has_length):
+    if (name, has_length) == ("a.ts", False):
+        pytest.skip("nothing tells this from a stream")
+    pictures = [numbered(number, 48, 6400) for number in range(20)]  # more than FFmpeg's buffer
+    content = make_video(tmp_path / name, codec="libx264", pictures=pictures).read_bytes()
+
+    def server(request, connection):
+        request.send_response(200)
+        if has_length:
+            request.send_header("Content-Length", str(len(content)))
+        else:
+            request.send_header("Transfer-Encoding", "chunked")
+        request.end_headers()
+        chunked = b"%x\r\n%b\r\n0\r\n\r\n" % (len(content), content)
+        request.wfile.write(content if has_length else chunked)
+
+    with serving(server) as host:
+        addresses = [f"http://{host}/{folder}/{name}" for folder in "ab"]
+        with closing(LiveSources(addresses, Selection())) as sources:
+            items = [
+                (place, number_of(it[1]) if type(it) is tuple else it) for place, it in sources
+            ]
+    assert items == [(place, number) for place in (0, 1) for number in [*range(20), None]]
+
+
+def test_a_gap_is_told_when_it_begins_and_when_it_ends():
+    def camera(request, connection):
+        if connection not in (2, 6):
+            return request.send_error(503)
+        request.start_camera()
+        request.send_frames(map(numbered, range(5)))
+
+    items, messages = [], []
+    with (
+        serving(camera) as host,
+        closing(LiveSources([f"http://{host}/"], Selection(), math.inf, messages.append)) as feeds,
+    ):
+        for _, item in feeds:
+            items.append(item)
+            if isinstance(item, tuple) and item[0].index == 9:
+                break
+    gaps = [item for item in items if isinstance(item, Gap)]
+    assert [gap.end is None for gap in gaps] == [True, False, True, False]
+    assert gaps[0].start == 0 < gaps[1].end <= gaps[2].start < gaps[3].end
+    moment, _ = items[items.index(gaps[3]) + 1]
+    assert moment.gap == pytest.approx(gaps[3].end - gaps[3].start, abs=0.001)
+    assert moment.index >= 5 and moment.clock >= gaps[3].end_clock
+    assert sum("connected after" in message for message in messages) == 2
+
+
+def test_the_pauses_double_up_to_a_limit(monkeypatch):
+    monkeypatch.setattr(live, "PAUSE_SECONDS", 1)
+    feed = live._Feed("camera:987", Selection(), math.inf, print, threading.Condition())
+    pauses = [feed._next_try(attempt, "lost")[0] for attempt in (1, 2, 3, 4, 5, 10**6)]
+    assert pauses == [1, 2, 4, 8, 15, 15]
+
+
+def test_cameras_take_turns_however_fast_one_of_them_sends():
+    def camera(request, connection):
+        request.start_camera()
+        while not request.stall(0.002 if request.path == "/quick" else 0.02):
+            request.send_frames([numbered(0)])
+
+    with serving(camera) as host:
+        addresses = [f"http://{host}/quick", f"http://{host}/slow"]
+        with closing(LiveSources(addresses, Selection())) as sources:
+            items, places = iter(sources), []
+            for _ in range(8):
+                wait_until(lambda: all(feed.waiting for feed in sources._feeds))
+                places.append(next(items)[0])
+    assert places == [0, 1] * 4
+
+
+def test_windows_cameras_go_through_directshow(monkeypatch):
+    kinds = {"@microphone": ["audio"], "@front": ["video"], "@back": ["video", "audio"]}
+    devices = [av.DeviceInfo(name, "", False, types) for name, types in kinds.items()]
+    monkeypatch.setattr(connections, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(av, "enumerate_input_devices", {"dshow": devices}.get)
+    monkeypatch.setattr(connections, "open_container", lambda name, format: (name, format))
+    assert connections.connect("camera:1") == ("video=@back", "dshow")
+    with pytest.raises(PedhogError, match=r"camera:2: .* no such camera"):
+        next(read_live("camera:2", Selection(), print))

@@ -1,13 +1,15 @@
 import json
 import shutil
 import subprocess
+from datetime import datetime, timedelta
 from fractions import Fraction
 
 import pytest
 
+from detector.media import video_writer
 from detector.media.frames import Moment, Selection
 from detector.media.video import read_video
-from detector.media.video_writer import write_video
+from detector.media.video_writer import record_live, write_video
 from tests.media.videos import number_of, numbered
 
 TIMES = [0, 0.04, 0.08, 0.5, 0.54, 2.0]
@@ -52,3 +54,20 @@ def test_an_error_leaves_the_earlier_video(tmp_path):
         add(Moment(0, 0, 0.1), numbered(0))
         raise ZeroDivisionError
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [earlier]
+
+
+def test_a_live_recording_plays_while_it_grows_in_files_of_bounded_length(tmp_path, monkeypatch):
+    monkeypatch.setattr(video_writer, "SEGMENT_SECONDS", 5)
+    began = datetime(2030, 1, 2, 3, 4, 5)
+    (tmp_path / "door-20300102-030405.mp4").write_text("an earlier run's")
+    with record_live(tmp_path / "door.mp4") as add:
+        for number in range(95):
+            clock = began + timedelta(seconds=number / 10)
+            add(Moment(number, number / 10, 0.1, clock=clock), numbered(number))
+        growing = shutil.copy(tmp_path / "door-20300102-030410.mp4", tmp_path / "killed.mkv")
+        add(Moment(95, 9.5, 0.1, clock=clock), numbered(0, 96, 128))
+    assert len(list(read_video(growing, Selection()))) >= 30
+    earlier, *files = sorted(tmp_path.glob("door-*"))
+    assert earlier.read_text() == "an earlier run's"
+    counts = {path.stem[-8:]: len(list(read_video(path, Selection()))) for path in files}
+    assert counts == {"030405_2": 50, "2-030410": 45, "2-030414": 1}

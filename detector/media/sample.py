@@ -1,0 +1,82 @@
+"""A few pictures from all over some inputs, to choose settings by."""
+
+import heapq
+import math
+import random
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import av
+import numpy as np
+
+from detector.errors import OptionError, PedhogError
+from detector.media.decoding import VideoError, open_container, video_stream
+from detector.media.footage import read_footage, stated_length
+from detector.media.frames import Selection
+from detector.media.images import read_image
+from detector.media.inputs import Kind, Source, unfolded
+from detector.media.live import LiveSources
+from detector.media.video_pictures import VideoPictures
+
+PICTURES = 24
+LIVE_SECONDS = 5
+_SEEK_FROM_SECONDS = 60
+"""A shorter video is simply decoded."""
+
+
+def sample_pictures(
+    sources: Sequence[Source], selection: Selection, skip: Path | None = None
+) -> Iterator[np.ndarray]:
+    """The same RGB pictures each time. Inputs that fail are left for the real run to report."""
+    if any(source.is_stdin for source in sources):
+        raise OptionError("stdin can be read only once, so it cannot be sampled; give a number")
+    # The inputs with the lowest random keys are a fair sample, in constant memory.
+    dice = random.Random(0)
+    readable = (source for source in unfolded(sources, skip) if source.kind is not Kind.FAILED)
+    chosen = heapq.nsmallest(PICTURES, readable, lambda source: dice.random())
+    for source in chosen:
+        with suppress(PedhogError, av.FFmpegError, OSError, VideoError):
+            if source.kind is Kind.IMAGE:
+                yield read_image(source.address)
+            elif source.kind is not Kind.LIVE:
+                yield from _of_footage(source, selection, PICTURES // len(chosen))
+    yield from _of_live([source.address for source in chosen if source.kind is Kind.LIVE])
+
+
+def _of_footage(source: Source, selection: Selection, count: int) -> Iterator[np.ndarray]:
+    length = stated_length(source)
+    end = min(length or selection.start + _SEEK_FROM_SECONDS, selection.end)
+    times = [selection.start + (end - selection.start) * (n + 0.5) / count for n in range(count)]
+    if source.kind is Kind.VIDEO and length and end > _SEEK_FROM_SECONDS:
+        yield from _by_seeking(source.address, times)
+        return
+    for moment, picture in read_footage(source, replace(selection, every=1)):
+        later = [time for time in times if time >= moment.time + moment.duration]
+        if later != times:
+            yield picture.rgb
+        if not (times := later):
+            return
+
+
+def _by_seeking(path: str, times: list[float]) -> Iterator[np.ndarray]:
+    """The key frame before each time."""
+    with open_container(str(Path(path).absolute())) as container:
+        stream, picture_of, seen = video_stream(container), VideoPictures(), set()
+        for time in times:
+            container.seek((container.start_time or 0) + round(time * av.time_base))
+            frame = next(container.decode(stream), None)
+            if frame is not None and frame.pts not in seen:
+                seen.add(frame.pts)
+                yield picture_of(frame).rgb
+
+
+def _of_live(addresses: list[str]) -> Iterator[np.ndarray]:
+    """A frame of each second, from the first few."""
+    seen = set()
+    with closing(LiveSources(addresses, Selection(end=LIVE_SECONDS), reconnect=0)) as sources:
+        for place, item in sources:
+            if isinstance(item, tuple) and (key := (place, math.floor(item[0].time))) not in seen:
+                seen.add(key)
+                yield item[1].rgb
