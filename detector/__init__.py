@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     )
     from detector.model import Model
     from detector.model.file import load_model
+    from detector.tracking.run import track
+    from detector.tracking.tracker import Tracker
     from detector.training.run import train
 
 __all__ = [
@@ -29,11 +31,13 @@ __all__ = [
     "HOGDescriptor_getDefaultPeopleDetector",
     "Model",
     "PedhogError",
+    "Tracker",
     "evaluate",
     "explain",
     "hog",
     "load_model",
     "plot_weights",
+    "track",
     "train",
 ]
 
@@ -45,11 +49,13 @@ _HOMES = {
     "HOGDescriptor_getDefaultPeopleDetector": "interop.hog_descriptor",
     "Model": "model",
     "PedhogError": "errors",
+    "Tracker": "tracking.tracker",
     "evaluate": "evaluation.run",
     "explain": "explanation.figure",
     "hog": "interop.hog",
     "load_model": "model.file",
     "plot_weights": "explanation.weights",
+    "track": "tracking.run",
     "train": "training.run",
 }
 

@@ -14,8 +14,15 @@ class PresetName(StrEnum):
     accurate = "accurate"
 
 
+class CameraKind(StrEnum):
+    auto = "auto"
+    fixed = "fixed"
+    moving = "moving"
+
+
 MODEL = "pedestrian"
 PRESET = PresetName.balanced.value
+CAMERA = CameraKind.auto.value
 
 FEATURES = "rich"
 ROUNDS = 2

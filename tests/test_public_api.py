@@ -83,6 +83,14 @@ ADDED_SIGNATURES["Detector.stream"] = "source, *, start=0.0, end=None, every=1, 
 ADDED_OPTIONS["detect"] = "--reconnect --append"
 
 # Tracking
+ADDED_NAMES[detector] |= {"Tracker", "track"}
+ADDED_SIGNATURES["Tracker"] = SIGNATURES["Detector"] + ", camera='auto'"
+ADDED_SIGNATURES["Tracker.update"] = "image, time, channels='rgb'"
+ADDED_SIGNATURES["track"] = (
+    "source, *, model='pedestrian', preset='balanced', threshold=None, min_height=None, "
+    "max_height=None, threads=None, start=0.0, end=None, every=1, fps=None, online=False, "
+    "camera='auto', reconnect=inf"
+)
 
 # Labels and evaluation
 ADDED_SIGNATURES["evaluate"] = SIGNATURES["evaluate"] + ", draw=None"

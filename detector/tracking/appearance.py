@@ -1,0 +1,63 @@
+"""What a person wears: a colour histogram each for the head, the torso and the legs."""
+
+import numpy as np
+
+from detector.runtime.compiling import brief_kernel
+
+STRIPES = (0.03, 0.18, 0.52, 0.92)
+"""Where they begin and end, in shares of the box's height."""
+BINS = 5
+"""Along each of lightness, red against green, and yellow against blue."""
+SAMPLES = 8
+"""Points across and down a stripe."""
+LENGTH = (len(STRIPES) - 1) * BINS**3
+CHROMA = 0.3
+"""Clothes are seldom vivid, so the bins cover only this much of an opponent colour's range."""
+
+
+def colours_of(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """A unit vector for each box of an RGB image: the square roots of its histograms."""
+    counts = np.zeros((len(boxes), len(STRIPES) - 1, BINS, BINS, BINS), np.float32)
+    _count_colours(image, np.ascontiguousarray(boxes, np.float64), counts)
+    return np.sqrt(counts.reshape(-1, LENGTH) / np.float32((len(STRIPES) - 1) * SAMPLES**2))
+
+
+def colour_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One less the Bhattacharyya coefficient, for every pair: 0 if alike, at most 1."""
+    return 1 - first @ second.T
+
+
+def normalised(colours: np.ndarray) -> np.ndarray:
+    """Sums of colours as unit vectors again."""
+    return colours / np.sqrt((colours * colours).sum(axis=-1, keepdims=True))
+
+
+@brief_kernel
+def _between_bins(share: float) -> tuple[int, float]:
+    """The lower of the two bins around a value from 0 to 1, and the upper one's weight."""
+    place = min(max(share, 0.0), 0.9999) * (BINS - 1)
+    return int(place), place - int(place)
+
+
+@brief_kernel
+def _count_colours(image: np.ndarray, boxes: np.ndarray, counts: np.ndarray) -> None:
+    """Sample the middle half of each box. A sample is shared among the eight bins around it."""
+    height, width = image.shape[:2]
+    for index, stripe, row in np.ndindex(len(boxes), len(STRIPES) - 1, SAMPLES):
+        x0, y0, x1, y1 = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
+        down = STRIPES[stripe] + (STRIPES[stripe + 1] - STRIPES[stripe]) * (row + 0.5) / SAMPLES
+        y = min(max(int(y0 + down * (y1 - y0)), 0), height - 1)
+        for column in range(SAMPLES):
+            across = 0.25 + 0.5 * (column + 0.5) / SAMPLES
+            x = min(max(int(x0 + across * (x1 - x0)), 0), width - 1)
+            red, green, blue = image[y, x, 0] / 255, image[y, x, 1] / 255, image[y, x, 2] / 255
+            light = (red + green + blue) / 3
+            spread = 2 * CHROMA * (light + 0.2)  # a shadow scales the colours with the lightness
+            i, u = _between_bins(np.sqrt(light))
+            j, v = _between_bins(0.5 + (red - green) / spread)
+            k, w = _between_bins(0.5 + ((red + green) / 2 - blue) / spread)
+            for a in range(2):
+                for b in range(2):
+                    weight = (u if a else 1 - u) * (v if b else 1 - v)
+                    counts[index, stripe, i + a, j + b, k] += weight * (1 - w)
+                    counts[index, stripe, i + a, j + b, k + 1] += weight * w

@@ -1,0 +1,171 @@
+"""Tracks as they look some seconds later: joined, filled in, smoothed, and without flickers.
+
+Frames wait here for `DELAY` seconds, so memory does not grow with the length of the video.
+"""
+
+from collections import deque
+from itertools import count
+
+import numpy as np
+
+from detector.detections import Detections
+from detector.tracking import motion
+from detector.tracking.sightings import (
+    GLANCE,
+    IN_VIEW,
+    NEUTRAL,
+    Sightings,
+    View,
+    are_hidden,
+    boxes_at,
+    visible_shares,
+)
+from detector.tracking.tracklets import (
+    END_SECONDS,
+    LONGEST_GAP,
+    POSITION,
+    SCORE,
+    STRENGTH,
+    TIME,
+    Tracklet,
+    chains,
+)
+
+DELAY = LONGEST_GAP + 2 * END_SECONDS
+DOUBTFUL_GAP = 1.0
+"""A match across more seconds is judged again, once both sides of the gap are known."""
+EDGE_SECONDS = 1.0
+"""The detector misses people whom the frame's edge cuts, so a track is carried on to it,"""
+HIDDEN_SECONDS = 0.5
+"""and for this long behind somebody else."""
+PERSON = 2.5
+"""The evidence that a track needs to be reported,"""
+FLICKER = 0.5
+"""and that a tracklet needs to be part of one."""
+_BATCH_SECONDS = 3.0
+_FIRM = -0.6  # the strength of a track's first and last box
+_HEADING_SECONDS = 0.7
+
+_FRAME, _ID, _BOX, _SCORE, _IS_GUESS = 0, 1, slice(2, 6), 6, 7
+"""The columns of a table of reported boxes. A guess stands only if somebody hides it."""
+
+
+class LookAhead:
+    """Boxes come out in the order in which their frames went in. All frames have one size."""
+
+    def __init__(self, aspect: float, first_id: int = 1) -> None:
+        self._aspect = aspect
+        self._waiting: deque[View] = deque()
+        self._tracklets: list[Tracklet] = []
+        self._growing: dict[int, Tracklet] = {}
+        self._ids = count(first_id)
+        self._time = self._released = -np.inf
+
+    def add(self, seen: Sightings, keys: np.ndarray) -> list[Detections]:
+        """Take a frame, and the key of each box's track. Return the frames that are now final."""
+        previous, time = self._time, seen.view.time
+        self._time = time
+        self._waiting.append(seen.view)
+        glances = min((time - previous) / GLANCE, 1)
+        for index in keys.nonzero()[0].tolist():
+            tracklet = self._growing.get(keys[index])
+            if tracklet is None or previous - tracklet.end > DOUBTFUL_GAP:
+                tracklet = self._growing[keys[index]] = Tracklet(np.zeros_like(seen.colours[0]))
+                self._tracklets.append(tracklet)
+            strength = seen.strengths[index]
+            tracklet.rows.append((time, *seen.positions[index], seen.scores[index], strength))
+            tracklet.colour += seen.colours[index] / np.float32(motion.box_noise(strength))
+            tracklet.evidence += max(strength - NEUTRAL, 0) * glances
+        is_due = time - self._waiting[0].time >= DELAY + _BATCH_SECONDS
+        return self._release(time - DELAY) if is_due else []
+
+    def finish(self) -> list[Detections]:
+        """Return all the frames that wait. No track goes on into later ones."""
+        found = self._release(np.inf) if self._waiting else []
+        self._released = self._time
+        return found
+
+    def _release(self, until: float) -> list[Detections]:
+        views = []
+        while self._waiting and self._waiting[0].time < until:
+            views.append(self._waiting.popleft())
+        tables = [np.empty((0, 8))]
+        for first, *rest in self._chains():
+            if first.id or sum(each.evidence for each in (first, *rest)) >= PERSON:
+                rows = np.array([row for each in (first, *rest) for row in each.rows])
+                if len(table := self._boxes(rows, views)):
+                    table[:, _ID] = first.id = first.id or next(self._ids)
+                    tables.append(table)
+            for later in rest:
+                if first.end < until:  # the gap has been reported, so the join is final
+                    self._join(first, later)
+        self._discard(until)
+        table = np.vstack(tables)
+        table = table[np.lexsort((table[:, _ID], table[:, _FRAME]))]
+        parts = np.split(table, np.searchsorted(table[:, _FRAME], np.arange(1, len(views))))
+        return [_detections(part, views[0].size) for part in parts]
+
+    def _chains(self) -> list[list[Tracklet]]:
+        tracklets = [each for each in self._tracklets if each.evidence >= FLICKER]
+        ends = np.array([each.end for each in tracklets])
+        return chains(tracklets, may_go_on=ends >= self._released)
+
+    def _join(self, first: Tracklet, later: Tracklet) -> None:
+        first.absorb(later)
+        self._tracklets.remove(later)
+        self._growing = {
+            key: first if each is later else each
+            for key, each in self._growing.items()
+            if each is not first
+        }
+
+    def _discard(self, until: float) -> None:
+        self._released = until
+        self._tracklets = [each for each in self._tracklets if each.end >= until - EDGE_SECONDS]
+        self._growing = {key: each for key, each in self._growing.items() if each.end >= until}
+        for each in self._tracklets:  # some rows stay, so that the next batch joins on smoothly
+            del each.rows[: max(each.row_at(until - 2 * END_SECONDS) - 1, 0)]
+
+    def _boxes(self, rows: np.ndarray, views: list[View]) -> np.ndarray:
+        """One person's table for these frames."""
+        (firm,) = (rows[:, STRENGTH] >= _FIRM).nonzero()
+        rows = rows[firm[0] : firm[-1] + 1] if len(firm) else rows
+        seen, times = rows[:, TIME], np.array([view.time for view in views])
+        if seen[0] - EDGE_SECONDS > times[-1]:
+            return np.empty((0, 8))
+        shifts, size = np.array([view.shift for view in views]), views[0].size
+        path = motion.smoothed(seen, rows[:, POSITION], motion.box_noise(rows[:, STRENGTH]))
+        positions = _interpolated(times, seen, path)
+        is_sure = (times >= seen[0]) & (times <= seen[-1])
+        is_guess = np.zeros(len(times), bool)
+        span = min(_HEADING_SECONDS, seen[-1] - seen[0])
+        for end, outwards in ((0, -1), (-1, 1)) if span > _HEADING_SECONDS / 2 else ():
+            beyond = (times - seen[end]) * outwards
+            near = (beyond > 0) & (beyond <= EDGE_SECONDS)
+            inner = _interpolated(np.array([seen[end] - outwards * span]), seen, path)[0]
+            velocity = (path[end] - inner) / span
+            positions[near] = motion.carried_on(path[end], velocity, beyond[near])
+            way = motion.carried_on(path[end], velocity, np.array([0, EDGE_SECONDS]))
+            way += shifts[np.abs(beyond).argmin()]
+            now, then = visible_shares(boxes_at(way, self._aspect), size)
+            if then < min(now, 0.5):
+                is_sure |= near
+            else:
+                is_guess |= near & (beyond <= HIDDEN_SECONDS)
+        table = np.zeros((len(times), 8))
+        table[:, _FRAME], table[:, _IS_GUESS] = np.arange(len(times)), is_guess
+        table[:, _BOX] = boxes_at(positions + shifts, self._aspect)
+        nearest = np.searchsorted(seen, times).clip(max=len(seen) - 1)
+        table[:, _SCORE] = np.where(seen[nearest] == times, rows[nearest, SCORE], np.nan)
+        return table[(is_sure | is_guess) & (visible_shares(table[:, _BOX], size) > IN_VIEW)]
+
+
+def _interpolated(times: np.ndarray, known: np.ndarray, path: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.interp(times, known, axis) for axis in path.T])
+
+
+def _detections(table: np.ndarray, size: tuple[int, int]) -> Detections:
+    if (is_guess := table[:, _IS_GUESS] > 0).any():
+        table = table[~is_guess | are_hidden(table[:, _BOX], table[~is_guess, _BOX])]
+    boxes = table[:, _BOX].clip(0, size * 2)
+    return Detections(boxes, table[:, _SCORE], table[:, _ID].astype(np.int64))

@@ -1,0 +1,98 @@
+"""How people move: at a steady velocity, disturbed by random acceleration.
+
+A position is centre x, centre y and height, and each of the three moves on its own. The Kalman
+filter knows only the past; `smoothed` solves the same model for a whole path at once.
+"""
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+# Standard deviations in the person's height, for x, y and the height.
+BOX_NOISE = np.array([0.05, 0.045, 0.08])
+ACCELERATION = np.array([0.3, 0.1, 0.08])
+"""How far the velocity drifts in a second."""
+FIRST_VELOCITY = np.array([0.7, 0.2, 0.12])
+
+STATE = [
+    (name, float, 3)
+    for name in ("position", "velocity", "position_variance", "covariance", "velocity_variance")
+]
+"""The fields of the record arrays that the filter works on. Variances are in heights squared."""
+
+
+def box_noise(strengths: np.ndarray) -> np.ndarray:
+    """A weak box is placed less well: its variance, as a multiple of the usual one."""
+    return np.exp(-1.3 * np.minimum(strengths, 0.5))
+
+
+def start(states: np.ndarray, positions: np.ndarray) -> None:
+    states["position"] = positions
+    states["position_variance"] = BOX_NOISE**2
+    states["velocity_variance"] = FIRST_VELOCITY**2
+
+
+def predict(states: np.ndarray, seconds: float) -> None:
+    drift, covariance = ACCELERATION**2 * seconds, states["covariance"]
+    carried = states["velocity_variance"] * seconds
+    position = states["position"] + states["velocity"] * seconds
+    position[:, 2] = np.maximum(position[:, 2], states["position"][:, 2] / 2)
+    states["position"] = position
+    states["position_variance"] += (2 * covariance + carried + drift * seconds / 3) * seconds
+    covariance += carried + drift * seconds / 2
+    states["velocity_variance"] += drift
+
+
+def surprise(states: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """The negative log-likelihood of each position (columns) for each state; 0 at best."""
+    expected = states["position"][:, None]
+    variance = (states["position_variance"] + BOX_NOISE**2)[:, None]
+    errors = (positions - expected) * 2 / (positions[:, 2:] + expected[..., 2:])
+    return (errors * errors / variance + np.log(variance / BOX_NOISE**2)).sum(axis=2) / 2
+
+
+def correct(states: np.ndarray, rows: np.ndarray, positions: np.ndarray, noise: np.ndarray) -> None:
+    """Move these rows towards what was measured, with `noise` times the usual variance."""
+    variance, covariance = states["position_variance"][rows], states["covariance"][rows]
+    total = variance + BOX_NOISE**2 * noise[:, None]
+    errors = (positions - states["position"][rows]) / total
+    states["position"][rows] += variance * errors
+    states["velocity"][rows] += covariance * errors
+    states["position_variance"][rows] -= variance * variance / total
+    states["covariance"][rows] -= covariance * variance / total
+    states["velocity_variance"][rows] -= covariance * covariance / total
+
+
+def carried_on(position: np.ndarray, velocity: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    """Where a steady walk leads, in perspective: whoever comes closer also seems to speed up."""
+    distance = (1 - seconds * velocity[2] / position[2]).clip(0.5, 2)
+    return position + velocity * (seconds / distance)[:, None]
+
+
+def smoothed(times: np.ndarray, positions: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The likeliest positions at these rising times.
+
+    Minimises the squared errors of the boxes plus the squared changes of velocity, each over its
+    variance. That is a banded system. It is solved twice, and stray boxes count less the second
+    time.
+    """
+    if len(times) < 3:
+        return positions
+    steps = np.diff(times)
+    # A change of velocity is this combination of three positions in a row.
+    terms = 1 / steps[:-1], -1 / steps[:-1] - 1 / steps[1:], 1 / steps[1:]
+    seconds = (steps[:-1] + steps[1:]) / 2
+    bending = np.zeros((3, len(times)))  # the diagonal and the two below it
+    for first in range(3):
+        for second in range(first, 3):
+            bending[second - first, first:][: len(seconds)] += (
+                terms[first] * terms[second] / seconds
+            )
+    trust, path = 1 / noise, np.empty_like(positions)
+    for _ in range(2):
+        for axis in range(3):
+            bands = bending * (BOX_NOISE[axis] / ACCELERATION[axis]) ** 2
+            bands[0] += trust
+            path[:, axis] = solveh_banded(bands, trust * positions[:, axis], lower=True)
+        errors = (positions - path) / (positions[:, 2:] * BOX_NOISE)
+        trust = 1 / (noise + (errors * errors).sum(axis=1) / 2)
+    return path

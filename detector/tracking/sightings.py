@@ -1,0 +1,62 @@
+"""What was seen in one frame, in the terms that tracking works in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detector.boxes import areas, around, centres, intersections
+
+# A strength is a score less the threshold, so these hold for any model.
+WEAKEST = -1.0
+"""The strength from which a box may continue a track."""
+NEUTRAL = -0.3
+"""A stronger box speaks for a person and may start a track. A weaker one speaks against."""
+GLANCE = 0.15
+"""Frames that are fewer seconds apart partly repeat the same evidence."""
+IN_VIEW = 0.3
+"""The share of a box that must be inside the frame for it to be reported."""
+HIDDEN = 0.35
+"""The share of a box that others must cover to explain why it was not detected."""
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """When a frame was taken, and what it shows of the scene."""
+
+    time: float
+    size: tuple[int, int]
+    """The frame's width and height."""
+    shift: np.ndarray
+    """(3,): what the camera's turning adds to a position in the scene to give one in the frame."""
+
+
+@dataclass(frozen=True, eq=False)
+class Sightings:
+    """Parallel arrays, with a row for each box."""
+
+    view: View
+    positions: np.ndarray
+    """(n, 3): centre x, centre y and height in the scene."""
+    scores: np.ndarray
+    strengths: np.ndarray
+    """How far each score is above the threshold, once the background has had its say."""
+    colours: np.ndarray
+
+
+def positions_of(boxes: np.ndarray) -> np.ndarray:
+    return np.column_stack([centres(boxes), boxes[:, 3] - boxes[:, 1]])
+
+
+def boxes_at(positions: np.ndarray, aspect: float) -> np.ndarray:
+    return around(positions[:, :2], positions[:, 2:] * np.array([aspect, 1.0]))
+
+
+def visible_shares(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    """The part of each box that lies inside the frame."""
+    inside = np.minimum(boxes[:, 2:], size) - np.maximum(boxes[:, :2], 0)
+    shares = np.maximum(inside, 0) / (boxes[:, 2:] - boxes[:, :2])
+    return shares[:, 0] * shares[:, 1]
+
+
+def are_hidden(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return intersections(boxes, others).sum(axis=1) > HIDDEN * areas(boxes)

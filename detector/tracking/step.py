@@ -1,0 +1,62 @@
+"""Tracking as a step of the pipeline: frames go in unscanned, and come out with their people."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+from detector.detections import Detections
+from detector.media.frames import Gap
+from detector.media.inputs import Kind, Source
+from detector.pipeline.frame import Frame
+from detector.tracking.lookahead import LookAhead
+from detector.tracking.tracker import Follower, TrackerOptions
+
+
+class TrackingStep:
+    """With `keep_foreground`, each frame's `extra` is a small mask of what differs from the
+    background: uint8, 1 or 0, covering the whole frame. It is None while the camera moves.
+    """
+
+    def __init__(
+        self,
+        options: TrackerOptions,
+        source: Source,
+        *,
+        online: bool = False,
+        first_id: int = 1,
+        keep_foreground: bool = False,
+        notify: Callable[[str], None] = lambda message: None,
+    ) -> None:
+        self.follower = Follower(options, first_id)
+        looks_ahead = not online and source.kind is not Kind.LIVE
+        self._ahead = LookAhead(options.aspect, first_id) if looks_ahead else None
+        self._waiting: deque[Frame] = deque()
+        self._keep_foreground, self._notify = keep_foreground, notify
+        self._said_height = options.min_height
+
+    def feed(self, frame: Frame) -> list[Frame]:
+        assert frame.time is not None
+        is_resized = self._waiting and self._waiting[-1].size != frame.size
+        earlier = self.flush() if is_resized else []
+        seen, keys = self.follower.follow(frame.picture, frame.time)
+        scene = self.follower.scene
+        assert scene
+        if scene.attention.min_height != self._said_height:
+            self._said_height = height = scene.attention.min_height
+            self._notify(f"{frame.source}: scanning heights from {height:g} px up.")
+        if self._keep_foreground:
+            frame = replace(frame, extra=scene.background and scene.background.foreground)
+        if self._ahead is None:
+            return [replace(frame, detections=self.follower.association.reported(seen.view))]
+        self._waiting.append(frame.without_pixels())
+        return earlier + self._final(self._ahead.add(seen, keys))
+
+    def gap(self, gap: Gap) -> list[Frame]:
+        self.follower.restart()
+        return []
+
+    def flush(self) -> list[Frame]:
+        return self._final(self._ahead.finish()) if self._ahead else []
+
+    def _final(self, found: list[Detections]) -> list[Frame]:
+        return [replace(self._waiting.popleft(), detections=each) for each in found]

@@ -1,0 +1,151 @@
+"""The tracker that users call."""
+
+import math
+from collections import Counter
+from numbers import Real
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from detector import defaults
+from detector.detections import Detections
+from detector.detector import ModelLike, as_model
+from detector.errors import OptionError, check_ranges, check_type
+from detector.media.arrays import as_pixels
+from detector.media.pictures import Picture
+from detector.runtime.workers import Threads, thread_count
+from detector.scanning.cascade import Cascade, check_size
+from detector.tracking.association import Association
+from detector.tracking.attention import Attention
+from detector.tracking.scene import Scene
+from detector.tracking.sightings import Sightings
+
+PERSON_ASPECT = 0.35
+"""A person's mean width over height. The detector's boxes are wider, to hold a full stride."""
+_SMALLEST_SHARE = 1 / 18  # of the frame's shorter side: smaller people cost too much to look for
+_LEAST_STEP = 1e-3  # seconds, for frames that share a timestamp
+
+
+class Tracker:
+    """Follows people through the frames of one camera, from the past alone.
+
+    Args:
+        model, preset, max_height, threads: as for `Detector`.
+        threshold: the score that speaks for a person. Weaker boxes still continue a track.
+        min_height: the shortest person to look for, in pixels. Default: chosen from the footage.
+        camera: "fixed", "moving", or "auto" to tell them apart.
+    """
+
+    def __init__(
+        self,
+        model: ModelLike = defaults.MODEL,
+        *,
+        preset: str = defaults.PRESET,
+        threshold: float | None = None,
+        min_height: float | None = None,
+        max_height: float | None = None,
+        threads: int | None = None,
+        camera: str = defaults.CAMERA,
+    ) -> None:
+        options = TrackerOptions(model, preset, threshold, min_height, max_height, threads, camera)
+        self._follower = Follower(options)
+
+    def update(
+        self, image: np.ndarray, time: float, channels: Literal["rgb", "bgr"] = "rgb"
+    ) -> Detections:
+        """The people in the next frame, with their `ids`. `time` is in seconds."""
+        if channels not in ("rgb", "bgr"):
+            raise OptionError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
+        check_type("time", time, Real, "a number of seconds")
+        if not (math.isfinite(time) and time >= self._follower.given_time):
+            raise OptionError(f"the time must be finite and must not run backwards, but is {time}")
+        pixels = np.ascontiguousarray(as_pixels(image))
+        if pixels.shape[2] == 1:
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+        elif channels == "bgr":
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
+        seen, _ = self._follower.follow(Picture(pixels), float(time))
+        return self._follower.association.reported(seen.view)
+
+
+class TrackerOptions:
+    """`Tracker`'s arguments, checked. Every source of a run shares them."""
+
+    def __init__(
+        self,
+        model: ModelLike = defaults.MODEL,
+        preset: str = defaults.PRESET,
+        threshold: float | None = None,
+        min_height: float | None = None,
+        max_height: float | None = None,
+        threads: int | None = None,
+        camera: str = defaults.CAMERA,
+    ) -> None:
+        check_ranges(threshold=threshold)
+        if camera not in tuple(defaults.CameraKind):
+            kinds = ", ".join(defaults.CameraKind)
+            raise OptionError(f"camera must be one of {kinds}, not {camera!r}")
+        self.model = as_model(model)
+        self.threshold = self.model.threshold if threshold is None else threshold
+        self.min_height, self.camera, self.threads = min_height, camera, thread_count(threads)
+        self._preset, self._max_height = preset, max_height
+        self.cascade((1, 1))  # wrong heights are refused now
+        self.aspect = self.model.object_aspect
+        if self.is_for_people:
+            self.aspect = min(self.aspect, PERSON_ASPECT)
+
+    @property
+    def is_for_people(self) -> bool:
+        return self.model.label.lower() in ("person", "people", "pedestrian")
+
+    def cascade(self, size: tuple[int, int]) -> Cascade:
+        """The search of frames of this size, down to the shortest person who may be wanted."""
+        lowest = self.min_height
+        if lowest is None:
+            usual = self.model.object_height
+            lowest = max(usual / 2, min(round(min(size) * _SMALLEST_SHARE), usual))
+            lowest = min(lowest, self._max_height or math.inf)
+        workers = Threads(self.threads)
+        cascade = Cascade.of(self.model, self._preset, lowest, self._max_height, workers)
+        check_size(self.model, lowest, *size)
+        return cascade
+
+
+class Follower:
+    """Takes one source's frames through the scene and the association."""
+
+    def __init__(self, options: TrackerOptions, first_id: int = 1) -> None:
+        self.association = Association(options.aspect, first_id)
+        self.scene: Scene | None = None
+        self.given_time = self._time = -math.inf
+        self._options = options
+        self._stillness: Counter[bool] = Counter()
+
+    @property
+    def camera(self) -> str:
+        """What the camera has been for most of the frames."""
+        return "fixed" if self._stillness[True] > self._stillness[False] else "moving"
+
+    def follow(self, picture: Picture, time: float) -> tuple[Sightings, np.ndarray]:
+        """The frame's boxes, and the key of each one's track."""
+        if self.scene is None or self.scene.size != picture.size:
+            self.restart()
+            self.scene = self._scene(picture.size)
+        self.given_time, self._time = time, max(time, self._time + _LEAST_STEP)
+        self.association.advance(self._time)
+        seen = self.scene.look(picture, self._time, self.association.tracks)
+        keys = self.association.update(seen)
+        self.scene.learn(self._time, self.association.tracks)
+        self._stillness[self.scene.camera.is_still] += 1
+        return seen, keys
+
+    def restart(self) -> None:
+        """End every track and forget the scene, as after a gap. Ids go on."""
+        self.association.clear()
+        self.scene = None
+
+    def _scene(self, size: tuple[int, int]) -> Scene:
+        options, cascade = self._options, self._options.cascade(size)
+        attention = Attention(size, cascade.min_height, may_raise=options.min_height is None)
+        return Scene(cascade, options.threshold, options.camera, attention, size)

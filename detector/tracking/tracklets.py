@@ -1,0 +1,106 @@
+"""Stretches of track without a long gap, and which of them show the same person."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from detector.tracking.appearance import colour_distances, normalised
+from detector.tracking.association import best_pairs
+from detector.tracking.motion import ACCELERATION, BOX_NOISE, FIRST_VELOCITY, box_noise
+
+LONGEST_GAP = 5.0
+"""In seconds."""
+END_SECONDS = 1.5
+"""So much of a tracklet tells where it came from, or where it was heading."""
+COLOUR_COST = 40.0
+MAX_COST = 13.0
+_SWERVE = 10.0  # people stop and turn, so beyond this cost a surprise counts less and less
+
+TIME, POSITION, SCORE, STRENGTH = 0, slice(1, 4), 4, 5
+"""The columns of a tracklet's rows."""
+
+
+@dataclass(eq=False)
+class Tracklet:
+    colour: np.ndarray
+    """The weighted sum of its boxes' colours."""
+    rows: list[tuple[float, ...]] = field(default_factory=list)
+    evidence: float = 0.0
+    id: int = 0
+    """0 until a box of it has been reported."""
+
+    @property
+    def start(self) -> float:
+        return self.rows[0][TIME]
+
+    @property
+    def end(self) -> float:
+        return self.rows[-1][TIME]
+
+    def row_at(self, time: float) -> int:
+        """The first row from this time on."""
+        return bisect_left(self.rows, (time,))
+
+    def absorb(self, later: "Tracklet") -> None:
+        self.rows += later.rows
+        self.colour += later.colour
+        self.evidence += later.evidence
+
+
+def chains(tracklets: Sequence[Tracklet], may_go_on: np.ndarray) -> list[list[Tracklet]]:
+    """Each person's tracklets, in order. One that has an id cannot continue another."""
+    if not tracklets:
+        return []
+    costs = _joining_costs(tracklets)
+    costs[~may_go_on] = costs[:, [tracklet.id > 0 for tracklet in tracklets]] = np.inf
+    following = dict(zip(*best_pairs(costs, MAX_COST), strict=True))
+    found = []
+    for first in sorted(set(range(len(tracklets))) - set(following.values())):
+        chain = [first]
+        while chain[-1] in following:
+            chain.append(following[chain[-1]])
+        found.append([tracklets[index] for index in chain])
+    return found
+
+
+def _joining_costs(tracklets: Sequence[Tracklet]) -> np.ndarray:
+    """How unlikely it is that each tracklet (columns) continues each other one (rows)."""
+    tails = [_heading(t.rows[t.row_at(t.end - END_SECONDS) :], t.end) for t in tracklets]
+    heads = [_heading(t.rows[: t.row_at(t.start + END_SECONDS)], t.start) for t in tracklets]
+    left, left_velocity, left_variance = np.stack(tails, axis=1)[:, :, None]
+    right, right_velocity, right_variance = np.stack(heads, axis=1)[:, None]
+    gaps = np.array([t.start for t in tracklets]) - np.array([t.end for t in tracklets])[:, None]
+
+    # By how much position and velocity differ from a steady walk, and their 2×2 covariance.
+    seconds, drift = np.abs(gaps)[..., None], ACCELERATION**2
+    height = (left[..., 2:] + right[..., 2:]) / 2
+    offset = (right - left - left_velocity * seconds) / height
+    turn = (right_velocity - left_velocity) / height
+    least = 3 * BOX_NOISE**2
+    offsets = least + left_variance * seconds**2 + drift * seconds**3 / 3
+    both = left_variance * seconds + drift * seconds**2 / 2
+    turns = left_variance + right_variance + drift * seconds
+    determinant = offsets * turns - both**2
+    distance = (offset**2 * turns - 2 * offset * turn * both + turn**2 * offsets) / determinant
+    vagueness = np.log(determinant / (least * (turns + FIRST_VELOCITY**2) / 2))
+
+    colours = normalised(np.array([tracklet.colour for tracklet in tracklets]))
+    costs = _SWERVE * np.log1p(distance.sum(axis=2) / 2 / _SWERVE) + vagueness.sum(axis=2) / 2
+    costs += COLOUR_COST * colour_distances(colours, colours)
+    return np.where((gaps > 0) & (gaps <= LONGEST_GAP), costs, np.inf)
+
+
+def _heading(rows: list[tuple[float, ...]], time: float) -> np.ndarray:
+    """Position, velocity and the velocity's variance at `time`, by a weighted straight line."""
+    table = np.array(rows)
+    seconds = table[:, TIME] - time
+    weights = np.exp(-3 * np.abs(seconds) / END_SECONDS) / box_noise(table[:, STRENGTH])
+    if len(rows) > 1:  # the errors of boxes within a tenth of a second are much the same
+        weights *= min(np.ptp(seconds) / len(rows) / 0.1, 1)
+    middle, mean = weights @ seconds / weights.sum(), weights @ table[:, POSITION] / weights.sum()
+    leverage = weights * (seconds - middle)
+    variance = 1 / (leverage @ (seconds - middle) / BOX_NOISE**2 + 1 / FIRST_VELOCITY**2)
+    velocity = leverage @ (table[:, POSITION] - mean) / BOX_NOISE**2 * variance
+    return np.array([mean - middle * velocity, velocity, variance + (ACCELERATION / 2) ** 2])
