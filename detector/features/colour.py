@@ -1,6 +1,8 @@
 """Colour: each cell's own, and how much it resembles that of other cells.
 
-Clothes come in any colour, but a torso is like itself and unlike the wall beside it.
+Clothes come in any colour, but a torso is like itself and unlike the wall beside it. That idea is
+the colour self-similarity of Walk, Majer, Schindler and Schiele, "New features and insights for
+pedestrian detection" (2010).
 """
 
 from functools import partial

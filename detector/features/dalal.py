@@ -1,5 +1,7 @@
 """Dalal and Triggs' HOG as OpenCV computes it. A grid position is a block of 2×2 cells.
 
+Dalal and Triggs, "Histograms of oriented gradients for human detection" (2005), section 6.
+
 A pixel's weight in a cell of a block is one weight along y times one along x. So votes are first
 added up each column of pixels, and those sums then along x. The image goes through in strips of one
 cell's height, which stay in the cache.
@@ -26,6 +28,9 @@ from detector.runtime.simd import (
 
 _CHANNELS = 36  # index: (bin · 2 + cell y) · 2 + cell x
 _PADDED = 48  # with a tenth bin, in whole vectors
+_CLIP = 0.2
+# What OpenCV adds to a block's norm, before and after clipping.
+_FIRST_EPSILON, _SECOND_EPSILON = np.float32(0.1 * _CHANNELS), np.float32(1e-3)
 _GROUP = 8  # cells' widths of columns pooled together: few enough for the fastest cache
 
 
@@ -156,9 +161,9 @@ def _normalise(joined: np.ndarray, blocks: np.ndarray, first: int) -> None:
     for x in range(len(blocks)):
         at = 2 * _PADDED * (x + 1)
         most, rest = load(joined, at, 32), load(joined, at + 32, 4)
-        scale = one / (np.sqrt(total(most * most) + total(rest * rest)) + np.float32(3.6))
-        most, rest = at_most(most * scale, 0.2), at_most(rest * scale, 0.2)
-        scale = one / (np.sqrt(total(most * most) + total(rest * rest)) + np.float32(1e-3))
+        scale = one / (np.sqrt(total(most * most) + total(rest * rest)) + _FIRST_EPSILON)
+        most, rest = at_most(most * scale, _CLIP), at_most(rest * scale, _CLIP)
+        scale = one / (np.sqrt(total(most * most) + total(rest * rest)) + _SECOND_EPSILON)
         at = x * blocks.shape[1] + first
         store(blocks, at, most * scale)
         store(blocks, at + 32, rest * scale)

@@ -10,6 +10,7 @@ from detector.features.dalal import DALAL, DALAL_LINEAR
 from detector.features.family import Family
 from detector.features.fhog import FHOG
 from detector.features.texture import TEXTURE
+from detector.runtime.scratch import scratch
 
 FAMILIES = {
     family.name: family
@@ -39,11 +40,11 @@ class Extractor:
         ends = np.cumsum([family.channels for family in chosen]).tolist()
         return tuple((f, slice(end - f.channels, end)) for f, end in zip(chosen, ends, strict=True))
 
-    @property
+    @cached_property
     def channels(self) -> int:
         return self.families[-1][1].stop
 
-    @property
+    @cached_property
     def context(self) -> int:
         return max(family.context for family, _ in self.families)
 
@@ -57,7 +58,7 @@ class Extractor:
     def __call__(self, planes: np.ndarray) -> np.ndarray:
         """From (n, 3, height, width) uint8 RGB to (n, rows, columns, channels) float32."""
         count, _, height, width = planes.shape
-        grid = np.empty((count, self.cells(height), self.cells(width), self.channels), np.float32)
+        grid = scratch((count, self.cells(height), self.cells(width), self.channels), np.float32)
         if grid.size:
             for family, channels in self.families:
                 family.fill(planes, self.cell, grid, channels.start)

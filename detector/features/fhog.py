@@ -1,15 +1,31 @@
-"""Felzenszwalb's HOG: 18 signed orientations, 9 unsigned ones and 4 gradient energies a cell."""
+"""Felzenszwalb's HOG: 18 signed orientations, 9 unsigned ones and 4 gradient energies a cell.
+
+Felzenszwalb, Girshick, McAllester and Ramanan, "Object detection with discriminatively trained
+part-based models" (2010), section 6. The four energies are those of the blocks to the upper left,
+upper right, lower left and lower right.
+"""
 
 import numpy as np
 
 from detector.features.family import Family
 from detector.features.gradients import vote_nearest
-from detector.features.pooling import bilinear_shares, pool
+from detector.features.pooling import bilinear_shares, pool_row, pooling_room
 from detector.runtime.compiling import kernel
-from detector.runtime.simd import at_most, load, store, total, zeros
+from detector.runtime.simd import (
+    at_most,
+    every,
+    join,
+    load,
+    part,
+    prefer_wide_vectors,
+    store,
+    total,
+)
 
 EPSILON = np.float32(244)
 """Added to a block's energy, in squared grey levels, so that faint noise is not amplified."""
+_CLIP = 0.2
+_PADDED = 20  # the 18 bins, in whole vectors
 
 
 def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
@@ -22,43 +38,85 @@ def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
 def _describe(
     planes: np.ndarray, width: int, shares: np.ndarray, grid: np.ndarray, first: int
 ) -> None:
-    bins, strengths = np.empty(planes.shape[2], np.uint8), np.empty(planes.shape[2], np.float32)
+    _, rows, columns, _ = grid.shape
+    cell, sums = len(shares), pooling_room(_PADDED)
+    strip = (cell + 2) * width
+    bins, strengths = np.empty(strip, np.uint8), np.empty(strip, np.float32)
+    # Only the latest rows are kept. A row of cells is finished once the one below has its energy.
+    histograms = np.zeros((3, columns + 2, _PADDED), np.float32)
+    energies = np.empty((2, columns + 2), np.float32)
+    scales = np.empty_like(energies)
     for image in range(len(planes)):
-        vote_nearest(planes[image], width, bins, strengths)
-        _normalise(pool(bins, strengths, width, 18, shares), grid[image], first)
+        for row in range(rows + 1):
+            upper, lower = histograms[row % 3], histograms[(row + 1) % 3]
+            vote_nearest(planes[image], row * cell * width, width, bins, strengths)
+            pool_row(bins, strengths, width, shares, sums, upper, lower)
+            if row > 0:  # beyond the grid, the nearest cell's energy stands in
+                _measure(upper, energies[row % 2])
+                _scale(energies[max(row - 1, 1) % 2], energies[row % 2], scales[row % 2])
+            if row > 1:
+                above, below = scales[1 - row % 2], scales[row % 2]
+                _normalise(histograms[(row - 1) % 3], above, below, grid[image, row - 2], first)
+        above, below = scales[rows % 2], scales[1 - rows % 2]
+        _scale(energies[rows % 2], energies[rows % 2], below)
+        _normalise(histograms[rows % 3], above, below, grid[image, rows - 1], first)
 
 
 @kernel
-def _normalise(histograms: np.ndarray, grid: np.ndarray, first: int) -> None:
-    """Divide each cell by the norm of each of its four 2×2 blocks, clip at 0.2, and add up."""
-    rows, columns, channels = grid.shape
-    stride, energies = histograms.shape[2], np.empty((rows + 2, columns + 2), np.float32)
-    for y in range(rows + 2):
-        for x in range(columns + 2):  # the incomplete outer ring repeats its neighbours
-            at = (min(max(y, 1), rows) * (columns + 2) + min(max(x, 1), columns)) * stride
-            unsigned = load(histograms, at, 9) + load(histograms, at + 9, 9)
-            energies[y, x] = total(unsigned * unsigned)
-    for y in range(rows + 1):
-        for x in range(columns + 1):  # in place: each block's scale, at its first cell
-            block = energies[y, x] + energies[y, x + 1]
-            block += energies[y + 1, x] + energies[y + 1, x + 1]
-            energies[y, x] = np.float32(1) / np.sqrt(block + EPSILON)
+def _measure(histograms: np.ndarray, energies: np.ndarray) -> None:
+    """The squared length of each cell's unsigned histogram."""
+    for x in range(1, len(energies) - 1):
+        eight = load(histograms, x * _PADDED, 8) + load(histograms, x * _PADDED + 9, 8)
+        ninth = histograms[x, 8] + histograms[x, 17]
+        energies[x] = total(eight * eight) + ninth * ninth
+    energies[0], energies[-1] = energies[1], energies[-2]
 
-    for y in range(rows):
-        for x in range(columns):
-            at = ((y + 1) * (columns + 2) + x + 1) * stride
-            signed = load(histograms, at, 18)
-            unsigned = load(histograms, at, 9) + load(histograms, at + 9, 9)
-            signed_sum, unsigned_sum = zeros(18), zeros(9)
-            for block in range(4):
-                scale = energies[y + block // 2, x + block % 2]
-                clipped = at_most(signed * scale, 0.2)
-                signed_sum += clipped
-                unsigned_sum += at_most(unsigned * scale, 0.2)
-                grid[y, x, first + 27 + block] = total(clipped) * np.float32(18**-0.5)
-            at = (y * columns + x) * channels + first
-            store(grid, at, signed_sum * 0.5)
-            store(grid, at + 18, unsigned_sum * 0.5)
+
+@kernel
+def _scale(upper: np.ndarray, lower: np.ndarray, scales: np.ndarray) -> None:
+    """One over the norm of each 2×2 block, from two rows of energies."""
+    prefer_wide_vectors()
+    for x in range(len(scales) - 1):
+        block = (upper[x] + upper[x + 1]) + (lower[x] + lower[x + 1])
+        scales[x] = np.float32(1) / np.sqrt(block + EPSILON)
+
+
+@kernel
+def _normalise(
+    histograms: np.ndarray, above: np.ndarray, below: np.ndarray, cells: np.ndarray, first: int
+) -> None:
+    """Scale each cell by each of its four blocks, clip, and add up over blocks and over bins."""
+    for x in range(len(cells)):
+        at, out = (x + 1) * _PADDED, x * cells.shape[1] + first
+        # The 18 signed bins go as 16 and 2. The unsigned ones are the first 9 of 16 lanes.
+        signed, last = load(histograms, at, 16), load(histograms, at + 16, 2)
+        unsigned = signed + load(histograms, at + 9, 16)
+        a, b, c, d = above[x], above[x + 1], below[x], below[x + 1]
+        by_a, by_b, by_c, by_d = _clipped(signed, a, b, c, d)
+        store(cells, out, ((by_a + by_b) + (by_c + by_d)) * 0.5)
+        last_a, last_b, last_c, last_d = _clipped(last, a, b, c, d)
+        store(cells, out + 16, ((last_a + last_b) + (last_c + last_d)) * 0.5)
+        one, two, three, four = _clipped(unsigned, a, b, c, d)
+        store(cells, out + 18, part(((one + two) + (three + four)) * 0.5, 0, 9))
+        pairs = _in_pairs(_in_pairs(join(_in_pairs(join(by_a, by_b)), _in_pairs(join(by_c, by_d)))))
+        pairs += join(join(last_a, last_b), join(last_c, last_d))
+        store(cells, out + 27, _in_pairs(pairs) * 18**-0.5)
+
+
+@kernel
+def _clipped(bins: np.ndarray, a: float, b: float, c: float, d: float) -> tuple:
+    return (
+        at_most(bins * a, _CLIP),
+        at_most(bins * b, _CLIP),
+        at_most(bins * c, _CLIP),
+        at_most(bins * d, _CLIP),
+    )
+
+
+@kernel
+def _in_pairs(vector: np.ndarray) -> np.ndarray:
+    """Sums of neighbouring lanes. Several vectors add up quicker together than each alone."""
+    return every(vector, 0, 2) + every(vector, 1, 2)
 
 
 FHOG = Family(

@@ -29,11 +29,16 @@ def _strongest(red: tuple, green: tuple, blue: tuple) -> tuple:
 
 
 @kernel
-def vote_nearest(planes: np.ndarray, width: int, bins: np.ndarray, strengths: np.ndarray) -> None:
-    """For (3, pixels) planes: the nearest of 18 directions, 0°, 20°, … 340°, and the magnitude."""
+def vote_nearest(
+    planes: np.ndarray, start: int, width: int, bins: np.ndarray, strengths: np.ndarray
+) -> None:
+    """The nearest of 18 directions, 0°, 20°, … 340°, and the magnitude.
+
+    `planes` is (3, pixels), of which as many as there are `bins` are read from `start` on.
+    """
     prefer_wide_vectors()
-    red, green, blue = planes[0], planes[1], planes[2]
-    for at in range(width + 1, len(red) - width - 1):
+    red, green, blue = planes[0, start:], planes[1, start:], planes[2, start:]
+    for at in range(width + 1, len(bins) - width - 1):
         energy, dx, dy = _strongest(
             _gradient(red, at, width), _gradient(green, at, width), _gradient(blue, at, width)
         )

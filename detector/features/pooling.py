@@ -1,7 +1,8 @@
 """Pool per-pixel votes into a grid of histograms.
 
 The image, less a one-pixel border, is divided into square spans of one cell's side. A histogram
-stands on each inner corner and draws on the four spans around it.
+stands on each inner corner and draws on the four spans around it. The image goes through a row of
+spans at a time, so that everything between its pixels and the grid stays in the fastest cache.
 """
 
 from functools import cache
@@ -33,44 +34,54 @@ def bilinear_shares(cell: int) -> np.ndarray:
 
 
 @kernel
-def pool(
-    choices: np.ndarray, strengths: np.ndarray | None, width: int, bins: int, shares: np.ndarray
-) -> np.ndarray:
-    """Histograms of shape (rows + 2, columns + 2, channels), for rows × columns inner corners.
+def pooling_room(channels: int) -> np.ndarray:
+    """Cleared sums for `pool_row`, which leaves them cleared."""
+    return aligned(np.zeros(4 * channels * _GROUP + 16, np.float32))
 
-    `choices` holds each pixel's bin, row after row; without `strengths` each has one whole vote.
-    The outer ring is incomplete. Channels are the bins, padded to a multiple of four.
+
+@kernel
+def pool_row(
+    choices: np.ndarray,
+    strengths: np.ndarray | None,
+    width: int,
+    shares: np.ndarray,
+    sums: np.ndarray,
+    upper: np.ndarray,
+    lower: np.ndarray,
+) -> None:
+    """Add a row of spans to the (corners, channels) histograms above it, and begin those below.
+
+    `choices` holds each pixel's bin, from the row above the spans on; without `strengths` each
+    has one whole vote. Channels are 16 or 20. The first and last corner are incomplete.
     """
-    cell, channels = len(shares), bins + -bins % 4
-    rows, columns = (len(choices) // width - 2) // cell + 1, (width - 2) // cell + 1
-    histograms, row_length = np.zeros((rows, columns, channels), np.float32), columns * channels
-    sums = aligned(np.zeros(4 * channels * _GROUP + 16, np.float32))
-    for row in range(rows - 1):
-        for first in range(0, columns - 1, _GROUP):
-            spans = min(_GROUP, columns - 1 - first)
-            for dy in range(cell):
-                for dx in range(cell):
-                    share = load(shares, (dy * cell + dx) * 4, 4)
-                    start = (1 + row * cell + dy) * width + 1 + first * cell + dx
-                    # Neighbours often vote alike. Going span by span, no addition waits for the
-                    # one before.
-                    for span in range(spans):
-                        pixel = np.uint64(start + span * cell)
-                        at = 4 * (channels * span + choices[pixel])
-                        vote = share if strengths is None else share * strengths[pixel]
-                        store(sums, at, load(sums, at, 4) + vote)
+    cell, (corners, channels) = len(shares), upper.shape
+    for first in range(0, corners - 1, _GROUP):
+        spans = min(_GROUP, corners - 1 - first)
+        for dy in range(cell):
+            for dx in range(cell):
+                share = load(shares, (dy * cell + dx) * 4, 4)
+                start = (1 + dy) * width + 1 + first * cell + dx
+                # Neighbours often vote alike. Going span by span, no addition waits for the
+                # one before.
+                for span in range(spans):
+                    pixel = np.uint64(start + span * cell)
+                    at = 4 * (channels * span + choices[pixel])
+                    vote = share if strengths is None else share * strengths[pixel]
+                    store(sums, at, load(sums, at, 4) + vote)
 
-            # Hand each span's sums to its corners, and clear them.
-            origin = row * row_length + first * channels
-            for offset in range(0, spans * channels, 4):
-                corners = load(sums, 4 * offset, 16)
-                store(sums, 4 * offset, zeros(16))
-                at = origin + offset
-                store(histograms, at, load(histograms, at, 4) + every(corners, 0, 4))
-                at += channels
-                store(histograms, at, load(histograms, at, 4) + every(corners, 1, 4))
-                at += row_length
-                store(histograms, at, load(histograms, at, 4) + every(corners, 3, 4))
-                at -= channels
-                store(histograms, at, load(histograms, at, 4) + every(corners, 2, 4))
-    return histograms
+        # Hand each span's sums to its four corners, and clear them.
+        for span in range(spans):
+            at, left = 4 * channels * span, (first + span) * channels
+            right, corner_sums = left + channels, load(sums, at, 64)
+            store(sums, at, zeros(64))
+            store(upper, left, load(upper, left, 16) + every(corner_sums, 0, 4))
+            store(upper, right, load(upper, right, 16) + every(corner_sums, 1, 4))
+            store(lower, left, load(lower, left, 16) + every(corner_sums, 2, 4))
+            store(lower, right, every(corner_sums, 3, 4))  # no span has reached it before
+            if channels > 16:
+                left, right, last_sums = left + 16, right + 16, load(sums, at + 64, 16)
+                store(sums, at + 64, zeros(16))
+                store(upper, left, load(upper, left, 4) + every(last_sums, 0, 4))
+                store(upper, right, load(upper, right, 4) + every(last_sums, 1, 4))
+                store(lower, left, load(lower, left, 4) + every(last_sums, 2, 4))
+                store(lower, right, every(last_sums, 3, 4))

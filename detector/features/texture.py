@@ -1,11 +1,15 @@
-"""Texture: histograms of local binary patterns on a cross of four neighbours."""
+"""Texture: histograms of local binary patterns on a cross of four neighbours.
+
+The patterns are those of Ojala, Pietikäinen and Mäenpää (2002). Wang, Han and Yan put them beside
+HOG, with square roots of the counts, in "An HOG-LBP human detector" (2009).
+"""
 
 from functools import cache
 
 import numpy as np
 
 from detector.features.family import Family
-from detector.features.pooling import corner_shares, pool, tent
+from detector.features.pooling import corner_shares, pool_row, pooling_room, tent
 from detector.runtime.compiling import kernel
 from detector.runtime.simd import load, prefer_wide_vectors, sqrt, store
 
@@ -30,14 +34,16 @@ def _describe(
     planes: np.ndarray, width: int, shares: np.ndarray, grid: np.ndarray, first: int
 ) -> None:
     count, rows, columns, channels = grid.shape
-    patterns = np.zeros(planes.shape[2], np.uint8)
+    patterns, sums = np.zeros(planes.shape[2], np.uint8), pooling_room(_PATTERNS)
+    histograms = np.zeros((2, columns + 2, _PATTERNS), np.float32)
     for image in range(count):
         _classify(planes[image, 1], width, patterns)
-        histograms = pool(patterns, None, width, _PATTERNS, shares)
-        for y in range(rows):
-            for x in range(columns):
-                counts = load(histograms, ((y + 1) * (columns + 2) + x + 1) * _PATTERNS, _PATTERNS)
-                store(grid, ((image * rows + y) * columns + x) * channels + first, sqrt(counts))
+        for row in range(rows + 1):
+            upper, lower = histograms[row % 2], histograms[1 - row % 2]
+            pool_row(patterns[row * len(shares) * width :], None, width, shares, sums, upper, lower)
+            for x in range(columns if row else 0):
+                at = ((image * rows + row - 1) * columns + x) * channels + first
+                store(grid, at, sqrt(load(upper, (x + 1) * _PATTERNS, _PATTERNS)))
 
 
 @kernel

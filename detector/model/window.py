@@ -45,4 +45,4 @@ class Window:
     def regions(self, boxes: np.ndarray, context: int = 0) -> np.ndarray:
         """What to cut from a photo to get that image for the objects in `boxes`."""
         scales = sizes(boxes)[:, 1:] / self.object_height
-        return around(centres(boxes), scales * np.array(self.pixels(context)))
+        return around(centres(boxes), scales * self.pixels(context))

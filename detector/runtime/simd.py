@@ -120,6 +120,28 @@ def interleave(_: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
+def join(_: Any, first: Any, second: Any) -> Any:
+    """One vector after the other. They have the same length."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes = list(range(2 * first.lanes))
+        return builder.shuffle_vector(*args, ir.VectorType(_INDEX, len(lanes))(lanes))
+
+    return Vector(first.dtype, 2 * first.lanes)(first, second), emit
+
+
+@intrinsic(prefer_literal=True)
+def part(_: Any, vector: Any, start: Any, stop: Any) -> Any:
+    """`vector[start:stop]`, for constant `start` and `stop`."""
+    lanes = range(start.literal_value, stop.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, args[0], lanes)
+
+    return Vector(vector.dtype, len(lanes))(vector, start, stop), emit
+
+
+@intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
     """Widen or narrow the lanes of a vector of unsigned integers."""
     result = Vector(dtype.instance_type, vector.lanes)

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.boxes import around, centres, sizes
+from detector.boxes import centres, sizes
+from detector.runtime.compiling import brief_kernel
 
 _LARGEST = 0.35  # of a correction: beyond this a linear fit is only guessing
 
@@ -33,7 +34,11 @@ class Candidates:
         return len(self.scores)
 
     def __getitem__(self, index: np.ndarray | slice) -> "Candidates":
-        return Candidates(*(array[index] for array in vars(self).values()))
+        if isinstance(index, np.ndarray) and index.dtype == bool:
+            index = index.nonzero()[0]  # once, rather than in each array
+        return Candidates(
+            self.windows[index], self.scores[index], self.boxes[index], self.origins[index]
+        )
 
     @staticmethod
     def join(parts: Iterable["Candidates"]) -> "Candidates":
@@ -55,7 +60,18 @@ def correction_towards(boxes: np.ndarray, targets: np.ndarray) -> np.ndarray:
 
 def corrected(boxes: np.ndarray, corrections: np.ndarray) -> np.ndarray:
     """Apply (n, 3) corrections."""
-    corrections, size = corrections.clip(-_LARGEST, _LARGEST), sizes(boxes)
-    return around(
-        centres(boxes) + corrections[:, :2] * size[:, 1:], size * np.exp(corrections[:, 2:])
-    )
+    moved = np.empty((len(boxes), 4))
+    _correct(np.ascontiguousarray(boxes, float), np.ascontiguousarray(corrections, float), moved)
+    return moved
+
+
+@brief_kernel
+def _correct(boxes: np.ndarray, corrections: np.ndarray, moved: np.ndarray) -> None:
+    for row in range(len(boxes)):
+        height = boxes[row, 3] - boxes[row, 1]
+        scale = np.exp(min(max(corrections[row, 2], -_LARGEST), _LARGEST))
+        for axis in range(2):
+            low, high = boxes[row, axis], boxes[row, axis + 2]
+            shift = min(max(corrections[row, axis], -_LARGEST), _LARGEST)
+            centre, half = (low + high) / 2 + shift * height, (high - low) * scale / 2
+            moved[row, axis], moved[row, axis + 2] = centre - half, centre + half

@@ -6,6 +6,7 @@ import numpy as np
 
 from detector.model.window import Window
 from detector.runtime.compiling import kernel
+from detector.runtime.scratch import scratch
 from detector.runtime.simd import convert, every, load, store
 from detector.runtime.workers import Threads
 
@@ -28,7 +29,7 @@ class Pyramid:
             octaves.append((end, height, width))
             end += 3 * height * width
         self._octaves = np.array(octaves, np.int64)
-        self._bytes = np.empty(end + _SLACK, np.uint8)
+        self._bytes = scratch((end + _SLACK,), np.uint8)
         # A band of a multiple of 2ⁿ rows needs no other for n halvings. The rest are tiny.
         band = (self.height // threads.count >> _BAND_OCTAVES) + 1 << _BAND_OCTAVES
         threads.share(partial(self._fill_band, image, band), range(0, self.height, band))
@@ -44,7 +45,7 @@ class Pyramid:
 
         Beyond the image its edge pixels repeat. A box with x1 < x0 gives a mirror image.
         """
-        planes = np.empty((len(regions), 3, height, width), np.uint8)
+        planes = scratch((len(regions), 3, height, width), np.uint8)
         padded = max(width, _LANES)
         if padded > width:
             stretched = regions.astype(np.float64)

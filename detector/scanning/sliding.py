@@ -22,34 +22,16 @@ class TileScan:
         scores = templates_of(stage).everywhere(self._grid, corner, down.windows, across.windows)
         self.scores = scores.ravel()
 
-    def boxes(self, chosen: np.ndarray) -> np.ndarray:
-        """The object's box in each chosen window, in the image's pixels."""
-        window, tile = self._stage.window, self._tile
-        x = tile.across.start + BORDER + (window.width - window.object_width) / 2
-        y = tile.down.start + BORDER + (window.height - window.object_height) / 2
-        first = (x, y, x + window.object_width, y + window.object_height)
-        boxes = np.empty((len(chosen), 4))
-        _place(
-            self._corners(chosen),
-            tile.across.cells,
-            window.extractor.cell,
-            first,
-            tile.scale,
-            boxes,
-        )
-        return boxes
-
-    def corrections(self, chosen: np.ndarray) -> np.ndarray:
-        if self._stage.box_weights is None:
-            return np.zeros((len(chosen), 3))
-        return templates_of(self._stage).at(self._grid, self._corners(chosen), 1)
-
     def table(self, chosen: np.ndarray) -> np.ndarray:
         """A row for each chosen window: its box, score, correction, tile and index."""
-        table = np.empty((len(chosen), 10))
-        table[:, :4], table[:, 4] = self.boxes(chosen), self.scores[chosen]
-        table[:, 5:8], table[:, 8], table[:, 9] = self.corrections(chosen), self._number, chosen
+        table, corners = self._locate(chosen)
+        if self._stage.box_weights is not None:
+            table[:, 5:8] = templates_of(self._stage).at(self._grid, corners, 1)
         return table
+
+    def boxes(self, chosen: np.ndarray) -> np.ndarray:
+        """The object's box in each chosen window, in the image's pixels."""
+        return self._locate(chosen)[0][:, :4]
 
     def candidates(self) -> Candidates:
         """Every window, uncorrected."""
@@ -61,35 +43,36 @@ class TileScan:
         """The very features that the chosen windows were scored on, a row each."""
         window = self._stage.window
         views = np.lib.stride_tricks.sliding_window_view(self._grid[0], window.shape)
-        row, column = np.divmod(self._corners(chosen), self._tile.across.cells)
+        row, column = np.divmod(self._locate(chosen)[1], self._tile.across.cells)
         return views[row, column, 0].reshape(len(chosen), window.length)
 
-    def _corners(self, chosen: np.ndarray) -> np.ndarray:
-        """The flat index of each chosen window's first cell."""
-        across, corners = self._tile.across, np.empty(len(chosen), np.int64)
-        _find_corners(chosen, across.windows, across.cells, self._corner, corners)
-        return corners
-
-
-@brief_kernel
-def _find_corners(
-    chosen: np.ndarray, windows: int, cells: int, first: int, corners: np.ndarray
-) -> None:
-    for index in range(len(chosen)):
-        corners[index] = first + chosen[index] // windows * cells + chosen[index] % windows
+    def _locate(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The table without corrections, and the flat index of each window's first cell."""
+        window, across, down = self._stage.window, self._tile.across, self._tile.down
+        x = across.start + BORDER + (window.width - window.object_width) / 2
+        y = down.start + BORDER + (window.height - window.object_height) / 2
+        first = (x, y, x + window.object_width, y + window.object_height)
+        layout = self._number, across.windows, across.cells, self._corner, window.extractor.cell
+        table, corners = np.zeros((len(chosen), 10)), np.empty(len(chosen), np.int64)
+        _place(chosen, self.scores, layout, first, self._tile.scale, table, corners)
+        return table, corners
 
 
 @brief_kernel
 def _place(
-    corners: np.ndarray,
-    columns: int,
-    cell: int,
+    chosen: np.ndarray,
+    scores: np.ndarray,
+    layout: tuple[int, int, int, int, int],
     first: tuple[float, ...],
     scale: float,
-    boxes: np.ndarray,
+    table: np.ndarray,
+    corners: np.ndarray,
 ) -> None:
-    """Move the box of the window at the first cell to each corner, and scale it to the image."""
-    for index in range(len(corners)):
+    """Move the box of the window at the first cell to each chosen one, in image pixels."""
+    tile, windows, columns, first_corner, cell = layout
+    for row, index in enumerate(chosen):
+        corners[row] = corner = first_corner + index // windows * columns + index % windows
         for edge in range(4):
-            cells = corners[index] // columns if edge % 2 else corners[index] % columns
-            boxes[index, edge] = (first[edge] + cells * cell) * scale
+            cells = corner // columns if edge % 2 else corner % columns
+            table[row, edge] = (first[edge] + cells * cell) * scale
+        table[row, 4], table[row, 8], table[row, 9] = scores[index], tile, index

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.boxes import areas
-from detector.runtime.compiling import kernel
+from detector.runtime.compiling import brief_kernel
 from detector.scanning.candidates import Candidates
 from detector.scanning.presets import Preset
 
@@ -24,14 +23,35 @@ def merge(candidates: Candidates, preset: Preset) -> Candidates:
     ranked = candidates.best_first()
     boxes, winner = ranked.boxes, winners(ranked, preset)
     kept = winner == np.arange(len(ranked))
-    best = boxes[winner]
-    sides = np.minimum(boxes[:, 2:], best[:, 2:]) - np.maximum(boxes[:, :2], best[:, :2])
-    shared = sides.prod(axis=1)
-    agrees = shared >= preset.vote_iou * (areas(boxes) + areas(best) - shared)
-    votes = agrees * (ranked.scores - VOTE_FLOOR).clip(0) + 1e-6 * kept
     sums = np.zeros((len(ranked), 5))
-    np.add.at(sums, winner, np.column_stack([boxes * votes[:, None], votes]))
+    _vote(boxes, ranked.scores, winner, preset.vote_iou, sums)
     return replace(ranked[kept], boxes=sums[kept, :4] / sums[kept, 4:])
+
+
+@brief_kernel
+def _vote(
+    boxes: np.ndarray, scores: np.ndarray, winner: np.ndarray, least_iou: float, sums: np.ndarray
+) -> None:
+    """Add each box's weighted edges, and its weight, to the sums of its winner."""
+    for index, best in enumerate(winner):
+        shared, own, other = _areas(boxes, index, best)
+        agrees = shared >= least_iou * (own + other - shared)
+        weight = agrees * max(scores[index] - VOTE_FLOOR, 0.0) + 1e-6 * (index == best)
+        for edge in range(4):
+            sums[best, edge] += weight * boxes[index, edge]
+        sums[best, 4] += weight
+
+
+@brief_kernel
+def _areas(boxes: np.ndarray, a: int, b: int) -> tuple[float, float, float]:
+    """What two boxes share, and the area of each."""
+    width = min(boxes[a, 2], boxes[b, 2]) - max(boxes[a, 0], boxes[b, 0])
+    height = min(boxes[a, 3], boxes[b, 3]) - max(boxes[a, 1], boxes[b, 1])
+    return (
+        max(width, 0.0) * max(height, 0.0),
+        (boxes[a, 2] - boxes[a, 0]) * (boxes[a, 3] - boxes[a, 1]),
+        (boxes[b, 2] - boxes[b, 0]) * (boxes[b, 3] - boxes[b, 1]),
+    )
 
 
 def thinned(candidates: Candidates, max_iou: float) -> Candidates:
@@ -47,31 +67,35 @@ def suppressors(boxes: np.ndarray, max_iou: float = 1.0, max_cover: float = 1.0)
     """
     found = np.arange(len(boxes))
     if len(boxes) > 1:
-        # Boxes can only overlap if they touch the same square of a coarse grid.
-        side = (boxes[:, 3] - boxes[:, 1]).mean()
-        squares = ((boxes - boxes.min()) / side).astype(np.int64)
-        touched = (squares[:, 2:] - squares[:, :2] + 1).prod(axis=1).sum()
-        newest = np.full(squares[:, 2:].max(axis=0) + 1, -1)
-        entries = np.empty((touched, 2), np.int64)
-        _suppress(np.ascontiguousarray(boxes), squares, max_iou, max_cover, newest, entries, found)
+        _suppress(np.ascontiguousarray(boxes, float), float(max_iou), float(max_cover), found)
     return found
 
 
-@kernel
-def _suppress(
-    boxes: np.ndarray,
-    squares: np.ndarray,
-    max_iou: float,
-    max_cover: float,
-    newest: np.ndarray,
-    entries: np.ndarray,
-    found: np.ndarray,
-) -> None:
-    """Each square has a linked list of its kept boxes: `newest`, then (box, next) `entries`."""
+@brief_kernel
+def _lay_grid(boxes: np.ndarray) -> tuple[np.ndarray, int, int, int]:
+    """Each box in squares of the mean height, their extent, and how many the boxes touch in all."""
+    lowest, side = np.inf, 0.0
+    for box in boxes:
+        lowest, side = min(lowest, box[0], box[1]), side + (box[3] - box[1]) / len(boxes)
+    squares, across, down, touched = np.empty(boxes.shape, np.int64), 0, 0, 0
+    for index, at in enumerate(squares):
+        for edge in range(4):
+            at[edge] = (boxes[index, edge] - lowest) / side
+        across, down = max(across, at[2] + 1), max(down, at[3] + 1)
+        touched += (at[2] - at[0] + 1) * (at[3] - at[1] + 1)
+    return squares, across, down, touched
+
+
+@brief_kernel
+def _suppress(boxes: np.ndarray, max_iou: float, max_cover: float, found: np.ndarray) -> None:
+    """Boxes can only overlap if they touch the same square of a coarse grid.
+
+    Each square has a linked list of its kept boxes: `newest`, then (box, next) `entries`.
+    """
+    squares, columns, rows, touched = _lay_grid(boxes)
+    newest, entries = np.full((columns, rows), -1), np.empty((touched, 2), np.int64)
     used = 0
     for index in range(len(boxes)):
-        x0, y0, x1, y1 = boxes[index, 0], boxes[index, 1], boxes[index, 2], boxes[index, 3]
-        area = (x1 - x0) * (y1 - y0)
         across = range(squares[index, 0], squares[index, 2] + 1)
         down = range(squares[index, 1], squares[index, 3] + 1)
         for x in across:
@@ -79,10 +103,7 @@ def _suppress(
                 entry = newest[x, y]
                 while entry >= 0:
                     kept, entry = entries[entry, 0], entries[entry, 1]
-                    width = min(x1, boxes[kept, 2]) - max(x0, boxes[kept, 0])
-                    height = min(y1, boxes[kept, 3]) - max(y0, boxes[kept, 1])
-                    shared = max(width, 0.0) * max(height, 0.0)
-                    other = (boxes[kept, 2] - boxes[kept, 0]) * (boxes[kept, 3] - boxes[kept, 1])
+                    shared, area, other = _areas(boxes, index, kept)
                     limit = min(max_iou * (area + other - shared), max_cover * min(area, other))
                     if shared > limit * (1 + 1e-9):
                         found[index] = min(found[index], kept)

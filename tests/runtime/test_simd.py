@@ -8,7 +8,9 @@ from detector.runtime.simd import (
     convert,
     every,
     interleave,
+    join,
     load,
+    part,
     sqrt,
     store,
     total,
@@ -51,6 +53,16 @@ def test_float_lanes_behave_as_numpy_does():
     clipped = np.minimum(a, 4), np.minimum(a, b)
     expected = [a + b, a - b, a * b, a * 0.5, a - 2, np.sqrt(a), *clipped, a + b]
     np.testing.assert_array_equal(out, expected)
+
+
+def test_vectors_are_joined_and_cut():
+    @numba.njit
+    def compute(floats, out):
+        store(out, 0, part(join(load(floats, 0, 4), load(floats, 40, 4)), 1, 7))
+
+    out = np.zeros(6, np.float32)
+    compute(FLOATS, out)
+    np.testing.assert_array_equal(out, FLOATS[:, :4].ravel()[1:7])
 
 
 def test_integer_lanes_widen_wrap_and_narrow_without_a_sign():

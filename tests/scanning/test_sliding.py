@@ -37,7 +37,7 @@ def test_scores_and_corrections_are_linear_in_the_vectors(names, cell, scale):
     scores = vectors @ stage.weights.ravel() + stage.bias
     corrections = vectors @ stage.box_weights.reshape(3, -1).T + stage.box_bias
     np.testing.assert_allclose(scan.scores[chosen], scores, atol=1e-5)
-    np.testing.assert_allclose(scan.corrections(chosen), corrections, atol=1e-5)
+    np.testing.assert_allclose(scan.table(chosen)[:, 5:8], corrections, atol=1e-5)
     assert scan.vectors(chosen[:0]).shape == (0, stage.window.length)
 
 
@@ -56,7 +56,7 @@ def test_a_window_cut_with_its_context_is_the_one_that_was_scanned(names, cell, 
     features = cut_features(stage.window, pyramid, scan.boxes(chosen), context)
     assert len(chosen) > 100
     np.testing.assert_allclose(features.reshape(len(chosen), -1), scan.vectors(chosen), atol=1e-5)
-    expected = np.column_stack([scan.scores[chosen], scan.corrections(chosen)])
+    expected = np.column_stack([scan.scores[chosen], scan.table(chosen)[:, 5:8]])
     np.testing.assert_allclose(apply_heads(stage, features), expected, atol=1e-5)
 
 
