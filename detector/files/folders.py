@@ -9,10 +9,10 @@ from detector.errors import PedhogError, cause
 
 READABLE_ENDINGS = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".gif"}
-    | {".ppm", ".pgm", ".pbm", ".pnm"}
+    | {".ppm", ".pgm", ".pbm", ".pnm", ".avif"}
 )
 UNREADABLE_ENDINGS = frozenset(
-    {".heic", ".heif", ".avif", ".jxl", ".jp2", ".exr", ".psd"}
+    {".heic", ".heif", ".jxl", ".jp2", ".exr", ".psd"}
     | {".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2"}
 )
 """Photos all the same. They are listed, so that reading them says why they give no result."""

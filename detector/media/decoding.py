@@ -1,12 +1,10 @@
-"""What video files and live sources share: opening, timestamps and upright pixels."""
+"""What video files and live sources share: opening and timestamps."""
 
 import logging
 from typing import Any
 
 import av
-import numpy as np
 from av.container import InputContainer
-from av.video.reformatter import VideoReformatter
 
 from detector.defaults import MAX_PIXELS
 from detector.media.frames import Moment
@@ -41,7 +39,6 @@ class Clock:
 
     def __init__(self, stream: av.VideoStream, index: int = 0, time: float = 0.0) -> None:
         self._tick = float(stream.time_base or 0)
-        self._pixel_aspect = stream.sample_aspect_ratio
         self._usual_duration = 1 / float(stream.guessed_rate or 25)
         # AVI stores no presentation times; its frames are shown at the pace of decoding.
         self._by_decoding_time = stream.container.format.name == "avi"
@@ -60,19 +57,6 @@ class Clock:
             time = seconds - self._origin
         stated = 0 if self._by_decoding_time else frame.duration * self._tick
         duration = stated or self._usual_duration
-        aspect = self._pixel_aspect
-        if aspect and _quarter_turns(frame) % 2:
-            aspect = 1 / aspect
         self._index += 1
         self._previous, self._expected = time, time + duration
-        return Moment(self._index - 1, round(time, 6), duration, aspect)
-
-
-def upright_rgb(frame: av.VideoFrame, converter: VideoReformatter) -> np.ndarray:
-    """The pixels as a player shows them. Setting up a converter costs more than using it."""
-    pixels = converter.reformat(frame, format="rgb24", threads=1).to_ndarray()
-    return np.rot90(pixels, _quarter_turns(frame))
-
-
-def _quarter_turns(frame: av.VideoFrame) -> int:
-    return round(frame.rotation / 90)
+        return Moment(self._index - 1, round(time, 6), duration)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from fractions import Fraction
 from numbers import Real
 from typing import TypeVar
 
@@ -23,7 +22,6 @@ class Moment:
     """Seconds since the first frame."""
     duration: float
     """Until the next frame that was chosen."""
-    pixel_aspect: Fraction | None = None
     clock: datetime | None = None
     """When a live frame arrived, with the local offset from UTC."""
     gap: float | None = None

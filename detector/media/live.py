@@ -221,7 +221,7 @@ class _Feed:
         stream = video_stream(container)
         stream.thread_count = 1  # more threads would hold frames back
         by_arrival = connections.lacks_timestamps(container)
-        clock, began, picture_of = None, time.monotonic(), VideoPictures()
+        clock, began, picture_of = None, time.monotonic(), VideoPictures(stream)
         for packet in container.demux():
             if self.closed.is_set():
                 return True

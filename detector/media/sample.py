@@ -63,7 +63,8 @@ def _of_footage(source: Source, selection: Selection, count: int) -> Iterator[np
 def _by_seeking(path: str, times: list[float]) -> Iterator[np.ndarray]:
     """The key frame before each time."""
     with open_container(str(Path(path).absolute())) as container:
-        stream, picture_of, seen = video_stream(container), VideoPictures(), set()
+        stream = video_stream(container)
+        picture_of, seen = VideoPictures(stream), set()
         for time in times:
             container.seek((container.start_time or 0) + round(time * av.time_base))
             frame = next(container.decode(stream), None)

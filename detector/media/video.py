@@ -1,5 +1,6 @@
-"""Read a video file to its real end, or up to its damage."""
+"""Read a video file to its real end, going on after damage."""
 
+import math
 import os
 from collections.abc import Iterator
 from dataclasses import replace
@@ -14,10 +15,12 @@ from detector.media.frames import Frames, Moment, Selection
 from detector.media.video_pictures import VideoPictures
 
 _Decoded = Iterator[tuple[Moment, av.VideoFrame]]
+_MOST_FAILURES = 100
+"""In a row. Then a live source, which has no end to go on to, is taken to be lost."""
 
 
 def read_video(path: str | Path, selection: Selection, threads: int = 1) -> Frames:
-    """The chosen frames. Damage raises `PedhogError`, after the frames that come before it."""
+    """The chosen frames. Damage raises `PedhogError`, after every frame that can be decoded."""
     try:
         with av.logging.Capture() as log:
             container = _open(path)
@@ -33,9 +36,10 @@ def read_video(path: str | Path, selection: Selection, threads: int = 1) -> Fram
 def read_container(container: InputContainer, selection: Selection, threads: int = 1) -> Frames:
     stream = video_stream(container)
     stream.thread_type, stream.thread_count = "AUTO", threads
-    picture_of = VideoPictures()
-    for moment, frame in _thinned(selection.within(_decoded(container, stream)), selection.every):
+    picture_of, decoder = VideoPictures(stream), _Decoder(container, stream)
+    for moment, frame in _thinned(selection.within(decoder.frames()), selection.every):
         yield moment, picture_of(frame)
+    decoder.report_damage()
 
 
 def stated_duration(path: str | Path) -> float | None:
@@ -55,98 +59,161 @@ def _open(path: str | Path) -> InputContainer:
 def _thinned(frames: _Decoded, every: int) -> _Decoded:
     """Every Nth frame, each lasting as long as the N that it stands for."""
     held = None
-    try:
-        for count, (moment, frame) in enumerate(frames):
-            if count % every == 0:
-                if held:
-                    yield held
-                held = moment, frame
-            elif held:
-                duration = moment.time + moment.duration - held[0].time
-                held = replace(held[0], duration=duration), held[1]
-    except VideoError:
-        if held:
-            yield held
-        raise
+    for count, (moment, frame) in enumerate(frames):
+        if count % every == 0:
+            if held:
+                yield held
+            held = moment, frame
+        elif held:
+            duration = moment.time + moment.duration - held[0].time
+            held = replace(held[0], duration=duration), held[1]
     if held:
         yield held
 
 
-def _decoded(container: InputContainer, stream: av.VideoStream) -> _Decoded:
-    clock, last = Clock(stream), None
-    try:
-        for frame in _whole_frames(container, stream):
-            last = clock.place(frame)
-            yield last, frame
-    except (av.FFmpegError, OSError, VideoError) as error:
+class _Decoder:
+    """Decodes what a player would show, and remembers where the stream was damaged."""
+
+    def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
+        self._container, self._stream = container, stream
+        self._last: Moment | None = None
+        self._damaged = False
+        self._last_sound: Moment | None = None
+        self._is_cut = False
+        self._damaged_stamp = math.inf
+        """Of the first damaged packet, whose frame leaves the decoder some packets later."""
+
+    def frames(self) -> _Decoded:
+        clock = Clock(self._stream)
+        for frame in self._frames():
+            if frame.pts is not None and frame.pts >= self._damaged_stamp:
+                self._note_damage()
+            self._last = clock.place(frame)
+            yield self._last, frame
+        if self._damaged_stamp < math.inf:
+            self._note_damage()
+
+    def report_damage(self) -> None:
+        last, sound = self._last, self._last_sound
         if last is None:
-            raise
-        where = f"after frame {last.index} ({last.time:.2f} s)"
-        raise VideoError(f"it is cut short or damaged {where}") from error
-    if last is None:
-        raise VideoError("it holds no frame that can be decoded")
+            cut = "it is cut short or damaged, and" if self._damaged else "it"
+            raise VideoError(f"{cut} holds no frame that can be decoded")
+        if not self._damaged:
+            return
+        where = f"after frame {sound.index} ({sound.time:.2f} s)" if sound else "at its start"
+        if self._is_cut:
+            raise VideoError(f"it is cut short or damaged {where}")
+        raise VideoError(
+            f"it is damaged {where}; what could be decoded was read, "
+            f"up to frame {last.index} ({last.time:.2f} s)"
+        )
 
+    def _note_damage(self) -> None:
+        if not self._damaged:
+            self._damaged, self._last_sound = True, self._last
 
-def _whole_frames(container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-    started = False
-    try:
-        for packet in _packets(container, stream):
+    def _note_damaged_packet(self, packet: av.Packet) -> None:
+        self._damaged_stamp = min(self._damaged_stamp, packet.pts or packet.dts or 0)
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        started, failures = False, 0
+        for packet in self._packets():
             # A recording may begin between two key frames, which is no damage.
             started = started or packet.is_keyframe
             try:
-                frames = stream.decode(packet)
+                frames, failures = self._stream.decode(packet), 0
+            except av.FFmpegError:
+                frames, failures = [], failures + started
+            for frame in frames:
+                if frame.is_corrupt and self._last:
+                    self._note_damage()
+                yield frame
+            if failures:
+                self._note_damage()
+            if failures > _MOST_FAILURES and (self._container.size or 0) <= 0:
+                return
+        yield from self._held_back()
+
+    def _held_back(self) -> Iterator[av.VideoFrame]:
+        was_sound = not self._damaged and self._damaged_stamp == math.inf
+        try:
+            frames = self._stream.decode(None)
+        except av.FFmpegError:
+            frames, self._is_cut = [], True
+        for frame in frames:
+            if frame.is_corrupt and not self._is_cut:
+                self._note_damage()
+            # After a cut, those with no decoding time may follow one that was lost.
+            if not (self._is_cut and (frame.dts is None or frame.is_corrupt)):
+                yield frame
+        if self._is_cut:
+            self._note_damage()
+            self._is_cut = was_sound
+
+    def _packets(self) -> Iterator[av.Packet]:
+        """The stream's packets. FFmpeg takes most cuts for the file's end, so look for signs."""
+        container, stream = self._container, self._stream
+        # MPEG-TS marks a packet as corrupt also where recordings were joined, before a key frame.
+        is_ts = container.format.name == "mpegts"
+        suspect: list[av.Packet] = []
+        count, position, started = 0, 0, False
+        for packet in self._demuxed():
+            count, position = count + 1, max(position, packet.pos or 0)
+            started = started or packet.is_keyframe
+            if suspect or packet.is_corrupt:  # held back, since it may be the one that is cut
+                suspect.append(packet)
+                if len(suspect) < 3:
+                    continue
+                if not (is_ts and any(each.is_keyframe for each in suspect)) and started:
+                    self._note_damaged_packet(suspect[0])
+            yield from suspect or [packet]
+            suspect = []
+        if suspect and not is_ts:
+            self._is_cut = True
+        else:
+            yield from suspect
+        lacks_frames = container.format.name == "avi" and count < len(stream.index_entries)
+        if lacks_frames or _promised_bytes(container, stream, position) > (container.size or 0) > 0:
+            self._is_cut = True
+
+    def _demuxed(self) -> Iterator[av.Packet]:
+        packets, failures = self._container.demux(), 0
+        while failures <= _MOST_FAILURES:
+            try:
+                with av.logging.Capture() as log:
+                    packet = next(packets, None)
             except av.InvalidDataError:
-                if started:
-                    raise
+                packets, failures = self._container.demux(), failures + 1
                 continue
-            yield from _undamaged(frames)
-    except VideoError:
-        # The decoder holds frames back. Those with no decoding time may follow one that was lost.
-        yield from (frame for frame in _undamaged(stream.decode(None)) if frame.dts is not None)
-        raise
-    yield from _undamaged(stream.decode(None))
-
-
-def _undamaged(frames: list[av.VideoFrame]) -> Iterator[av.VideoFrame]:
-    for frame in frames:
-        if frame.is_corrupt:
-            raise OSError("a frame is damaged")
-        yield frame
-
-
-def _packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
-    """The stream's packets. FFmpeg takes most cuts for the end of the file, so look for signs."""
-    packets, count = container.demux(), 0
-    # MPEG-TS marks a packet as corrupt also where whole recordings were joined.
-    trusts_marks = container.format.name != "mpegts"
-    while True:
-        with av.logging.Capture() as log:
-            packet = next(packets, None)
-        if _matroska_complained(log) or (trusts_marks and packet is not None and packet.is_corrupt):
-            raise VideoError("it is cut short or damaged")
-        if packet is None:
-            break
-        if packet.size and packet.stream_index == stream.index:
-            count += 1
-            yield packet
-    if container.format.name == "avi" and count < len(stream.index_entries):
-        raise VideoError("frames are missing")
-    if _promised_bytes(container, stream) > (container.size or 0) > 0:
-        raise VideoError("it is cut short")
+            except (av.FFmpegError, OSError):
+                if self._last is None:
+                    raise
+                self._is_cut = True
+                return
+            failures += _matroska_complained(log)
+            if packet is None:
+                break
+            if packet.size and packet.stream_index == self._stream.index:
+                if failures:
+                    self._note_damaged_packet(packet)
+                failures = 0
+                yield packet
+        self._is_cut = failures > 0
 
 
 def _matroska_complained(log: list[tuple[int, str, str]]) -> bool:
     return any(speaker.startswith("matroska") for _, speaker, _ in log)
 
 
-def _promised_bytes(container: InputContainer, stream: av.VideoStream) -> int:
+def _promised_bytes(container: InputContainer, stream: av.VideoStream, last_packet: int) -> int:
     """How long the file must be, by positions in bytes. Frame counts are too often wrong."""
     if container.format.name == "avi" and os.path.isfile(container.name):  # noqa: PTH113 (a URL)
         with Path(container.name).open("rb") as file:
             length = int.from_bytes(file.read(8)[4:], "little")
         return 0 if length == 0xFFFFFFFF else length  # as a writer that cannot seek leaves it
     size = container.size or 0
-    if container.format.name == "mpegts" and size % 192:  # packets are 188 bytes, or 192 in M2TS
-        return size + -size % 188
+    # Packets are 188 bytes, or 192 in M2TS. A recording may start in the middle of one.
+    if container.format.name == "mpegts" and (size - last_packet) % 192 not in (0, 188):
+        return size + (last_packet - size) % 188
     index = stream.index_entries
     return index[len(index) - 1].pos + index[len(index) - 1].size if len(index) else 0

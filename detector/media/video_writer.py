@@ -167,5 +167,3 @@ class _Encoder:
         codec.pix_fmt, codec.colorspace = "yuv420p", _SMPTE_170M
         codec.time_base = self._stream.time_base = Fraction(1, _TICKS_PER_SECOND)
         codec.framerate = Fraction(1 / moment.duration).limit_denominator(1001)
-        if moment.pixel_aspect:
-            codec.sample_aspect_ratio = moment.pixel_aspect

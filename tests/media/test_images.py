@@ -1,12 +1,15 @@
 import random
+import re
 import warnings
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from detector.errors import PedhogError
 from detector.media.images import image_size, read_image, write_image
+from tests.media.videos import PHOTO
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -126,3 +129,51 @@ def test_damaged_files_give_pixels_or_our_own_error(tmp_path, ending):
             assert read_image(path).shape == (*image_size(path)[::-1], 3)
         except PedhogError as error:
             assert str(path) in str(error)
+
+
+def test_avif_under_any_name(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(STORED[6]).save(tmp_path / "a.jpg", "AVIF", exif=exif, speed=10)
+    assert_reads_as(tmp_path / "a.jpg", RGB, 4)
+
+
+@pytest.mark.filterwarnings("ignore:.*EXIF")
+@pytest.mark.parametrize("exif", [b"garbage-not-tiff", b"II*\0\x08\0\0\0\x09\0\x12"])
+def test_bad_exif_is_passed_over(tmp_path, exif):
+    Image.fromarray(RGB).save(tmp_path / "a.jpg", exif=b"Exif\0\0" + exif, dpi=(72, 72))
+    assert_reads_as(tmp_path / "a.jpg", RGB, 4)
+
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_rows": 1}])
+def test_a_jpeg_may_lack_its_last_bytes_but_no_more(tmp_path, options):
+    path = tmp_path / "a.jpg"
+    Image.fromarray(read_image(PHOTO)[:300, :400]).save(path, **options)
+    data, whole = path.read_bytes(), read_image(path)
+    for lost in (1, 2, 3, 40):
+        path.write_bytes(data[:-lost])
+        np.testing.assert_array_equal(read_image(path)[:-32], whole[:-32])
+    boundaries = [found.start() for found in re.finditer(b"\xff[\xd0-\xd7\xda]", data)][1:-1]
+    for length in (len(data) // 2, len(data) * 4 // 5, *boundaries):
+        path.write_bytes(data[:length])
+        with pytest.raises(PedhogError, match="cannot read"):
+            read_image(path)
+
+
+@pytest.mark.parametrize("ending", ["png", "tif"])
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+@pytest.mark.parametrize("pixels", [GREY, RGB], ids=["grey", "colour"])
+def test_a_sensor_s_bits_give_the_8_bit_picture(tmp_path, pixels, bits, ending):
+    deep = np.atleast_3d(pixels)[..., ::-1].astype(np.uint16) << (bits - 8)
+    cv2.imwrite(str(tmp_path / f"a.{ending}"), deep)
+    assert_reads_as(tmp_path / f"a.{ending}", pixels)
+
+
+def test_thermal_frames_are_stretched_alike(tmp_path):
+    for number in range(12):
+        frame = 29000 + 3 * GREY.astype(np.uint16)
+        frame[:4, :4] += 40 * number
+        Image.fromarray(frame).save(tmp_path / f"ir_{number}.png")
+    first, *others = (read_image(tmp_path / f"ir_{number}.png")[4:] for number in range(12))
+    assert np.ptp(first) > 100 and np.corrcoef(first[..., 0].ravel(), GREY[4:].ravel())[0, 1] > 0.99
+    assert all(np.array_equal(first, other) for other in others)

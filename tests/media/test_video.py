@@ -1,3 +1,5 @@
+import re
+
 import av
 import numpy as np
 import pytest
@@ -5,7 +7,7 @@ import pytest
 from detector.errors import OptionError, PedhogError
 from detector.media.frames import Selection
 from detector.media.video import read_video
-from tests.media.videos import CODECS, make_video, number_of, numbered
+from tests.media.videos import CODECS, make_video, number_of, numbered, set_display_matrix
 
 TENTHS = [number / 10 for number in range(20)]
 
@@ -89,16 +91,95 @@ def test_a_cut_gives_the_frames_before_it_and_an_error(tmp_path, ending):
         assert error.startswith(f"{path}: cannot read the video")
 
 
-def test_damage_in_the_middle_ends_the_frames(tmp_path):
-    path = make_video(tmp_path / "a.mp4")
+def with_key_frames(path, codec="libx264", **options):
+    """Forty frames, of which every tenth is a key frame, and where each packet starts."""
+    make_video(
+        path,
+        range(0, 4000, 100),
+        codec,
+        options={"g": "10", "bf": "0", "sc_threshold": "0"} | options,
+    )
     with av.open(str(path)) as container:
-        start = [packet.pos for packet in container.demux()][12]
-    content = bytearray(path.read_bytes())
-    content[start : start + 40] = b"\xff" * 40
+        return bytearray(path.read_bytes()), [p.pos for p in container.demux() if p.size]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize("ending", [".mp4", ".mkv"])
+def test_reading_goes_on_after_damage(tmp_path, ending, threads):
+    path = tmp_path / f"a{ending}"
+    content, starts = with_key_frames(path)
+    content[starts[12] : starts[12] + 40] = b"\xff" * 40
+    path.write_bytes(content)
+    frames, error = read(path, threads)
+    assert frames[:12] == WHOLE[:12]
+    assert [frame[1:] for frame in frames[-10:]] == [(n / 10, n % 25) for n in range(30, 40)]
+    assert re.search(r"it is damaged after frame (9|10|11) .* up to frame \d+ \(3.90 s\)", error)
+    assert "damaged after" in read(path, end=3.5)[1]
+
+
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_a_lost_packet_of_a_transport_stream(tmp_path, codec):
+    path = tmp_path / "a.ts"
+    content, starts = with_key_frames(
+        path, codec, crf="5", **{"x265-params": "log-level=none:scenecut=0:bframes=0"}
+    )
+    del content[starts[14] + 188 : starts[14] + 2 * 188]
     path.write_bytes(content)
     frames, error = read(path)
-    assert frames == WHOLE[:10]
-    assert "damaged after frame 9 (0.90 s)" in error
+    assert (len(frames) >= 39, frames[-1][1], "it is damaged after" in error) == (True, 3.9, True)
+
+
+def test_a_transport_stream_may_start_anywhere(tmp_path):
+    path = tmp_path / "a.ts"
+    content, starts = with_key_frames(path)
+    path.write_bytes(content[starts[4] + 77 :])
+    frames, error = read(path)
+    assert ([number for *_, number in frames], error) == ([n % 25 for n in range(10, 40)], None)
+    path.write_bytes(content[starts[4] + 77 : starts[35] + 100])
+    assert "cut short" in read(path)[1]
+
+
+def first_picture(path):
+    return next(read_video(path, Selection()))[1]
+
+
+@pytest.mark.parametrize(
+    ("matrix", "shown"),
+    [
+        ((-1, 0, 0, 1), numbered(0)[:, ::-1]),
+        ((1, 0, 0, -1), numbered(0)[::-1]),
+        ((0, 1, 1, 0), numbered(0).swapaxes(0, 1)),
+        ((0, -1, -1, 0), numbered(0)[::-1, ::-1].swapaxes(0, 1)),
+    ],
+)
+def test_mirrored_display_matrices(tmp_path, matrix, shown):
+    set_display_matrix(path := make_video(tmp_path / "a.mp4", [0]), *matrix)
+    picture = first_picture(path)
+    assert np.abs(picture.rgb.astype(int) - shown).mean() < 8
+    assert picture.luma.shape == picture.size[::-1] == shown.shape[:2]
+
+
+@pytest.mark.parametrize(("turn", "size"), [(0, (128, 48)), (90, (48, 128))])
+def test_wide_pixels_become_square(tmp_path, turn, size):
+    path = make_video(tmp_path / "a.mp4", [0, 100], turn=turn, options={"x264-params": "sar=2/1"})
+    for _, picture in read_video(path, Selection()):
+        assert picture.size == picture.rgb.shape[1::-1] == picture.luma.shape[::-1] == size
+
+
+def test_an_unsupported_colour_matrix_is_named(tmp_path):
+    path = make_video(tmp_path / "a.mp4", [0], options={"x264-params": "colormatrix=YCgCo"})
+    assert "colour matrix, YCgCo" in read(path)[1]
+
+
+def test_thermal_video_keeps_its_levels(tmp_path):
+    scene = np.tile(np.linspace(7000, 7600, 64).astype(np.uint16), (48, 1))
+    with av.open(str(tmp_path / "a.mkv"), "w") as container:
+        stream = container.add_stream("ffv1", rate=10, width=64, height=48, pix_fmt="gray16le")
+        for warmth in (7000, 9000):
+            scene[:8, :8] = warmth
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(scene, "gray16le")))
+    cold, warm = (picture.rgb for _, picture in read_video(tmp_path / "a.mkv", Selection()))
+    assert np.ptp(cold) > 180 and np.array_equal(cold[8:], warm[8:])
 
 
 @pytest.mark.parametrize("content", [b"", b"not a video"])

@@ -2,7 +2,6 @@ import json
 import shutil
 import subprocess
 from datetime import datetime, timedelta
-from fractions import Fraction
 
 import pytest
 
@@ -15,10 +14,10 @@ from tests.media.videos import number_of, numbered
 TIMES = [0, 0.04, 0.08, 0.5, 0.54, 2.0]
 
 
-def write(path, height=48, width=64, aspect=None):
+def write(path, height=48, width=64):
     with write_video(path) as add:
         for number, time in enumerate(TIMES):
-            add(Moment(number, 7 + time, 0.25, aspect), numbered(number, height, width))
+            add(Moment(number, 7 + time, 0.25), numbered(number, height, width))
     return path
 
 
@@ -31,11 +30,11 @@ def test_frames_come_back_at_their_times_and_in_their_colours(tmp_path):
 
 @pytest.mark.skipif(not shutil.which("ffprobe"), reason="needs ffprobe")
 def test_odd_sizes_give_what_browsers_play(tmp_path):
-    path = write(tmp_path / "a.mp4", 47, 63, Fraction(4, 3))
+    path = write(tmp_path / "a.mp4", 47, 63)
     probe = ["ffprobe", "-v", "error", "-show_streams", "-show_format", "-of", "json", path]
     facts = json.loads(subprocess.check_output(probe))
     expected = {"codec_name": "h264", "pix_fmt": "yuv420p", "width": 64, "height": 48}
-    assert facts["streams"][0].items() >= {**expected, "sample_aspect_ratio": "4:3"}.items()
+    assert facts["streams"][0].items() >= expected.items()
     assert float(facts["format"]["duration"]) == 2.25
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
 

@@ -30,11 +30,13 @@ def number_of(pixels):
     return round(np.asarray(pixels)[20:28, 20:28].mean() / 10)
 
 
-def make_video(path, milliseconds=range(0, 2000, 100), codec=None, turn=0, pictures=None):
-    options = {"movflags": "faststart"} if path.suffix in (".mp4", ".mov") else {}
+def make_video(
+    path, milliseconds=range(0, 2000, 100), codec=None, turn=0, pictures=None, options=None
+):
+    layout = {"movflags": "faststart"} if path.suffix in (".mp4", ".mov") else {}
     tick = Fraction(1, 10 if path.suffix == ".avi" else 1000)
-    with av.open(str(path.absolute()), "w", options=options) as container:
-        stream = container.add_stream(codec or CODECS[path.suffix], rate=10)
+    with av.open(str(path.absolute()), "w", options=layout) as container:
+        stream = container.add_stream(codec or CODECS[path.suffix], rate=10, options=options or {})
         stream.height, stream.width = pictures[0].shape[:2] if pictures else (48, 64)
         stream.codec_context.time_base = stream.time_base = tick
         for number, millisecond in enumerate(milliseconds):
@@ -44,14 +46,14 @@ def make_video(path, milliseconds=range(0, 2000, 100), codec=None, turn=0, pictu
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
     if turn:
-        _set_display_matrix(path, turn)
+        cos, sin = (round(f(np.radians(turn))) for f in (np.cos, np.sin))
+        set_display_matrix(path, cos, sin, -sin, cos)
     return path
 
 
-def _set_display_matrix(path, degrees):
-    """Write into the MP4's track header, as a phone does, that players must turn it clockwise."""
-    cos, sin = (round(f(np.radians(degrees))) << 16 for f in (np.cos, np.sin))
-    matrix = np.array([cos, sin, 0, -sin, cos, 0, 0, 0, 1 << 30], ">i4").tobytes()
+def set_display_matrix(path, a, b, c, d):
+    """Write into the MP4's track header, as a phone does, how players must turn or mirror it."""
+    matrix = (np.array([a, b, 0, c, d, 0, 0, 0, 1 << 14]) << 16).astype(">i4").tobytes()
     content = path.read_bytes()
     start = content.index(b"tkhd") + 44
     path.write_bytes(content[:start] + matrix + content[start + len(matrix) :])
