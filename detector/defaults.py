@@ -3,6 +3,7 @@
 It imports nothing heavy, so that `pedhog --help` can show them at once.
 """
 
+import math
 from enum import StrEnum
 
 
@@ -20,9 +21,17 @@ class CameraKind(StrEnum):
     moving = "moving"
 
 
+class TrackFormat(StrEnum):
+    jsonl = "jsonl"
+    csv = "csv"
+    mot = "mot"
+
+
 MODEL = "pedestrian"
 PRESET = PresetName.balanced.value
 CAMERA = CameraKind.auto.value
+INTERVAL = 60.0
+TRACK_RECONNECT = math.inf
 
 FEATURES = "rich"
 ROUNDS = 2

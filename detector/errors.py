@@ -13,6 +13,7 @@ _RANGES: dict[str, _Range] = {
     "every": (Integral, lambda value: value >= 1, "at least 1"),
     "fps": _POSITIVE,
     "ignore_below": (Real, lambda value: value >= 0, "at least 0"),
+    "interval": (Real, lambda value: 0.1 <= value <= 1e7, "from 0.1 to 10,000,000 seconds"),
     "object_aspect": (Real, lambda value: 0.05 <= value <= 20, "from 0.05 to 20"),
     "object_fill": (Real, lambda value: 0 < value <= 1, "above 0 and at most 1"),
     "reconnect": (Real, lambda value: value >= 0, "0 or more seconds, or forever"),

@@ -89,7 +89,14 @@ ADDED_SIGNATURES["Tracker.update"] = "image, time, channels='rgb'"
 ADDED_SIGNATURES["track"] = (
     "source, *, model='pedestrian', preset='balanced', threshold=None, min_height=None, "
     "max_height=None, threads=None, start=0.0, end=None, every=1, fps=None, online=False, "
-    "camera='auto', reconnect=inf"
+    "camera='auto', reconnect=inf, out=None, format=None, draw=None, line=(), zone=(), "
+    "interval=None, events=None, counts=None, report=None"
+)
+ADDED_OPTIONS["count"] = "tracks --line --zone --interval --events --counts --report --json --fps"
+ADDED_OPTIONS["track"] = (
+    "inputs --model --preset --threshold --min-height --max-height --threads --start --end --every "
+    "--fps --online --camera --reconnect --out --format --draw --show --line --zone --interval "
+    "--events --counts --report --json"
 )
 
 # Labels and evaluation

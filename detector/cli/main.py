@@ -12,7 +12,18 @@ from detector.errors import OptionError, PedhogError
 from detector.runtime.compiling import announce_compiling, can_cache
 
 # Each is a module with a function of the same name, which imports the library only when it runs.
-COMMANDS = ("demo", "detect", "train", "evaluate", "weights", "explain", "info", "export")
+COMMANDS = (
+    "demo",
+    "detect",
+    "track",
+    "count",
+    "train",
+    "evaluate",
+    "weights",
+    "explain",
+    "info",
+    "export",
+)
 
 # Our own threads fill the cores. BLAS and OpenCV read these when they are first imported.
 _THREAD_VARIABLES = (

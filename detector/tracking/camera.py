@@ -34,7 +34,7 @@ class Camera:
         """How far the scene has moved in the picture, in thumbnail pixels."""
         self._kind = kind
         self._previous: np.ndarray = np.empty(0)
-        self._checked = self._previous
+        self._checked: np.ndarray = np.empty(0)
         self._next_check = self._moved = -math.inf
 
     def update(self, thumbnail: np.ndarray, time: float, is_upset: bool) -> None:

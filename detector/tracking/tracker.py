@@ -123,8 +123,10 @@ class Follower:
         self._stillness: Counter[bool] = Counter()
 
     @property
-    def camera(self) -> str:
+    def camera(self) -> str | None:
         """What the camera has been for most of the frames."""
+        if not self._stillness:
+            return None
         return "fixed" if self._stillness[True] > self._stillness[False] else "moving"
 
     def follow(self, picture: Picture, time: float) -> tuple[Sightings, np.ndarray]:
