@@ -1,6 +1,7 @@
 """What is reported for one image, frame or failed input, and its JSON in both directions."""
 
 import math
+import re
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -101,8 +102,8 @@ def checked_row(box: list[float], score: Any, where: str) -> list[float]:
 
 def _detections(listed: list[tuple[str, dict[str, Any]]]) -> Detections:
     # Other programs have ids of their own kinds, which are not tracks.
-    ids = [each.get("id") for _, each in listed]
-    is_tracked = bool(ids) and all(isinstance(each, int) and abs(each) < 2**63 for each in ids)
+    ids = [re.fullmatch(r"(-?[0-9]{1,18})(\.0)?", str(each.get("id"))) for _, each in listed]
+    is_tracked = bool(ids) and all(ids)
     table = np.empty((len(listed), 5))
     for row, (where, each) in zip(table, listed, strict=True):
         is_filled_in = is_tracked and each.get("score", 0) is None
@@ -110,7 +111,8 @@ def _detections(listed: list[tuple[str, dict[str, Any]]]) -> Detections:
         row[:] = checked_row(box, 0 if is_filled_in else each.get("score"), where)
         if is_filled_in:
             row[4] = math.nan
-    return Detections(table[:, :4], table[:, 4], np.array(ids, np.int64) if is_tracked else None)
+    tracks = np.array([int(each[1]) for each in ids if each]) if is_tracked else None
+    return Detections(table[:, :4], table[:, 4], tracks)
 
 
 def _finite(value: Any, what: str, where: str) -> float:

@@ -20,13 +20,13 @@ _Lines = Iterator[tuple[str, str]]
 
 
 def stream_records(path: Path, fps: float | None = None) -> Iterator[Record | Failure]:
-    """The format is told by the content. A last JSON line that a kill cut short is passed over.
+    """The format is told by the content. A last line that a kill cut short is passed over.
 
     CSV and MOT have no record of a frame without boxes. MOT states no source, size or time: its
     records are named after the file, and timed by `fps` if that is given.
     """
     with _opened(path) as lines:
-        first = next((line for line in lines if line[1].strip()), None)
+        first = next((line for line in lines if line[1].strip()[:1] not in "#"), None)
         if first is None:
             return
         start, every = first[1].strip().lower(), chain([first], lines)
@@ -36,8 +36,10 @@ def stream_records(path: Path, fps: float | None = None) -> Iterator[Record | Fa
             raise PedhogError(f"{path}: COCO results have no frames; use JSON lines, CSV or MOT")
         elif "source" in start:
             yield from _csv(every, first[1], path)
-        else:
+        elif re.match(r'"?(\d|frame)|[,;\t]', start):
             yield from _mot(every, path, fps)
+        else:
+            raise PedhogError(f"{first[0]}: this is no JSON record, CSV header or MOT row")
 
 
 def last_ids(path: Path) -> dict[str, int]:
@@ -98,10 +100,10 @@ def _json_lines(lines: _Lines) -> Iterator[Record | Failure]:
 
 def _csv(lines: _Lines, header: str, path: Path) -> Iterator[Record | Failure]:
     separator = max(",;\t", key=header.count)
-    where = str(path)
+    where, line = str(path), ""
 
     def texts() -> Iterator[str]:
-        nonlocal where
+        nonlocal where, line
         for where, line in lines:  # noqa: B007 (the rows' messages use it)
             yield line
 
@@ -111,6 +113,8 @@ def _csv(lines: _Lines, header: str, path: Path) -> Iterator[Record | Failure]:
         if missing := [name for name in ("source", *BOX_COLUMNS, "score") if name not in names]:
             raise PedhogError(f"{where}: the column {missing[0]} is missing")
         for cells in filter(lambda cells: "".join(cells).strip(), table):
+            if len(cells) < len(names) and not line.endswith("\n"):
+                return
             if len(cells) != len(names):
                 raise PedhogError(f"{where}: it has {len(cells)} values for {len(names)} columns")
             # Where commas part no cells, a spreadsheet may write them for decimal points.
