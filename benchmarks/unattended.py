@@ -15,7 +15,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from itertools import count
 from pathlib import Path
@@ -127,7 +127,10 @@ def day(command: str, folder: Path) -> None:
     def camera(request: Any, connection: int) -> None:
         request.send_response(200)
         request.end_headers()
-        with av.open(request.wfile, "w", "mpegts", options={"flush_packets": "1"}) as container:
+        with (
+            suppress(av.FFmpegError),
+            av.open(request.wfile, "w", "mpegts", options={"flush_packets": "1"}) as container,
+        ):
             x264 = {"preset": "ultrafast", "tune": "zerolatency"}
             stream = container.add_stream("libx264", Fraction(1, SECONDS_A_FRAME), x264)
             stream.width, stream.height, stream.thread_count = 320, 240, 1
