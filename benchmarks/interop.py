@@ -18,7 +18,7 @@ import skimage.feature
 from common import curve, low_detect, parser, table, validation_set
 from sklearn.datasets import load_digits
 from sklearn.multiclass import OneVsOneClassifier
-from sklearn.svm import SVC, LinearSVC
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import detector
@@ -86,14 +86,8 @@ def cpu_ms(run: Callable[..., Any], *arguments: Any, repeats: int = 3) -> float:
     return 1e3 * min(times)
 
 
-def inria_crops(data: Path) -> tuple[np.ndarray, np.ndarray]:
-    """A third of INRIA's people, and eight random windows from a third of its other photos."""
-    people = [read_image(path)[16:144, 16:80] for path in find_images(data / "inria/pos")[::3]]
-    rng, others = np.random.default_rng(0), []
-    for photo in map(read_image, find_images(data / "inria/neg")[::3]):
-        for y, x in rng.integers(np.subtract(photo.shape[:2], (128, 64)), size=(8, 2)):
-            others.append(photo[y : y + 128, x : x + 64].copy())
-    return np.array(people + others), np.repeat([1, 0], [len(people), len(others)])
+def inria_people(data: Path, step: int = 1) -> np.ndarray:
+    return np.array([read_image(p)[16:144, 16:80] for p in find_images(data / "inria/pos")[::step]])
 
 
 def compare_tutorials(data: Path, opencv4: str) -> None:
@@ -104,7 +98,7 @@ def compare_tutorials(data: Path, opencv4: str) -> None:
 
 
 def compare_descriptors(data: Path, _: str) -> None:
-    colour, rows = inria_crops(data)[0][:200], []
+    colour, rows = inria_people(data, 12), []
     for name, crops, axis in ("Colour", colour, -1), ("Grey", colour[..., 1].copy(), None):
         theirs = cpu_ms(list_of, partial(skimage_hog, channel_axis=axis), crops)
         ours = cpu_ms(list_of, detector.hog, crops)
@@ -112,17 +106,24 @@ def compare_descriptors(data: Path, _: str) -> None:
     table(["64×128 crops, a call each", "scikit-image, µs", "detector.hog, µs", "Ratio"], rows)
 
 
-def list_of(describe: Callable[[np.ndarray], np.ndarray], crops: np.ndarray) -> list[np.ndarray]:
+def list_of(describe: Callable[[np.ndarray], np.ndarray], crops: Any) -> list[np.ndarray]:
     return [describe(crop) for crop in crops]
 
 
 def compare_weights(data: Path, _: str) -> None:
-    (crops, y), rows = inria_crops(data), []
+    """The manual's recipe, which has no hard negatives."""
+    people = inria_people(data)
+    crops, rng, rows = list(people), np.random.default_rng(0), []
+    for photo in map(read_image, find_images(data / "inria/neg")):
+        for y, x in rng.integers(np.subtract(photo.shape[:2], (128, 64)), size=(10, 2)):
+            crops.append(photo[y : y + 128, x : x + 64].copy())
+    is_person = np.arange(len(crops)) < len(people)
     for order, describe in ("hog", detector.hog), ("skimage", skimage_hog):
-        svm = LinearSVC(C=0.01, random_state=0).fit(list_of(describe, crops), y)
+        svm = LinearSVM(C=0.01).fit(np.array(list_of(describe, crops), np.float32), is_person)
         model = detector.Model.from_weights(svm.coef_, svm.intercept_, order=order)
-        rows.append((order, 100 * curve(low_detect(model), data, "Penn-Fudan").average_precision))
-    table(["LinearSVC on crops, without mining", "Average precision on Penn-Fudan"], rows)
+        scored = curve(low_detect(model, "fast"), data, "Penn-Fudan")
+        rows.append((order, 100 * scored.average_precision))
+    table(["Weights from INRIA's crops", "Average precision on Penn-Fudan"], rows)
 
 
 def compare_small_problems(*_: object) -> None:
