@@ -33,6 +33,17 @@ def normalised(colours: np.ndarray) -> np.ndarray:
 
 
 @brief_kernel
+def blend(colour: np.ndarray, other: np.ndarray, share: float) -> None:
+    """Move a colour by this share of the way towards another."""
+    squares = 0.0
+    for index in range(LENGTH):
+        colour[index] += share * (other[index] - colour[index])
+        squares += colour[index] ** 2
+    for index in range(LENGTH):
+        colour[index] /= np.sqrt(squares)
+
+
+@brief_kernel
 def _between_bins(share: float) -> tuple[int, float]:
     """The lower of the two bins around a value from 0 to 1, and the upper one's weight."""
     place = min(max(share, 0.0), 0.9999) * (BINS - 1)

@@ -1,20 +1,25 @@
 """Which box continues which track, from the past alone: one assignment for each frame."""
 
+from typing import Any
+
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from detector.detections import Detections
+from detector.runtime.compiling import brief_kernel
 from detector.tracking import motion
-from detector.tracking.appearance import LENGTH, colour_distances, normalised
+from detector.tracking.appearance import LENGTH, blend, colour_distances
+from detector.tracking.motion import correct, surprise
 from detector.tracking.sightings import (
     GLANCE,
+    HIDDEN,
     IN_VIEW,
     NEUTRAL,
+    NOBODY,
     Sightings,
     View,
-    are_hidden,
     boxes_at,
-    visible_shares,
+    cut_to,
 )
 
 # Seconds since a track's last box.
@@ -87,62 +92,41 @@ class Association:
     def update(self, seen: Sightings) -> np.ndarray:
         """Return the key of each box's track, or 0 for a box that has none."""
         keys = np.zeros(len(seen.scores), np.int64)
-        if len(self.tracks):
-            rows, columns = best_pairs(self._costs(seen), MAX_COST)
-            self._continue(rows, columns, seen)
-            keys[columns] = self.tracks["key"][rows]
-            self._forget(seen.view)
+        if not len(self.tracks) and not len(keys):
+            return keys
+        rows, columns = best_pairs(self._costs(seen), MAX_COST)
+        keys[columns] = self.tracks["key"][rows]
+        matches = np.full(len(self.tracks), -1)
+        matches[rows] = columns
+        boxes = seen.positions, seen.scores, seen.strengths, seen.colours
+        noise = motion.box_noise(seen.strengths)
+        _continue(self.tracks, matches, *boxes, noise, self._time, self._seconds)
+        kept = np.empty(len(self.tracks), bool)
+        _find_living(self.tracks, self._time, seen.view.shift, seen.view.size, self._aspect, kept)
+        if not kept.all():
+            self.tracks = self.tracks[kept]
         (new,) = ((keys == 0) & (seen.strengths >= NEUTRAL)).nonzero()
         if len(new):
             keys[new] = self._start(new, seen)
-        (ripe,) = ((self.tracks["id"] == 0) & (self.tracks["evidence"] >= CONFIRMED)).nonzero()
-        self.tracks["id"][ripe] = self._next_id + np.arange(len(ripe))
-        self._next_id += len(ripe)
+        self._next_id = _confirm(self.tracks, self._next_id)
         return keys
 
     def reported(self, view: View) -> Detections:
         """The people in the last frame, by rising id."""
         tracks, ids = self.tracks, self.tracks["id"]
+        if not ids.any():
+            return NOBODY
         boxes = boxes_at(tracks["position"] + view.shift, self._aspect)
-        unseen = view.time - tracks["seen"]
-        shown = (ids > 0) & (unseen == 0)
-        if (missed := (ids > 0) & (unseen > 0)).any():
-            later = tracks["position"] + view.shift + tracks["velocity"] * HIDDEN_COAST / 2
-            leaving = visible_shares(boxes_at(later, self._aspect), view.size) < 0.5
-            coast = np.where(leaving | are_hidden(boxes, boxes[shown]), HIDDEN_COAST, COAST)
-            shown |= missed & (unseen <= coast * tracks["evidence"] / SURE)
+        shown = np.empty(len(tracks), bool)
+        _find_shown(tracks, boxes, view.time, view.size, shown)
         (rows,) = shown.nonzero()
         rows = rows[ids[rows].argsort()]
-        return Detections(boxes[rows].clip(0, view.size * 2), tracks["score"][rows], ids[rows])
+        return Detections(cut_to(boxes[rows], view.size), tracks["score"][rows], ids[rows])
 
     def _costs(self, seen: Sightings) -> np.ndarray:
-        costs = motion.surprise(self.tracks, seen.positions)
-        costs += COLOUR_COST * colour_distances(self.tracks["colour"], seen.colours)
-        costs -= WEAKNESS_COST * np.minimum(seen.strengths, 0.3)
-        return costs + TENTATIVE_COST * (self.tracks["id"] == 0)[:, None]
-
-    def _continue(self, rows: np.ndarray, columns: np.ndarray, seen: Sightings) -> None:
-        tracks, strengths = self.tracks, seen.strengths[columns]
-        noise = motion.box_noise(strengths)
-        motion.correct(tracks, rows, seen.positions[columns], noise)
-        share = np.minimum(self._seconds / _COLOUR_SECONDS / noise, 0.5).astype(np.float32)
-        colours = tracks["colour"][rows]
-        colours += share[:, None] * (seen.colours[columns] - colours)
-        tracks["colour"][rows] = normalised(colours)
-        tracks["seen"][rows], tracks["score"] = self._time, np.nan
-        tracks["score"][rows] = seen.scores[columns]
-        gains = _MISSED * (tracks["id"] == 0)
-        gains[rows] = strengths - NEUTRAL
-        glances = min(self._seconds / GLANCE, 1)
-        tracks["evidence"] = np.minimum(tracks["evidence"] + gains * glances, SURE)
-
-    def _forget(self, view: View) -> None:
-        tracks = self.tracks
-        boxes = boxes_at(tracks["position"] + view.shift, self._aspect)
-        kept = view.time - tracks["seen"] <= np.where(tracks["id"] > 0, MEMORY, TENTATIVE_MEMORY)
-        kept &= (tracks["evidence"] > _REFUTED) & (visible_shares(boxes, view.size) > IN_VIEW)
-        if not kept.all():
-            self.tracks = tracks[kept]
+        costs = COLOUR_COST * colour_distances(self.tracks["colour"], seen.colours).astype(float)
+        _add_costs(self.tracks, seen.positions, seen.strengths, costs)
+        return costs
 
     def _start(self, columns: np.ndarray, seen: Sightings) -> np.ndarray:
         tracks = np.zeros(len(self.tracks) + len(columns), _TRACK)
@@ -155,3 +139,95 @@ class Association:
         new["origin"], new["colour"] = seen.positions[columns], seen.colours[columns]
         self.tracks, self._next_key = tracks, self._next_key + len(new)
         return new["key"]
+
+
+@brief_kernel
+def _add_costs(
+    tracks: np.ndarray, positions: np.ndarray, strengths: np.ndarray, costs: np.ndarray
+) -> None:
+    for row in range(len(tracks)):
+        for column in range(len(positions)):
+            costs[row, column] += (
+                surprise(tracks[row], positions[column])
+                - WEAKNESS_COST * min(strengths[column], 0.3)
+                + TENTATIVE_COST * (tracks[row].id == 0)
+            )
+
+
+@brief_kernel
+def _continue(
+    tracks: np.ndarray,
+    matches: np.ndarray,
+    positions: np.ndarray,
+    scores: np.ndarray,
+    strengths: np.ndarray,
+    colours: np.ndarray,
+    noise: np.ndarray,
+    time: float,
+    seconds: float,
+) -> None:
+    """`matches` has the box of each track, or -1."""
+    glances = min(seconds / GLANCE, 1.0)
+    for row in range(len(tracks)):
+        track, box = tracks[row], matches[row]
+        if box < 0:
+            track.score = np.nan
+            track.evidence += _MISSED * glances * (track.id == 0)
+            continue
+        correct(track, positions[box], noise[box])
+        blend(track.colour, colours[box], min(seconds / _COLOUR_SECONDS / noise[box], 0.5))
+        track.seen, track.score = time, scores[box]
+        track.evidence = min(track.evidence + (strengths[box] - NEUTRAL) * glances, SURE)
+
+
+@brief_kernel
+def _find_living(
+    tracks: np.ndarray,
+    time: float,
+    shift: np.ndarray,
+    size: tuple[int, int],
+    aspect: float,
+    kept: np.ndarray,
+) -> None:
+    for row in range(len(tracks)):
+        track = tracks[row]
+        x, y, height = track.position[0] + shift[0], track.position[1] + shift[1], track.position[2]
+        box = x - aspect * height / 2, y - height / 2, x + aspect * height / 2, y + height / 2
+        kept[row] = (
+            time - track.seen <= (MEMORY if track.id else TENTATIVE_MEMORY)
+            and track.evidence > _REFUTED
+            and _covered(box, (0.0, 0.0, float(size[0]), float(size[1]))) > IN_VIEW
+        )
+
+
+@brief_kernel
+def _confirm(tracks: np.ndarray, next_id: int) -> int:
+    for track in tracks:
+        if track.id == 0 and track.evidence >= CONFIRMED:
+            track.id, next_id = next_id, next_id + 1
+    return next_id
+
+
+@brief_kernel
+def _find_shown(
+    tracks: np.ndarray, boxes: np.ndarray, time: float, size: tuple[int, int], shown: np.ndarray
+) -> None:
+    for row in range(len(tracks)):
+        track, box = tracks[row], boxes[row]
+        hidden = 0.0
+        for other in range(len(tracks)):
+            if tracks[other].id and tracks[other].seen == time:
+                hidden += _covered(box, boxes[other])
+        x, y = track.velocity[0] * HIDDEN_COAST / 2, track.velocity[1] * HIDDEN_COAST / 2
+        later = box[0] + x, box[1] + y, box[2] + x, box[3] + y
+        is_leaving = _covered(later, (0.0, 0.0, float(size[0]), float(size[1]))) < 0.5
+        coast = HIDDEN_COAST if is_leaving or hidden > HIDDEN else COAST
+        shown[row] = track.id > 0 and time - track.seen <= max(coast * track.evidence / SURE, 0.0)
+
+
+@brief_kernel
+def _covered(box: Any, other: Any) -> float:
+    """The share of a box that lies in another."""
+    width = min(box[2], other[2]) - max(box[0], other[0])
+    height = min(box[3], other[3]) - max(box[1], other[1])
+    return max(width, 0.0) * max(height, 0.0) / ((box[2] - box[0]) * (box[3] - box[1]))

@@ -11,14 +11,18 @@ from collections import deque
 import numpy as np
 
 from detector.scanning.tiles import Region
-from detector.tracking.motion import BOX_NOISE
+from detector.tracking.association import SURE
+from detector.tracking.background import Background, Patch
 
 WIDE_SECONDS = 1.0
-SWEEP_SECONDS = 15.0
+SWEEP_SECONDS = (5.0, 120.0)
+"""Sweeps find whoever was there before the background was, so they grow ever rarer."""
 SPREAD = 1.3
 """By this factor a person may be taller or shorter than is usual at their place."""
 _REMEMBERED = 400  # people's boxes, taken once a second
 _FEWEST = 12
+_OUTLIERS = 30  # one box in so many may be false
+_TALLER = 2.0  # than their patch of foreground, a person may be
 _LEAST_CHANGED = 0.04  # the area that a person changes, over their height squared
 
 
@@ -36,12 +40,14 @@ class Perspective:
         if len(self._seen) < _FEWEST or not len(positions):
             return
         feet, heights = np.array(self._seen).T
-        self.shortest = float(np.quantile(heights, 0.03))
+        self.shortest = float(np.sort(heights)[len(heights) // _OUTLIERS])
         self._line = None
         if feet.std() > 0.15 * heights.mean():  # else people at one distance hide the slope
-            slope, offset = np.polyfit(feet, heights, 1)
+            slope = np.cov(feet, heights, bias=True)[0, 1] / feet.var()
+            offset = heights.mean() - slope * feet.mean()
             errors = np.log(heights / np.maximum(slope * feet + offset, 1))
-            self._line = slope, offset, max(SPREAD, math.exp(np.quantile(np.abs(errors), 0.97)))
+            spread = math.exp(np.sort(np.abs(errors))[-1 - len(errors) // _OUTLIERS])
+            self._line = float(slope), float(offset), max(SPREAD, spread)
 
     def heights(self, top: float, bottom: float) -> tuple[float, float]:
         """The range for people whose feet are between these rows."""
@@ -61,60 +67,54 @@ class Attention:
         self._lowest, self._may_raise = lowest, may_raise
         self._perspective = Perspective()
         self._next_wide = self._next_sweep = self._next_lesson = -math.inf
+        self._sweep_seconds = SWEEP_SECONDS[0]
 
     def regions(
-        self,
-        time: float,
-        tracks: np.ndarray,
-        shift: np.ndarray,
-        changes: tuple[np.ndarray, np.ndarray] | None,
+        self, time: float, vague: list[Region], known: np.ndarray, background: Background | None
     ) -> list[Region] | None:
-        """None is everything. `changes` has the foreground's patches, if the camera is still."""
+        """None is everything. `vague` and `known` are the tracks, as `Scene` divides them."""
         is_wide = time >= self._next_wide
         if is_wide:
             self._next_wide = time + WIDE_SECONDS
-        if time >= self._next_sweep or (changes is None and is_wide):
-            self._next_sweep = time + SWEEP_SECONDS
+        if time >= self._next_sweep or (background is None and is_wide):
+            self._next_sweep = time + self._sweep_seconds
+            self._sweep_seconds = min(2 * self._sweep_seconds, SWEEP_SECONDS[1])
             return None
-        expected = _around_tracks(tracks, shift)
-        if changes is None:
-            return [Region(self._whole, self.min_height), *expected]
-        return expected + self._around_changes(*changes, is_wide)
+        if background is None:
+            return [Region(self._whole, self.min_height), *vague]
+        changes = background.changes(known[:0] if is_wide else known)
+        return vague + [found for patch in changes if (found := self._region(patch, is_wide))]
 
     def sweep_soon(self) -> None:
-        self._next_sweep = -math.inf
+        self._next_sweep, self._sweep_seconds = -math.inf, SWEEP_SECONDS[0]
 
-    def learn(self, time: float, positions: np.ndarray) -> None:
-        """Hear where the people are of whom the tracker is sure."""
-        if time < self._next_lesson:
+    def learn(self, time: float, tracks: np.ndarray, shift: np.ndarray) -> None:
+        """Take the heights of the people of whom the tracker is sure."""
+        if time < self._next_lesson or not len(tracks):
             return
         self._next_lesson = time + 1
-        self._perspective.learn(positions)
+        is_clear = (tracks["evidence"] >= SURE / 2) & (tracks["seen"] == time)
+        self._perspective.learn(tracks["position"][is_clear] + shift)
         wanted = max(self._perspective.shortest / SPREAD, self._lowest)
         if self._may_raise and not 1 / 1.1 < wanted / self.min_height < SPREAD:
             self.min_height = float(math.floor(wanted)) if wanted > self._lowest else self._lowest
 
-    def _around_changes(self, boxes: np.ndarray, areas: np.ndarray, is_wide: bool) -> list[Region]:
-        tallest = np.minimum(2 * (boxes[:, 3] - boxes[:, 1]), np.sqrt(areas / _LEAST_CHANGED))
-        regions, large = [], tallest >= self._lowest
-        for (x0, y0, x1, y1), high in zip(boxes[large].tolist(), tallest[large], strict=True):
-            low = self._lowest
-            if not is_wide:
-                usual = self._perspective.heights(min(y0 + low, y1), max(y1, y0 + high))
-                low, high = max(low, usual[0]), min(high, usual[1])
-            # A centre lies half a height inside the patch, unless only part of the person shows.
-            x0, x1 = sorted((x0 + 0.1 * low, x1 - 0.1 * low))
-            y0, y1 = sorted((y0 + 0.35 * low, y1 - 0.35 * low))
-            if low <= high:
-                regions.append(Region((x0, y0, x1, y1), low, high))
-        return regions
+    def _region(self, patch: Patch, is_wide: bool) -> Region | None:
+        x0, y0, x1, y1 = patch.box
+        low, high = self._lowest, min(_TALLER * (y1 - y0), math.sqrt(patch.area / _LEAST_CHANGED))
+        if low <= high and not is_wide:
+            usual = self._perspective.heights(min(y0 + low, y1), max(y1, y0 + high))
+            low, high = max(low, usual[0]), min(high, usual[1])
+        if low > high:
+            return None
+        # A centre lies half a height inside the patch, unless only part of the person shows.
+        x0, x1 = sorted((x0 + 0.1 * low, x1 - 0.1 * low))
+        y0, y1 = sorted((y0 + 0.35 * low, y1 - 0.35 * low))
+        return Region((x0, y0, x1, y1), low, high)
 
 
-def _around_tracks(tracks: np.ndarray, shift: np.ndarray) -> list[Region]:
-    positions = tracks["position"] + shift
-    reach = 2 * np.sqrt(tracks["position_variance"] + BOX_NOISE**2) * positions[:, 2:]
-    lows, highs = (positions - reach).tolist(), (positions + reach).tolist()
-    return [
-        Region((x0, y0, x1, y1), low, high)
-        for (x0, y0, low), (x1, y1, high) in zip(lows, highs, strict=True)
-    ]
+def region_around(position: list[float], deviation: list[float]) -> Region:
+    """Where a track may be, given its standard deviations in heights."""
+    x, y, height = position
+    across, down, taller = (2 * each * height for each in deviation)
+    return Region((x - across, y - down, x + across, y + down), height - taller, height + taller)

@@ -14,10 +14,12 @@ from detector.tracking.sightings import (
     GLANCE,
     IN_VIEW,
     NEUTRAL,
+    NOBODY,
     Sightings,
     View,
     are_hidden,
     boxes_at,
+    cut_to,
     visible_shares,
 )
 from detector.tracking.tracklets import (
@@ -42,7 +44,7 @@ PERSON = 2.5
 """The evidence that a track needs to be reported,"""
 FLICKER = 0.5
 """and that a tracklet needs to be part of one."""
-_BATCH_SECONDS = 3.0
+_BATCH_SECONDS = 5.0
 _FIRM = -0.6  # the strength of a track's first and last box
 _HEADING_SECONDS = 0.7
 
@@ -66,16 +68,8 @@ class LookAhead:
         previous, time = self._time, seen.view.time
         self._time = time
         self._waiting.append(seen.view)
-        glances = min((time - previous) / GLANCE, 1)
-        for index in keys.nonzero()[0].tolist():
-            tracklet = self._growing.get(keys[index])
-            if tracklet is None or previous - tracklet.end > DOUBTFUL_GAP:
-                tracklet = self._growing[keys[index]] = Tracklet(np.zeros_like(seen.colours[0]))
-                self._tracklets.append(tracklet)
-            strength = seen.strengths[index]
-            tracklet.rows.append((time, *seen.positions[index], seen.scores[index], strength))
-            tracklet.colour += seen.colours[index] / np.float32(motion.box_noise(strength))
-            tracklet.evidence += max(strength - NEUTRAL, 0) * glances
+        if keys.any():
+            self._extend(seen, keys, previous)
         is_due = time - self._waiting[0].time >= DELAY + _BATCH_SECONDS
         return self._release(time - DELAY) if is_due else []
 
@@ -84,6 +78,21 @@ class LookAhead:
         found = self._release(np.inf) if self._waiting else []
         self._released = self._time
         return found
+
+    def _extend(self, seen: Sightings, keys: np.ndarray, previous: float) -> None:
+        glances = min((self._time - previous) / GLANCE, 1)
+        rows = np.column_stack([seen.positions, seen.scores, seen.strengths]).tolist()
+        colours = seen.colours / motion.box_noise(seen.strengths)[:, None]
+        for key, row, colour in zip(keys.tolist(), rows, colours, strict=True):
+            if not key:
+                continue
+            tracklet = self._growing.get(key)
+            if tracklet is None or previous - tracklet.end > DOUBTFUL_GAP:
+                tracklet = self._growing[key] = Tracklet(np.zeros_like(colour))
+                self._tracklets.append(tracklet)
+            tracklet.rows.append((self._time, *row))
+            tracklet.colour += colour
+            tracklet.evidence += max(row[-1] - NEUTRAL, 0) * glances
 
     def _release(self, until: float) -> list[Detections]:
         views = []
@@ -141,7 +150,8 @@ class LookAhead:
         span = min(_HEADING_SECONDS, seen[-1] - seen[0])
         for end, outwards in ((0, -1), (-1, 1)) if span > _HEADING_SECONDS / 2 else ():
             beyond = (times - seen[end]) * outwards
-            near = (beyond > 0) & (beyond <= EDGE_SECONDS)
+            if not (near := (beyond > 0) & (beyond <= EDGE_SECONDS)).any():
+                continue
             inner = _interpolated(np.array([seen[end] - outwards * span]), seen, path)[0]
             velocity = (path[end] - inner) / span
             positions[near] = motion.carried_on(path[end], velocity, beyond[near])
@@ -165,7 +175,9 @@ def _interpolated(times: np.ndarray, known: np.ndarray, path: np.ndarray) -> np.
 
 
 def _detections(table: np.ndarray, size: tuple[int, int]) -> Detections:
+    if not len(table):
+        return NOBODY
     if (is_guess := table[:, _IS_GUESS] > 0).any():
         table = table[~is_guess | are_hidden(table[:, _BOX], table[~is_guess, _BOX])]
-    boxes = table[:, _BOX].clip(0, size * 2)
+    boxes = cut_to(table[:, _BOX], size)
     return Detections(boxes, table[:, _SCORE], table[:, _ID].astype(np.int64))

@@ -4,8 +4,12 @@ A position is centre x, centre y and height, and each of the three moves on its 
 filter knows only the past; `smoothed` solves the same model for a whole path at once.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import solveh_banded
+
+from detector.runtime.compiling import brief_kernel
 
 # Standard deviations in the person's height, for x, y and the height.
 BOX_NOISE = np.array([0.05, 0.045, 0.08])
@@ -31,35 +35,44 @@ def start(states: np.ndarray, positions: np.ndarray) -> None:
     states["velocity_variance"] = FIRST_VELOCITY**2
 
 
+@brief_kernel
 def predict(states: np.ndarray, seconds: float) -> None:
-    drift, covariance = ACCELERATION**2 * seconds, states["covariance"]
-    carried = states["velocity_variance"] * seconds
-    position = states["position"] + states["velocity"] * seconds
-    position[:, 2] = np.maximum(position[:, 2], states["position"][:, 2] / 2)
-    states["position"] = position
-    states["position_variance"] += (2 * covariance + carried + drift * seconds / 3) * seconds
-    covariance += carried + drift * seconds / 2
-    states["velocity_variance"] += drift
+    for state in states:
+        least_height = state.position[2] / 2
+        for axis in range(3):
+            drift = ACCELERATION[axis] ** 2 * seconds
+            carried = state.velocity_variance[axis] * seconds
+            spread = 2 * state.covariance[axis] + carried + drift * seconds / 3
+            state.position[axis] += state.velocity[axis] * seconds
+            state.position_variance[axis] += spread * seconds
+            state.covariance[axis] += carried + drift * seconds / 2
+            state.velocity_variance[axis] += drift
+        state.position[2] = max(state.position[2], least_height)
 
 
-def surprise(states: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """The negative log-likelihood of each position (columns) for each state; 0 at best."""
-    expected = states["position"][:, None]
-    variance = (states["position_variance"] + BOX_NOISE**2)[:, None]
-    errors = (positions - expected) * 2 / (positions[:, 2:] + expected[..., 2:])
-    return (errors * errors / variance + np.log(variance / BOX_NOISE**2)).sum(axis=2) / 2
+@brief_kernel
+def surprise(state: Any, position: np.ndarray) -> float:
+    """The negative log-likelihood of a position; 0 at best."""
+    height, total = (state.position[2] + position[2]) / 2, 0.0
+    for axis in range(3):
+        variance = state.position_variance[axis] + BOX_NOISE[axis] ** 2
+        error = (position[axis] - state.position[axis]) / height
+        total += error**2 / variance + np.log(variance / BOX_NOISE[axis] ** 2)
+    return total / 2
 
 
-def correct(states: np.ndarray, rows: np.ndarray, positions: np.ndarray, noise: np.ndarray) -> None:
-    """Move these rows towards what was measured, with `noise` times the usual variance."""
-    variance, covariance = states["position_variance"][rows], states["covariance"][rows]
-    total = variance + BOX_NOISE**2 * noise[:, None]
-    errors = (positions - states["position"][rows]) / total
-    states["position"][rows] += variance * errors
-    states["velocity"][rows] += covariance * errors
-    states["position_variance"][rows] -= variance * variance / total
-    states["covariance"][rows] -= covariance * variance / total
-    states["velocity_variance"][rows] -= covariance * covariance / total
+@brief_kernel
+def correct(state: Any, position: np.ndarray, noise: float) -> None:
+    """Move towards what was measured, with `noise` times the usual variance."""
+    for axis in range(3):
+        variance, covariance = state.position_variance[axis], state.covariance[axis]
+        total = variance + BOX_NOISE[axis] ** 2 * noise
+        error = position[axis] - state.position[axis]
+        state.position[axis] += variance / total * error
+        state.velocity[axis] += covariance / total * error
+        state.position_variance[axis] -= variance / total * variance
+        state.covariance[axis] -= variance / total * covariance
+        state.velocity_variance[axis] -= covariance / total * covariance
 
 
 def carried_on(position: np.ndarray, velocity: np.ndarray, seconds: np.ndarray) -> np.ndarray:
@@ -92,7 +105,9 @@ def smoothed(times: np.ndarray, positions: np.ndarray, noise: np.ndarray) -> np.
         for axis in range(3):
             bands = bending * (BOX_NOISE[axis] / ACCELERATION[axis]) ** 2
             bands[0] += trust
-            path[:, axis] = solveh_banded(bands, trust * positions[:, axis], lower=True)
+            path[:, axis] = solveh_banded(
+                bands, trust * positions[:, axis], lower=True, check_finite=False
+            )
         errors = (positions - path) / (positions[:, 2:] * BOX_NOISE)
         trust = 1 / (noise + (errors * errors).sum(axis=1) / 2)
     return path

@@ -1,26 +1,25 @@
 """One camera's view over time: where to scan a frame, and what its past says of each box."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
 from detector.media.pictures import Picture
-from detector.scanning.cascade import Cascade
+from detector.scanning.candidates import Candidates
+from detector.scanning.cascade import Cascade, Gate
 from detector.scanning.suppression import VOTE_FLOOR, merge
 from detector.scanning.tiles import Region
 from detector.tracking.appearance import LENGTH, colours_of
-from detector.tracking.association import SURE
-from detector.tracking.attention import Attention
+from detector.tracking.attention import Attention, region_around
 from detector.tracking.background import Background
 from detector.tracking.camera import Camera, thumbnail_of
 from detector.tracking.sightings import (
-    IN_VIEW,
     WEAKEST,
     Sightings,
     View,
     boxes_at,
     positions_of,
-    visible_shares,
 )
 
 IDLE_SECONDS = 0.25
@@ -30,6 +29,10 @@ LIKENESS_STRENGTH = (0.25, -0.8)
 """What a box gains if it is unlike the background, and loses if it shows nothing else."""
 UPSET_SHARE = 0.6
 """If more of the picture has changed, then the light has, or the camera was knocked."""
+KNOWN = 0.1
+LOST = 0.3
+_EXPLAINED = 1.2
+_LEARNING_STEP = 0.25
 _UPSET_SECONDS = 1.5
 _WALKED = 0.5  # heights from a track's first box
 
@@ -54,37 +57,49 @@ class Scene:
         self._aspect = cascade.stages[-1].window.object_aspect
         self._shift = np.zeros(3)
         self._idle_until = self._calm = -math.inf
-        self._looked = self._learned = math.nan
+        self._looked = self._learned = -math.inf
 
     def look(self, picture: Picture, time: float, tracks: np.ndarray) -> Sightings:
         if time < self._idle_until and not len(tracks):
             return Sightings(View(time, self.size, self._shift), *_NOTHING)
-        image, self._looked = picture.rgb, time
-        self._watch(thumbnail_of(image), time, tracks)
-        changes = self.background.changes() if self.background else None
-        regions = self.attention.regions(time, tracks, self._shift, changes)
+        self._looked = time
+        self._watch(thumbnail_of(picture.luma), time, tracks)
         view = View(time, self.size, self._shift)
-        if regions == []:
+        known, vague = self._expected(tracks)
+        explained = boxes_at(known * (1, 1, _EXPLAINED), _EXPLAINED * self._aspect)
+        regions = self.attention.regions(time, vague, explained, self.background)
+        if regions == [] and not len(tracks):
             self._idle_until = time + IDLE_SECONDS
             return Sightings(view, *_NOTHING)
-        boxes, scores = self._scan(image, regions)
+        image = picture.rgb
+        boxes, scores = self._scan(image, regions, boxes_at(known, self._aspect))
         strengths = scores - self._threshold
         if self.background:
             strengths += np.interp(self.background.likeness(boxes), LIKENESS, LIKENESS_STRENGTH)
-        kept = (strengths >= WEAKEST) & (visible_shares(boxes, self.size) > IN_VIEW)
-        positions, colours = positions_of(boxes[kept]) - self._shift, colours_of(image, boxes[kept])
+        (kept,) = (strengths >= WEAKEST).nonzero()
+        boxes = boxes[kept]
+        positions, colours = positions_of(boxes) - self._shift, colours_of(image, boxes)
         return Sightings(view, positions, scores[kept], strengths[kept], colours)
 
     def learn(self, time: float, tracks: np.ndarray) -> None:
         if time != self._looked:
             return
+        self.attention.learn(time, tracks, self._shift)
+        if self.background and (seconds := time - self._learned) >= _LEARNING_STEP:
+            people = boxes_at(tracks["position"][tracks["id"] > 0] + self._shift, self._aspect)
+            self.background.learn(seconds, people)
+            self._learned = time
+
+    def _expected(self, tracks: np.ndarray) -> tuple[np.ndarray, list[Region]]:
+        """The positions that are known well enough to skip the sliding, and the others' regions."""
         positions = tracks["position"] + self._shift
-        if self.background and self._learned < time:
-            people = boxes_at(positions[tracks["id"] > 0], self._aspect)
-            self.background.learn(time - self._learned, people)
-        self._learned = time
-        is_clear = (tracks["evidence"] >= SURE / 2) & (tracks["seen"] == time)
-        self.attention.learn(time, positions[is_clear])
+        deviations = np.sqrt(tracks["position_variance"])
+        is_known = (deviations[:, 0] < KNOWN) & (len(self._cascade.stages) > 1)
+        is_vague = ~is_known
+        if self.background and len(self._cascade.stages) > 1:
+            is_vague &= deviations[:, 0] < LOST
+        vague = map(region_around, positions[is_vague].tolist(), deviations[is_vague].tolist())
+        return positions[is_known], list(vague)
 
     def _watch(self, thumbnail: np.ndarray, time: float, tracks: np.ndarray) -> None:
         """Bring the camera and the background up to date."""
@@ -103,13 +118,29 @@ class Scene:
             way = (tracks["position"] - tracks["origin"])[:, :2]
             walkers = tracks["position"][np.hypot(*way.T) > _WALKED * tracks["position"][:, 2]]
             people = boxes_at(walkers + self._shift, self._aspect)
-            self.background, self._calm = Background(thumbnail, self.size, people), time
+            self.background = Background(thumbnail, self.size, people)
+            self._calm = self._learned = time
             self.attention.sweep_soon()
 
-    def _scan(self, image: np.ndarray, regions: list[Region] | None) -> tuple[np.ndarray, ...]:
+    def _scan(
+        self, image: np.ndarray, regions: list[Region] | None, known: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Boxes and scores. The boxes are not cut to the frame, which would move their centres."""
         cascade, pyramid = self._cascade, self._cascade.pyramid(image)
-        gate = cascade.gate(min(self._threshold + WEAKEST - LIKENESS_STRENGTH[0], VOTE_FLOOR))
-        last = cascade.run(pyramid, gate, cascade.tiles(pyramid, regions))[-1]
-        found = merge(last[last.scores >= gate.floor], cascade.preset)
+        floor = min(self._threshold + WEAKEST - LIKENESS_STRENGTH[0], VOTE_FLOOR)
+        gate = _ExpectingGate(cascade.preset, len(cascade.stages), floor, known)
+        tiles = [] if regions == [] else cascade.tiles(pyramid, regions)
+        last = cascade.run(pyramid, gate, tiles)[-1]
+        found = merge(last[last.scores >= floor], cascade.preset)
         return found.boxes, found.scores.astype(float)
+
+
+@dataclass
+class _ExpectingGate(Gate):
+    """Also hands the last stage the boxes in which tracks are expected."""
+
+    expected: np.ndarray
+
+    def pass_on(self, stage: int, found: Candidates) -> np.ndarray:
+        boxes = super().pass_on(stage, found) if len(found) else found.boxes
+        return np.vstack([self.expected, boxes]) if stage == self.stages - 2 else boxes

@@ -1,10 +1,12 @@
 """What was seen in one frame, in the terms that tracking works in."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from detector.boxes import areas, around, centres, intersections
+from detector.boxes import areas, centres, intersections
+from detector.detections import Detections
 
 # A strength is a score less the threshold, so these hold for any model.
 WEAKEST = -1.0
@@ -17,6 +19,8 @@ IN_VIEW = 0.3
 """The share of a box that must be inside the frame for it to be reported."""
 HIDDEN = 0.35
 """The share of a box that others must cover to explain why it was not detected."""
+
+NOBODY = Detections(np.empty((0, 4)), np.empty(0), np.empty(0, np.int64))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +52,16 @@ def positions_of(boxes: np.ndarray) -> np.ndarray:
 
 
 def boxes_at(positions: np.ndarray, aspect: float) -> np.ndarray:
-    return around(positions[:, :2], positions[:, 2:] * np.array([aspect, 1.0]))
+    return positions @ _to_corners(aspect)
+
+
+@cache
+def _to_corners(aspect: float) -> np.ndarray:
+    return np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-aspect / 2, -0.5, aspect / 2, 0.5]])
+
+
+def cut_to(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+    return np.minimum(np.maximum(boxes, 0), size * 2)
 
 
 def visible_shares(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:

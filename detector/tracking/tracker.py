@@ -65,8 +65,14 @@ class Tracker:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
         elif channels == "bgr":
             pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
-        seen, _ = self._follower.follow(Picture(pixels), float(time))
+        seen, _ = self._follower.follow(_GivenPicture(pixels), float(time))
         return self._follower.association.reported(seen.view)
+
+
+class _GivenPicture(Picture):
+    @property
+    def luma(self) -> np.ndarray:
+        return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
 
 
 class TrackerOptions:

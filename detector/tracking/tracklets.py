@@ -51,11 +51,17 @@ class Tracklet:
 
 def chains(tracklets: Sequence[Tracklet], may_go_on: np.ndarray) -> list[list[Tracklet]]:
     """Each person's tracklets, in order. One that has an id cannot continue another."""
-    if not tracklets:
-        return []
-    costs = _joining_costs(tracklets)
-    costs[~may_go_on] = costs[:, [tracklet.id > 0 for tracklet in tracklets]] = np.inf
-    following = dict(zip(*best_pairs(costs, MAX_COST), strict=True))
+    gaps = np.array([t.start for t in tracklets]) - np.array([t.end for t in tracklets])[:, None]
+    is_new = np.array([tracklet.id == 0 for tracklet in tracklets], bool)
+    possible = (gaps > 0) & (gaps <= LONGEST_GAP) & may_go_on[:, None] & is_new
+    ends, starts = possible.any(axis=1).nonzero()[0], possible.any(axis=0).nonzero()[0]
+    following = {}
+    if len(ends):
+        pairs = np.ix_(ends, starts)
+        earlier, later = [tracklets[i] for i in ends], [tracklets[i] for i in starts]
+        costs = np.where(possible[pairs], _joining_costs(earlier, later, gaps[pairs]), np.inf)
+        rows, columns = best_pairs(costs, MAX_COST)
+        following = dict(zip(ends[rows], starts[columns], strict=True))
     found = []
     for first in sorted(set(range(len(tracklets))) - set(following.values())):
         chain = [first]
@@ -65,13 +71,12 @@ def chains(tracklets: Sequence[Tracklet], may_go_on: np.ndarray) -> list[list[Tr
     return found
 
 
-def _joining_costs(tracklets: Sequence[Tracklet]) -> np.ndarray:
-    """How unlikely it is that each tracklet (columns) continues each other one (rows)."""
-    tails = [_heading(t.rows[t.row_at(t.end - END_SECONDS) :], t.end) for t in tracklets]
-    heads = [_heading(t.rows[: t.row_at(t.start + END_SECONDS)], t.start) for t in tracklets]
+def _joining_costs(earlier: list[Tracklet], later: list[Tracklet], gaps: np.ndarray) -> np.ndarray:
+    """How unlikely it is that each later tracklet (columns) continues each earlier one (rows)."""
+    tails = [_heading(t.rows[t.row_at(t.end - END_SECONDS) :], t.end) for t in earlier]
+    heads = [_heading(t.rows[: t.row_at(t.start + END_SECONDS)], t.start) for t in later]
     left, left_velocity, left_variance = np.stack(tails, axis=1)[:, :, None]
     right, right_velocity, right_variance = np.stack(heads, axis=1)[:, None]
-    gaps = np.array([t.start for t in tracklets]) - np.array([t.end for t in tracklets])[:, None]
 
     # By how much position and velocity differ from a steady walk, and their 2×2 covariance.
     seconds, drift = np.abs(gaps)[..., None], ACCELERATION**2
@@ -86,10 +91,9 @@ def _joining_costs(tracklets: Sequence[Tracklet]) -> np.ndarray:
     distance = (offset**2 * turns - 2 * offset * turn * both + turn**2 * offsets) / determinant
     vagueness = np.log(determinant / (least * (turns + FIRST_VELOCITY**2) / 2))
 
-    colours = normalised(np.array([tracklet.colour for tracklet in tracklets]))
+    colours = (normalised(np.array([t.colour for t in side])) for side in (earlier, later))
     costs = _SWERVE * np.log1p(distance.sum(axis=2) / 2 / _SWERVE) + vagueness.sum(axis=2) / 2
-    costs += COLOUR_COST * colour_distances(colours, colours)
-    return np.where((gaps > 0) & (gaps <= LONGEST_GAP), costs, np.inf)
+    return costs + COLOUR_COST * colour_distances(*colours)
 
 
 def _heading(rows: list[tuple[float, ...]], time: float) -> np.ndarray:
