@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 import skimage.feature
-from common import curve, low_detect, parser, table, validation_set
+from common import SETS, curve, low_detect, parser, table, validation_set
 from sklearn.datasets import load_digits
 from sklearn.multiclass import OneVsOneClassifier
 from sklearn.svm import SVC
@@ -121,9 +121,9 @@ def compare_weights(data: Path, _: str) -> None:
     for order, describe in ("hog", detector.hog), ("skimage", skimage_hog):
         svm = LinearSVM(C=0.01).fit(np.array(list_of(describe, crops), np.float32), is_person)
         model = detector.Model.from_weights(svm.coef_, svm.intercept_, order=order)
-        scored = curve(low_detect(model, "fast"), data, "Penn-Fudan")
-        rows.append((order, 100 * scored.average_precision))
-    table(["Weights from INRIA's crops", "Average precision on Penn-Fudan"], rows)
+        detect = low_detect(model, "fast")
+        rows.append((order, *(100 * curve(detect, data, name).average_precision for name in SETS)))
+    table(["Average precision of weights from INRIA's crops", *SETS], rows)
 
 
 def compare_small_problems(*_: object) -> None:

@@ -108,8 +108,8 @@ ADDED_NAMES[detector] |= {"HOGDescriptor", "HOGDescriptor_getDefaultPeopleDetect
 ADDED_SIGNATURES |= {
     "hog": "image, features='dalal', *, cell=8, channels='rgb', feature_vector=True, "
     "visualize=False",
-    "Model.from_weights": "weights, bias=None, window=(64, 128), order='hog', *, features=None, "
-    "cell=8, object_size=None, label='object'",
+    "Model.from_weights": "weights, bias=None, window=(64, 128), order='hog', *, "
+    "features='dalal', cell=8, object_size=None, label='object'",
     "HOGDescriptor.compute": "img, winStride=None, padding=None, locations=None",
     "HOGDescriptor.detect": "img, hitThreshold=0.0, winStride=None, padding=None, "
     "searchLocations=None",

@@ -42,7 +42,7 @@ class Model:
         window: tuple[int, int] = (64, 128),
         order: str = "hog",
         *,
-        features: str | None = None,
+        features: str = "dalal",
         cell: int = defaults.CELL,
         object_size: tuple[int, int] | None = None,
         label: str = "object",
@@ -53,15 +53,12 @@ class Model:
             weights, bias: such as `coef_` and `intercept_`. OpenCV's vector may end in its bias.
             window: the width and height of the training crops.
             order: whose descriptors they were: "hog" (`detector.hog`), "opencv" or "skimage".
-            features, cell: as given to `detector.hog`. Default: "dalal", but "dalal-linear" for
-                scikit-image, which takes no square root unless asked.
+            features, cell: as given to `detector.hog`.
             object_size: the width and height of the centred object. Default: a person in an
                 upright window, or else the whole window.
         """
         check_type("label", label, str, "text")
         check_type("order", order, str, "a name")
-        if features is None:
-            features = "dalal-linear" if order == "skimage" else "dalal"
         inner = None if object_size is None else size_pair("object_size", object_size)
         shape = window_of(named_extractor(features, cell), *size_pair("window", window), inner)
         return cls((stage_of(shape, weights, bias, order),), 0.0, shape.object_height, label)

@@ -55,8 +55,7 @@ def test_a_template_in_each_order_finds_its_crop(tmp_path, order):
     model = load_model(tmp_path / "m.npz")
     best = Detector(model).detect(SCENE).boxes[:1]
     assert ious(best, np.array([[95.3, 104, 134.7, 200]])) > 0.7
-    ours = hog(CROP, model.stages[0].window.extractor.names[0])
-    assert np.corrcoef(model.stages[0].weights.ravel(), ours)[0, 1] > 0.7
+    assert np.corrcoef(model.stages[0].weights.ravel(), hog(CROP))[0, 1] > 0.7
 
 
 def test_opencvs_vector_may_end_in_its_bias_and_the_model_draws():
