@@ -13,6 +13,8 @@ from detector.media.arrays import as_pixels
 from detector.media.images import read_image
 from detector.model.weights import named_extractor
 
+_PATH = str | os.PathLike
+
 
 def hog(
     image: Any,
@@ -38,13 +40,15 @@ def hog(
     check_type("channels", channels, str, "'rgb' or 'bgr'")
     if channels not in ("rgb", "bgr"):
         raise OptionError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
-    stacked = _is_stack(image)
-    grids = _describe(image if stacked else [image], extractor, channels == "bgr")
-    described = grids.reshape(len(grids), -1) if feature_vector else grids
-    if not visualize:
-        return described if stacked else described[0]
-    pictures = np.array([_glyphs(grid, extractor) for grid in grids])
-    return (described, pictures) if stacked else (described[0], pictures[0])
+    if _is_stack(image):
+        grids = _describe_all(image, extractor, channels == "bgr")
+        described = grids.reshape(len(grids), -1) if feature_vector else grids
+        if visualize:
+            return described, np.array([_glyphs(grid, extractor) for grid in grids])
+        return described
+    grid, _ = _describe(image, extractor, channels == "bgr")
+    described = grid.ravel() if feature_vector else grid
+    return (described, _glyphs(grid, extractor)) if visualize else described
 
 
 def bordered_planes(pixels: np.ndarray, bgr: bool, across: int = 0, down: int = 0) -> np.ndarray:
@@ -71,20 +75,28 @@ def _is_stack(image: Any) -> bool:
     return isinstance(image, list | tuple)
 
 
-def _describe(images: Any, extractor: Extractor, bgr: bool) -> np.ndarray:
+def _describe(image: Any, extractor: Extractor, bgr: bool) -> tuple[np.ndarray, tuple[int, ...]]:
+    """An image's grid, and its width and height."""
+    is_file = isinstance(image, _PATH)
+    pixels = read_image(os.fspath(image)) if is_file else as_pixels(_as_bytes(image))
+    grid, size = extractor(bordered_planes(pixels, bgr and not is_file))[0], pixels.shape[1::-1]
+    if not grid.size:
+        name = image if is_file else "the image"
+        raise OptionError("{} is {}×{} px, which is less than two cells a side".format(name, *size))
+    return grid, size
+
+
+def _describe_all(images: Any, extractor: Extractor, bgr: bool) -> np.ndarray:
     if not len(images):
         raise OptionError("the stack holds no images")
     for index, image in enumerate(images):
-        is_file = isinstance(image, str | os.PathLike)
-        pixels = read_image(os.fspath(image)) if is_file else as_pixels(_as_bytes(image))
-        grid = extractor(bordered_planes(pixels, bgr and not is_file))[0]
+        grid, size = _describe(image, extractor, bgr)
         if index == 0:
-            size, grids = pixels.shape[1::-1], np.empty((len(images), *grid.shape), np.float32)
-        if not grid.size or pixels.shape[1::-1] != size:
-            name = image if is_file else f"image {index}" if len(images) > 1 else "the image"
-            needed = "{}×{} like the first".format(*size) if index else "two cells a side or more"
+            first, grids = size, np.empty((len(images), *grid.shape), np.float32)
+        if size != first:
+            name = image if isinstance(image, _PATH) else f"image {index}"
             raise OptionError(
-                "{} is {}×{} px, but must be {}".format(name, *pixels.shape[1::-1], needed)
+                "{} is {}×{} px, but must be {}×{} like the first".format(name, *size, *first)
             )
         grids[index] = grid
     return grids
