@@ -1,5 +1,6 @@
 """Open a camera, a URL, stdin or an unknown file, and tell what kind of thing answers."""
 
+import errno
 import shutil
 import sys
 from base64 import b64encode
@@ -103,6 +104,8 @@ def is_hopeless(address: str, error: BaseException) -> bool:
 def why(error: BaseException) -> str:
     if isinstance(error, av.ExitError | TimeoutError):
         return f"no frame came for {TIMEOUT_SECONDS:g} s"
+    if getattr(error, "errno", None) == errno.EIO:
+        return "the connection was lost"
     return "there is no such camera" if isinstance(error, FileNotFoundError) else cause(error)
 
 

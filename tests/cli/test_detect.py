@@ -252,3 +252,22 @@ def test_a_terminal_shows_the_bar_and_then_the_summary(pedhog):
     assert text.splitlines()[-1].startswith("Found 14 people in 2 images and 12 frames")
     assert screen.rindex(b"\x1b[?25h") > screen.rindex(b"\x1b[?25l")  # the cursor is back
     assert process.returncode == 0
+
+
+def test_a_cluster_gives_the_same_records_and_drawings(pedhog):
+    distributed = pytest.importorskip("distributed")
+    make_photos("photos/a.jpg")
+    inputs = ["photos", "gone.jpg", make_clip("a.mp4", [0, 100, 200])]
+    local = pedhog("detect", *inputs, "--draw", "local")
+    with distributed.LocalCluster(
+        n_workers=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+    ) as cluster:
+        address = cluster.scheduler_address
+        remote = pedhog("detect", *inputs, "--draw", "remote", "--scheduler", address)
+    assert (remote.status, remote.out) == (1, local.out)
+    for name in ("a.mp4", "photos/a.jpg"):
+        assert Path("remote", name).read_bytes() == Path("local", name).read_bytes()

@@ -1,0 +1,66 @@
+"""`pedhog track` on two cameras, through an outage, a kill and a restart."""
+
+import csv
+import threading
+from itertools import count
+from pathlib import Path
+
+from tests.cli.detecting import parsed, person, running
+from tests.cli.test_detect_live import frame_sizes, logged
+from tests.media.cameras import wait_until
+from tests.media.videos import serving
+
+
+def ids(records):
+    return {detection["id"] for record in records for detection in record["detections"]}
+
+
+def test_an_outage_and_a_kill_lose_nothing_and_ids_go_on(pedhog):
+    door_is_down = threading.Event()
+    pictures = [person(shift) for shift in (*range(12), *range(12, 0, -1))]
+
+    def cameras(request, connection):
+        def is_down():
+            return request.path == "/door" and door_is_down.is_set()
+
+        if is_down():
+            return request.send_error(503)
+        request.start_camera()
+        for number in count():
+            if request.stall(0.05) or is_down():
+                return None
+            request.send_frames([pictures[number % len(pictures)]])
+
+    def unobserved(source):
+        rows = csv.DictReader(Path("c.csv").read_text().splitlines())
+        return [row for row in rows if (row["source"], row["observed_seconds"]) == (source, "0.0")]
+
+    with serving(cameras) as host:
+        door, yard = f"http://{host}/door", f"http://{host}/yard"
+        call = ("track", door, yard, "--threads", 1, "--interval", 1, "--draw", "out")
+        call += ("--out", "r.jsonl", "--events", "e.jsonl", "--counts", "c.csv")
+        with running(*call) as process:
+            wait_until(lambda: ids(logged(source=door)) and ids(logged(source=yard)), 240)
+            assert "another run is writing" in pedhog(*call).err
+            door_is_down.set()
+            (gap,) = wait_until(lambda: logged("e.jsonl", event="gap"))
+            before_outage, meanwhile = ids(logged(source=door)), logged(source=yard)[-1]["time"]
+            wait_until(lambda: logged(source=yard)[-1]["time"] > meanwhile + 2.5)
+            door_is_down.clear()
+            wait_until(lambda: ids(logged(source=door)) - before_outage and unobserved(door))
+            process.kill()
+        earlier, counts = logged(), Path("c.csv").read_text()
+        assert not unobserved(yard)
+        (recording,) = Path("out").glob("*yard*")
+        assert pedhog(*call, "--end", 1.5).status == 0
+
+    records = parsed(Path("r.jsonl").read_text())
+    assert records[: len(earlier)] == earlier
+    assert gap["source"] == door
+    assert not ids(r for r in logged(source=door) if r["time"] > gap["time"] + 2) & before_outage
+    for source in (door, yard):
+        new = ids(record for record in records[len(earlier) :] if record["source"] == source)
+        assert min(new) > max(ids(record for record in earlier if record["source"] == source))
+    assert Path("c.csv").read_text().startswith(counts)
+    assert Path("c.csv").read_text().count("observed_seconds") == 1
+    assert frame_sizes(recording)
