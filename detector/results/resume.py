@@ -81,7 +81,7 @@ class Checkpoint:
             if now == earlier or (is_longer and self.videos <= (self.unfinished is not None)):
                 continue
             flag = f"--{name.replace('_', '-')}"
-            given = f"no {flag}" if earlier is None else f"{flag} {earlier}"
+            given = f"no {flag}" if earlier is None else f"{flag} {earlier}".removesuffix(".0")
             raise OptionError(
                 f"{path}: it was begun with {'another model' if name == 'model' else given}; "
                 "resume with the same, or choose another --out"
