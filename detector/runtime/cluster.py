@@ -7,7 +7,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,8 +16,12 @@ from detector.errors import OptionError, PedhogError, cause
 from detector.runtime.workers import Item, Result, Threads, Workers, thread_count
 
 CONNECT_SECONDS = 5
-WORKER_SECONDS = 10
+SILENCE_SECONDS = 30
+"""How long a scheduler may take to answer."""
+WORKER_SECONDS = 30
 """How long to wait for a cluster that has no worker, or has lost its last."""
+MANAGED_WORKER_SECONDS = 600
+"""The same where a manager starts machines or queues jobs, as for Kubernetes or SLURM."""
 TASKS_PER_THREAD = 4
 
 
@@ -30,10 +34,14 @@ def open_workers(threads: int | None, scheduler: str | None) -> Iterator[Workers
     if scheduler is None:
         yield Threads(thread_count(threads))
         return
-    with _connect(scheduler) as client:
+    client = _connect(scheduler)
+    try:
         cluster = Cluster(client, scheduler)
         cluster.wait_for_workers()
         yield cluster
+    finally:
+        with suppress(OSError):  # a silent scheduler does not answer this either
+            client.close(timeout=CONNECT_SECONDS)
 
 
 def _connect(address: str) -> Any:
@@ -79,16 +87,36 @@ class Cluster:
 
     def wait_for_workers(self) -> dict[str, int]:
         """Each worker's address and number of threads."""
-        deadline = time.monotonic() + WORKER_SECONDS
         with self._reporting_failure():
-            while not (workers := self.client.nthreads()):
+            if workers := self._ask(self.client.scheduler.ncores):
+                return workers
+            # A cluster that adapts starts workers only for tasks that are waiting.
+            demand = self._submit(abs, 0)
+            deadline = time.monotonic() + self._seconds_to_wait()
+            while not (workers := self._ask(self.client.scheduler.ncores)):
                 if time.monotonic() > deadline:
                     raise PedhogError(
                         f"{self.address}: the scheduler has no workers; "
                         f"start one with: dask worker {self.address}"
                     )
                 time.sleep(0.1)
+            demand.release()
         return workers
+
+    def _seconds_to_wait(self) -> float:
+        about = self._ask(
+            self.client.scheduler.get_metadata, keys=["cluster-manager-info"], default={}
+        )
+        is_managed = about and not str(about.get("type")).endswith("LocalCluster")
+        return MANAGED_WORKER_SECONDS if is_managed else WORKER_SECONDS
+
+    def _ask(self, question: Callable[..., Any], **arguments: Any) -> Any:
+        try:
+            return self.client.sync(question, callback_timeout=SILENCE_SECONDS, **arguments)
+        except TimeoutError:
+            raise PedhogError(
+                f"{self.address}: the scheduler has not answered for {SILENCE_SECONDS:g} s"
+            ) from None
 
     def _share(self, function: Callable[..., Any], workers: Iterable[str]) -> Any:
         """Send the function once. As a task's result, unlike scattered data, it outlives a kill."""
@@ -136,6 +164,8 @@ class Cluster:
     def _reporting_failure(self) -> Iterator[None]:
         try:
             yield
+        except PedhogError:
+            raise
         except Exception as error:
             if self.client.status == "running" and not isinstance(error, CancelledError | OSError):
                 raise

@@ -1,4 +1,5 @@
 import operator
+import signal
 import socket
 import subprocess
 import sys
@@ -88,6 +89,41 @@ def test_a_scheduler_without_workers(tmp_path, monkeypatch):
         pytest.raises(PedhogError, match=f"dask worker {address}"),
     ):
         open_workers(None, address).__enter__()
+
+
+def test_a_cluster_that_scales_up_from_none():
+    settings = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with LocalCluster(n_workers=0, processes=False, threads_per_worker=1, **settings) as local:
+        local.adapt(minimum=0, maximum=1, interval="100ms", wait_count=100)
+        with open_workers(None, local.scheduler_address) as workers:
+            assert list(workers.map(abs, [-1, -2])) == [1, 2]
+
+
+SERVE = """
+import sys
+from distributed import LocalCluster
+settings = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+local = LocalCluster(n_workers=1, processes=False, **settings)
+print(local.scheduler_address, flush=True)
+sys.stdin.read()
+"""
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs a process that can be paused")
+def test_a_scheduler_that_goes_silent(monkeypatch):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen([sys.executable, "-c", SERVE], text=True, **pipes) as server:
+        try:
+            with open_workers(None, server.stdout.readline().strip()) as workers:
+                results = workers.map(abs, range(1000))
+                next(results)
+                monkeypatch.setattr(cluster, "SILENCE_SECONDS", 0.5)
+                monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
+                server.send_signal(signal.SIGSTOP)
+                with pytest.raises(PedhogError, match="has not answered"):
+                    list(results)
+        finally:
+            server.kill()
 
 
 def test_an_unreachable_scheduler(monkeypatch):
