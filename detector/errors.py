@@ -12,6 +12,7 @@ _RANGES: dict[str, _Range] = {
     "aspect": _POSITIVE,
     "every": (Integral, lambda value: value >= 1, "at least 1"),
     "fps": _POSITIVE,
+    "frames": (Integral, lambda value: value >= 1, "at least 1"),
     "ignore_below": (Real, lambda value: value >= 0, "at least 0"),
     "interval": (Real, lambda value: 0.1 <= value <= 1e7, "from 0.1 to 10,000,000 seconds"),
     "object_aspect": (Real, lambda value: 0.05 <= value <= 20, "from 0.05 to 20"),

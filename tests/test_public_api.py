@@ -102,6 +102,10 @@ ADDED_OPTIONS["track"] = (
 # Labels and evaluation
 ADDED_SIGNATURES["evaluate"] = SIGNATURES["evaluate"] + ", draw=None"
 ADDED_OPTIONS["evaluate"] = "--draw"
+ADDED_OPTIONS["prelabel"] = (
+    "inputs --out --format --frames --model --preset --threshold --min-height --max-height "
+    "--threads --start --end --every"
+)
 
 # Other libraries' interfaces, and svmcore
 ADDED_NAMES[detector] |= {"HOGDescriptor", "HOGDescriptor_getDefaultPeopleDetector", "hog"}

@@ -17,6 +17,7 @@ COMMANDS = (
     "detect",
     "track",
     "count",
+    "prelabel",
     "train",
     "evaluate",
     "weights",

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,6 +18,30 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(os.path.realpath(path))
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose contents move into `path` if the block succeeds.
+
+    `path` must be new or empty, so that nothing in it is lost.
+    """
+    scratch, is_new = path.absolute() / f".pedhog-{secrets.token_hex(6)}", False
+    try:
+        is_new = not path.exists()
+        if not is_new and (path.is_file() or any(p.name[0] != "." for p in path.iterdir())):
+            raise OptionError(f"{path}: it is already in use; name a new or empty folder")
+        scratch.mkdir(parents=True)
+        yield scratch
+        for written in list(scratch.iterdir()):
+            written.rename(path / written.name)
+    except OSError as error:
+        raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):  # it holds the results
+                path.rmdir()
 
 
 def check_writable(path: str | Path) -> None:

@@ -48,19 +48,14 @@ def separator_of(line: str) -> str:
     return next((mark for mark in ";\t," if mark in unquoted), " ")
 
 
-def cells(line: str, separator: str) -> list[str]:
-    """Every value of a row, empty ones too. A separator in quotes belongs to its value."""
-    try:
-        values = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    except csv.Error:  # longer than any value that we read, as the caller will say
-        values = [line]
-    return [value.strip() for value in values] or [""]
-
-
 def fields(line: str) -> list[str]:
-    """The values of a row, without empty ones at its ends."""
+    """The values of a row, without empty ones at its ends. Quotes keep a value whole."""
     separator = separator_of(line)
-    return cells(line.strip(f"{separator} "), separator)
+    rows = csv.reader([line.strip(f"{separator} ")], delimiter=separator, skipinitialspace=True)
+    try:
+        return [value.strip() for value in next(rows)] or [""]
+    except csv.Error:  # longer than any value that we read, as the caller will say
+        return [line]
 
 
 def read_json(path: Path) -> Any:

@@ -101,7 +101,9 @@ def _entry(regions: dict[str, _Object], name: str, path: Path, where: str) -> En
         classes: Any = next((region[key] for key in _CLASS_KEYS if region.get(key)), [])
         if not isinstance(classes, list):
             raise wrong_value(classes, "the labels", "a list", place)
-        entry.marks += [Mark(place, str(each), box) for each in classes or ["object"] * bool(box)]
+        entry.marks += [
+            Mark(place, str(each).strip(), box) for each in classes or ["object"] * bool(box)
+        ]
     return entry
 
 

@@ -1,0 +1,59 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from detector.detections import Detections
+from detector.detector import Detector
+from detector.labels.reading import read_labels
+from detector.media.frames import Moment
+from detector.media.pictures import Picture
+from detector.pipeline.frame import Frame
+from detector.training.prelabelling import _choose, _Collector
+from tests.media.videos import PHOTO, make_video
+
+
+@pytest.mark.parametrize("name", ["coco", "yolo", "voc"])
+def test_training_reads_the_proposed_boxes(pedhog, name):
+    for folder in ("in/a", "in/b"):
+        Path(folder).mkdir(parents=True)
+        shutil.copy(PHOTO, f"{folder}/my café #1.jpg")
+    result = pedhog("prelabel", "in", "--out", "set", "--format", name, "--threads", 1)
+    assert (result.status, "Wrote 2 images" in result.err) == (0, True)
+    labels, expected = read_labels("set"), Detector(threads=1).detect(PHOTO).boxes
+    assert (labels.label, labels.skipped, len(labels.images)) == ("person", [], 2)
+    for image in labels.images:
+        inside = expected.clip(0, [image.width, image.height] * 2)
+        np.testing.assert_allclose(image.boxes, inside, atol=0.51)
+
+
+def test_a_bad_input_is_reported_and_a_used_folder_is_kept(pedhog):
+    assert pedhog("prelabel", "typo.mp4", "--out", "set").status == 1
+    assert not Path("set").exists()
+    result = pedhog("prelabel", "typo.mp4", make_video(Path("a.mp4")), "--out=set", "--frames=3")
+    assert (result.status, "typo.mp4" in result.err) == (1, True)
+    written = sorted(Path("set").rglob("*"))
+    assert [path.suffix for path in written if path.is_file()] == [".json", *[".jpg"] * 3]
+    assert pedhog("prelabel", "a.mp4", "--out", "set").status == 2
+    assert sorted(Path("set").rglob("*")) == written
+
+
+def test_the_chosen_frames_are_doubtful_and_varied(tmp_path):
+    views = np.random.default_rng(0).integers(0, 256, (3, 36, 48, 3), np.uint8)
+    # The first view has the most doubtful frames, but one of them is enough.
+    scores = {10: 0.0, 30: 0.05, 50: 0.05, 150: 0.2, 299: -0.2}
+    frames = (
+        Frame(
+            "a.mp4",
+            Picture(views[index // 100]),
+            Moment(index, index, 1),
+            Detections(np.array([[0, 0, 9, 9]]), np.array([scores.get(index, 2.0)])),
+            (48, 36),
+        )
+        for index in range(300)
+    )
+    chosen = _choose(frames, 3, _Collector(tmp_path, threshold=0))
+    assert [image.path.stem for image in chosen] == ["a_000010", "a_000150", "a_000299"]
+    assert [len(image.boxes) for image in chosen] == [1, 1, 0]
+    assert sorted(tmp_path.iterdir()) == [image.path for image in chosen]
