@@ -119,11 +119,15 @@ def _labels_in(folder: Path, context: ReadContext) -> tuple[str, list[Path]]:
     for file in files:
         if kind := format_of(file):
             found[kind].append(file)
-    # Darknet's own repository, which people copy, has files for sets that are not there.
-    found["Darknet"] = [
-        file for file in found["Darknet"] if any(map(split_word, yolo.darknet_files(file, locator)))
-    ]
-    found[_YOLO_TEXT] = [folder] if yolo.has_label_texts(folder, locator) else []
+    # The repositories of Darknet and YOLO, which people copy, describe sets that are not there.
+    found["Darknet"] = [file for file in found["Darknet"] if yolo.describes_a_set(file, locator)]
+    if len(yamls := found["YOLO"]) > 1:
+        found["YOLO"] = [file for file in yamls if yolo.describes_a_set(file, locator)] or yamls
+    # Any table of numbers looks like YOLO text, so beside other labels it must go with an image.
+    stems = {file.stem for file in files if file.suffix.lower() in IMAGE_ENDINGS}
+    is_alone = not any(found[kind] for kind in _READERS)
+    if any(is_alone or file.stem in stems for file in yolo.label_texts(folder, locator)):
+        found[_YOLO_TEXT] = [folder]
     held = {kind: paths for kind, paths in found.items() if paths}
 
     groups = ([kind for kind in held if kind in group] for group in _PRECEDENCE)

@@ -49,20 +49,12 @@ def is_label_text(path: Path) -> bool:
 
 def read_yolo_yaml(path: Path, context: ReadContext) -> list[Entry]:
     config = _config(path)
-    parts = {
-        key: value if isinstance(value, list) else [value]
-        for key, value in config.items()
-        if key and key == split_word(key) and value not in ("", "null", "~")
-    }
-    classes = _yaml_classes(config, path)
+    classes, parts = _yaml_classes(config, path), _yaml_parts(config, path, context.locator)
     if not parts:
         return read_yolo_folder(path.parent, context, classes)
-    root = context.locator.find(str(config.get("path", "")), [path.parent])
-    homes = [root, path.parent] if root else [path.parent]
     entries = []
     for key in sorted(context.splits.among(parts)):
-        for place in map(str, parts[key]):
-            found = path.parent if place in (".", "./") else context.locator.find(place, homes)
+        for place, found in parts[key].items():
             if found is None:
                 raise PedhogError(f"{path}: cannot find the {key} images, {place}")
             if found.is_dir():
@@ -70,13 +62,23 @@ def read_yolo_yaml(path: Path, context: ReadContext) -> list[Entry]:
                 files = list(filter(is_label_text, iter_files(labels)))
                 entries += _paired(find_images(found), files, context.locator)
             else:
-                entries += _listed(found, homes, context)
+                entries += _listed(found, _homes(config, path, context.locator), context)
     return _with_marks(entries, classes, context)
+
+
+def describes_a_set(path: Path, locator: Locator) -> bool:
+    """Whether any images or lists that a YAML or `.data` file names are there."""
+    if path.suffix.lower() == ".data":
+        return any(map(split_word, _darknet_files(path, locator)))
+    try:
+        return any(any(p.values()) for p in _yaml_parts(_config(path), path, locator).values())
+    except PedhogError:
+        return False
 
 
 def read_darknet(path: Path, context: ReadContext) -> list[Entry]:
     """The lists and the class names that a `.data` file points to."""
-    files = darknet_files(path, context.locator)
+    files = _darknet_files(path, context.locator)
     lists = {key: file for key, file in files.items() if key == split_word(key)}
     classes = _named_classes(files["names"]) if "names" in files else None
     if not lists:
@@ -84,7 +86,7 @@ def read_darknet(path: Path, context: ReadContext) -> list[Entry]:
     return _read_lists(lists, classes, context)
 
 
-def darknet_files(path: Path, locator: Locator) -> dict[str, Path]:
+def _darknet_files(path: Path, locator: Locator) -> dict[str, Path]:
     """Those of the files that a `.data` file names which are there."""
     pairs = (line.partition("#")[0].partition("=") for _, line in read_lines(path))
     homes = [path.parent, path.parent.parent]
@@ -103,7 +105,9 @@ def read_yolo_folder(
     label_files = list(filter(is_label_text, files))
     if not label_files:
         return []
-    classes = classes or _classes_near([label_files[0].parent, label_folder], locator)
+    classes = classes or _classes_near(
+        [home for home in label_files[0].parents if home.is_relative_to(label_folder)], locator
+    )
     if len(lists := {file.stem: file for file in files if _is_split_list(file)}) > 1:
         return _read_lists(lists, classes, context)
 
@@ -118,9 +122,10 @@ def read_yolo_folder(
     return _with_marks(entries, classes, context)
 
 
-def has_label_texts(folder: Path, locator: Locator) -> bool:
-    labels = _swapped(folder, "images", "labels", locator) or folder
-    return any(map(is_label_text, iter_files(labels)))
+def label_texts(folder: Path, locator: Locator) -> Iterator[Path]:
+    return filter(
+        is_label_text, iter_files(_swapped(folder, "images", "labels", locator) or folder)
+    )
 
 
 def yolo_files(images: Sequence[LabelledImage], label: str) -> Iterator[tuple[str, str]]:
@@ -244,6 +249,31 @@ def _config(path: Path) -> dict[str, Any]:
     if not isinstance(config, dict):
         raise PedhogError(f"{path}: not a YOLO data file: it has no 'names' or 'train'")
     return {key.lower(): value for key, value in config.items()}
+
+
+def _homes(config: dict[str, Any], path: Path, locator: Locator) -> list[Path]:
+    root = locator.find(str(config.get("path", "")), [path.parent])
+    return [root, path.parent] if root else [path.parent]
+
+
+def _yaml_parts(
+    config: dict[str, Any], path: Path, locator: Locator
+) -> dict[str, dict[str, Path | None]]:
+    """For each split, its folders or lists as they are written, and where they are."""
+    homes = _homes(config, path, locator)
+
+    def find(place: str) -> Path | None:
+        found = path.parent if place in (".", "./") else locator.find(place, homes)
+        # A missing valid/images is not the folder images.
+        splits = {folded(part) for part in path_parts(place)[-2:] if part == split_word(part)}
+        return found if found and splits <= set(map(folded, found.parts)) else None
+
+    places = {
+        key: map(str, value if isinstance(value, list) else [value])
+        for key, value in config.items()
+        if key and key == split_word(key) and value not in ("", "null", "~")
+    }
+    return {key: {place: find(place) for place in written} for key, written in places.items()}
 
 
 def _yaml_classes(config: dict[str, Any], path: Path) -> _Classes:

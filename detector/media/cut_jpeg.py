@@ -26,7 +26,7 @@ def completed_jpeg(data: bytes) -> Image.Image | None:
         other = np.atleast_3d(np.asarray(_decoded(data + b"\x55" * 1024 + _END_MARKER)))
         return image if np.array_equal(pixels[: -2 * _BLOCK], other[: -2 * _BLOCK]) else None
     # The decoder makes the blocks that it has no data for mid-grey.
-    grey = np.isin(pixels[-_BLOCK:], (127, 128)).all(axis=2)
+    grey = np.isin(pixels[-_BLOCK:], (127, 128)).min(axis=2)
     lost = grey.sum() if grey[-1, -1] else 0
     return None if grey[-1].all() or lost > _MOST_LOST * image.width * image.height else image
 

@@ -138,3 +138,21 @@ def test_yolo_s_images_without_label_files(tmp_path):
         str(tmp_path / "drawn"),
         str(tmp_path / "images/empty"),
     ]
+
+
+def test_a_missing_split_of_a_yaml_file_is_not_another_folder(tmp_path):
+    file = exports.yolo_yaml(tmp_path)
+    write(file, "train: images\nval: ../valid/images\nnames: [person]")
+    with pytest.raises(PedhogError, match="cannot find the val images"):
+        read_labels(file, purpose="evaluate")
+
+
+def test_the_other_files_of_a_repository_are_passed_over(tmp_path):
+    exports.yolo_yaml(tmp_path / "a")
+    write(tmp_path / "a/yolov5/data/coco.yaml", "train: train2017.txt\nnames: [cat]")
+    assert read_labels(tmp_path / "a").label == "person"
+    exports.labelme(tmp_path / "b")
+    write(tmp_path / "b/losses.txt", "1 0.53 0.2 0.1 0.7")
+    assert len(read_labels(tmp_path / "b").images) == 2
+    exports.yolo(tmp_path / "c/data")
+    assert read_labels(tmp_path / "c").label == "person"
