@@ -7,6 +7,7 @@ part needs mediamtx. The run draws and logs, and pauses 10 ms instead of a secon
 """
 
 import argparse
+import json
 import os
 import re
 import subprocess
@@ -56,12 +57,14 @@ class Watched:
         if self._log.exists():
             with self._log.open("rb") as file:
                 file.seek(self._offset)
-                for line in file:
-                    if line.endswith(b"\n"):
-                        self._offset += len(line)
-                        self.records += 1
-                        self.gaps += b'"gap"' in line
-                        self.time = float(re.findall(rb'"time": ([\d.]+)', line)[0])
+                *lines, _ = file.read().split(b"\n")  # the last one may be half written
+            for line in lines:
+                record = json.loads(line)
+                assert "error" not in record, record
+                self._offset += len(line) + 1
+                self.records += 1
+                self.gaps += "gap" in record
+                self.time = record["time"]
         return self
 
     def report(self, when: str) -> None:
