@@ -7,25 +7,38 @@ from pathlib import Path
 
 from PIL import Image
 
-from detector import Detector, plot_weights
-from detector.media.frames import Selection
-from detector.media.video import read_video
-from detector.plots.overlay import draw_detections
+import detector
+from detector.cli.demo import LINE
+from detector.tracking.census import Census
+from detector.tracking.drawing import Caption, TrackPainter
+from detector.tracking.shapes import Shapes
 
 ROOT = Path(__file__).parent.parent
+CROP = (64, 100, 768, 560)
 
 
 def main() -> None:
-    finder, frames = Detector(min_height=60), []
-    for _, picture in read_video(ROOT / "datasets/sample/street.mp4", Selection()):
-        drawn = Image.fromarray(draw_detections(picture.rgb, finder.detect(picture.rgb)))
-        frames.append(drawn.crop((64, 100, 768, 560)).resize((528, 345), Image.Resampling.LANCZOS))
-    palette = frames[0].quantize(128, Image.Quantize.FASTOCTREE)
+    census, frames = Census("street", Shapes.parse(LINE, ())), []
+    painter = TrackPainter(census.shapes)
+    for frame in detector.track(ROOT / "datasets/sample/street.mp4"):
+        census.add(frame.record())
+        drawn = painter.draw(
+            Caption.of(census, "people"), frame.image, frame.time, frame.detections
+        )
+        frames.append(
+            Image.fromarray(drawn).crop(CROP).resize((560, 366), Image.Resampling.LANCZOS)
+        )
+    palette = frames[-1].quantize(128, Image.Quantize.FASTOCTREE)
     first, *rest = (each.quantize(palette=palette, dither=Image.Dither.NONE) for each in frames)
+    durations = [100] * len(rest) + [1000]
     first.save(
-        ROOT / "docs/images/street.gif", save_all=True, append_images=rest, duration=100, loop=0
+        ROOT / "docs/images/street.gif",
+        save_all=True,
+        append_images=rest,
+        duration=durations,
+        loop=0,
     )
-    plot_weights().savefig(ROOT / "docs/images/weights.png", dpi=80)
+    detector.plot_weights().savefig(ROOT / "docs/images/weights.png", dpi=80)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,14 @@ from typing import Annotated
 
 from typer import Option
 
-from detector.cli.detect import detect
+from detector.cli.track import track
 from detector.errors import PedhogError
 from detector.files.atomic import atomic_path
 
 EXAMPLE = "pedhog demo --out first-look"
 MIN_HEIGHT = 60
 """The farthest people of the sample are a little taller."""
+LINE = "path=205,170,205,330"
 
 
 def demo(
@@ -22,7 +23,7 @@ def demo(
         bool, Option("--training-set", help="Instead, write labelled road signs to train on.")
     ] = False,
 ) -> None:
-    """Find the people in a bundled photo and clip, and draw the model's weights."""
+    """Track the people in a bundled clip, find those in a photo, and draw the model's weights."""
     if training_set:
         _write_signs(out)
     else:
@@ -53,20 +54,41 @@ def _find_people(out: Path) -> None:
 
     photo, clip = (_copy_sample(name, out) for name in ("street.jpg", "street.mp4"))
     drawn, records, weights = out / "drawn", out / "detections.jsonl", out / "weights.png"
-    inputs = [str(photo), str(clip)]
-    detect(inputs, min_height=MIN_HEIGHT, draw=drawn, out=records)
+    tracks, report = out / "tracks.jsonl", out / "report.html"
+    track([str(clip)], line=[LINE], draw=drawn, out=tracks, report=report)
+    _detect(photo, clip, drawn / photo.name, records)
     save_figure(draw_weights(load_model()), weights)
-    options = ["--min-height", str(MIN_HEIGHT), "--draw", str(drawn), "--out", str(records)]
+    outputs = ["--draw", str(drawn), "--out", str(tracks), "--report", str(report)]
+    both = [str(photo), str(clip), "--min-height", str(MIN_HEIGHT), "--out", str(records)]
     print(
+        "",
+        f"Clip with tracks:   {drawn / clip.name}",
+        f"Paths and counts:   {report}",
+        f"Tracks:             {tracks}",
         f"Photo with boxes:   {drawn / photo.name}",
-        f"Clip with boxes:    {drawn / clip.name}",
         f"Boxes and scores:   {records}",
         f"The SVM's weights:  {weights}",
         "",
-        "This does the same, and takes your own files too:",
-        f"  {shlex.join(['pedhog', 'detect', *inputs, *options])}",
+        "These give the same tracks and boxes, and take your own files too:",
+        f"  {shlex.join(['pedhog', 'track', str(clip), '--line', LINE, *outputs])}",
+        f"  {shlex.join(['pedhog', 'detect', *both])}",
         sep="\n",
     )
+
+
+def _detect(photo: Path, clip: Path, drawn_photo: Path, records: Path) -> None:
+    from detector.detector import Detector
+    from detector.media.images import write_image
+    from detector.plots.overlay import draw_detections
+    from detector.results.file import ResultFile
+    from detector.results.formats import JsonLines
+
+    with ResultFile(JsonLines(), records) as results:
+        for frame in Detector(min_height=MIN_HEIGHT).stream([photo, clip]):
+            results.write(frame.record())
+            if frame.index is None:
+                write_image(drawn_photo, draw_detections(frame.image, frame.detections))
+        results.finish()
 
 
 def _copy_sample(name: str, folder: Path) -> Path:

@@ -22,6 +22,7 @@ SPREAD = 1.3
 _REMEMBERED = 400  # people's boxes, taken once a second
 _FEWEST = 12
 _OUTLIERS = 30  # one box in so many may be false
+_LEAST_REACH = 0.05  # heights
 _TALLER = 2.0  # than their patch of foreground, a person may be
 _LEAST_CHANGED = 0.04  # the area that a person changes, over their height squared
 
@@ -70,9 +71,9 @@ class Attention:
         self._sweep_seconds = SWEEP_SECONDS[0]
 
     def regions(
-        self, time: float, vague: list[Region], known: np.ndarray, background: Background | None
+        self, time: float, vague: list[Region], explained: np.ndarray, background: Background | None
     ) -> list[Region] | None:
-        """None is everything. `vague` and `known` are the tracks, as `Scene` divides them."""
+        """None is everything. Changes within the `explained` boxes wait for a wide look."""
         is_wide = time >= self._next_wide
         if is_wide:
             self._next_wide = time + WIDE_SECONDS
@@ -82,7 +83,7 @@ class Attention:
             return None
         if background is None:
             return [Region(self._whole, self.min_height), *vague]
-        changes = background.changes(known[:0] if is_wide else known)
+        changes = background.changes(explained[:0] if is_wide else explained)
         return vague + [found for patch in changes if (found := self._region(patch, is_wide))]
 
     def sweep_soon(self) -> None:
@@ -116,5 +117,5 @@ class Attention:
 def region_around(position: list[float], deviation: list[float]) -> Region:
     """Where a track may be, given its standard deviations in heights."""
     x, y, height = position
-    across, down, taller = (2 * each * height for each in deviation)
+    across, down, taller = (2 * max(each, _LEAST_REACH) * height for each in deviation)
     return Region((x - across, y - down, x + across, y + down), height - taller, height + taller)

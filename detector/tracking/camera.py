@@ -11,9 +11,9 @@ CHECK_SECONDS = 0.4
 SETTLE_SECONDS = 1.5
 """How long a camera that has moved must rest to count as still again."""
 _RESTING = 0.3  # thumbnail pixels by which a point may seem to move
-_RESTING_SHARE = 0.25  # of the points: all the others may lie on a crowd
+_MOVED_SHARE = 0.75  # of the points: fewer may lie on a crowd, on traffic or on leaves
 _POINTS = np.array([((x + 0.5) / 8, (y + 0.5) / 6) for x in range(8) for y in range(6)], np.float32)
-_FEWEST_POINTS = 10
+_FEWEST_POINTS = 12
 
 
 def thumbnail_of(luma: np.ndarray) -> np.ndarray:
@@ -37,39 +37,47 @@ class Camera:
         self._checked: np.ndarray = np.empty(0)
         self._next_check = self._moved = -math.inf
 
-    def update(self, thumbnail: np.ndarray, time: float, is_upset: bool) -> None:
-        """`is_upset` says that much of the picture has changed, which calls for a check now."""
+    def update(
+        self, thumbnail: np.ndarray, time: float, people: np.ndarray, is_upset: bool
+    ) -> None:
+        """`people` are boxes in shares of the picture. `is_upset` calls for a check at once."""
         if self._kind == "fixed":
             return
-        if not self._previous.size:
-            self._previous = self._checked = thumbnail
-            self._next_check = time + CHECK_SECONDS / 4
+        previous, self._previous = self._previous, thumbnail
+        if not previous.size:
+            self._checked, self._next_check = thumbnail, time + CHECK_SECONDS / 4
             return
         if self._kind == "auto" and (time >= self._next_check or is_upset):
-            moves = _flow(self._checked, thumbnail)
-            if len(moves) and np.mean(np.hypot(*moves.T) < _RESTING) < _RESTING_SHARE:
+            has_moved = np.hypot(*_flow(self._checked, thumbnail, people).T) > _RESTING
+            if has_moved.sum() >= max(_MOVED_SHARE * len(has_moved), _FEWEST_POINTS):
                 self._moved = time
+            if self.is_still:  # no shift since the last check has been counted
+                previous = self._checked
             self.is_still = time - self._moved > SETTLE_SECONDS
             self._checked, self._next_check = thumbnail, time + CHECK_SECONDS
-        if not self.is_still and len(moves := _flow(self._previous, thumbnail)):
+        if not self.is_still and len(moves := _flow(previous, thumbnail, people)) >= _FEWEST_POINTS:
             self.shift = self.shift + np.sort(moves, axis=0)[len(moves) // 2]
-        self._previous = thumbnail
 
 
-def _flow(before: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """How each point with texture around it has moved. Too few such points give no answer."""
-    points = _POINTS * np.array(before.shape[::-1], np.float32)
-    # A change of light would otherwise pass for motion.
-    after = cv2.convertScaleAbs(after, alpha=(cv2.mean(before)[0] + 1) / (cv2.mean(after)[0] + 1))
+def _flow(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> np.ndarray:
+    """How each point has moved that has texture around it, and no person."""
+    is_covered = (_POINTS[:, None] > people[:, :2]) & (_POINTS[:, None] < people[:, 2:])
+    points = _POINTS[~is_covered.all(axis=2).any(axis=1)] * np.array(before.shape[::-1], np.float32)
+    if not len(points):
+        return points
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        before,
-        after,
+        _detail(before),
+        _detail(after),
         points,
         points.copy(),
         winSize=(8, 8),
         maxLevel=2,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
-        minEigThreshold=2e-3,
+        minEigThreshold=1e-3,
     )
-    moves = (moved - points)[found.ravel() == 1]
-    return moves if len(moves) >= _FEWEST_POINTS else moves[:0]
+    return (moved - points)[found.ravel() == 1]
+
+
+def _detail(thumbnail: np.ndarray) -> np.ndarray:
+    """Each pixel over the mean around it, since a change of light would pass for motion."""
+    return cv2.divide(thumbnail, cv2.blur(thumbnail, (9, 9)), scale=128)

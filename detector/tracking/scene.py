@@ -29,10 +29,13 @@ LIKENESS_STRENGTH = (0.25, -0.8)
 """What a box gains if it is unlike the background, and loses if it shows nothing else."""
 UPSET_SHARE = 0.6
 """If more of the picture has changed, then the light has, or the camera was knocked."""
-KNOWN = 0.1
+KNOWN = 0.07
+"""If a track's place is known to within so many heights, the last stage looks there directly."""
 LOST = 0.3
-_EXPLAINED = 1.2
-_LEARNING_STEP = 0.25
+"""Beyond so many, it is left to the foreground to show where a hidden person comes out."""
+_STRIDE = (1.2, 0.5)  # the height, and the aspect, of the foreground that a person explains
+_LEARNING_STEP = 0.25  # seconds
+_SUDDEN_SHARE = 0.05  # of the picture, changing in one frame
 _UPSET_SECONDS = 1.5
 _WALKED = 0.5  # heights from a track's first box
 
@@ -65,14 +68,13 @@ class Scene:
         self._looked = time
         self._watch(thumbnail_of(picture.luma), time, tracks)
         view = View(time, self.size, self._shift)
-        known, vague = self._expected(tracks)
-        explained = boxes_at(known * (1, 1, _EXPLAINED), _EXPLAINED * self._aspect)
+        known, explained, vague = self._expected(tracks)
         regions = self.attention.regions(time, vague, explained, self.background)
         if regions == [] and not len(tracks):
             self._idle_until = time + IDLE_SECONDS
             return Sightings(view, *_NOTHING)
         image = picture.rgb
-        boxes, scores = self._scan(image, regions, boxes_at(known, self._aspect))
+        boxes, scores = self._scan(image, regions, known)
         strengths = scores - self._threshold
         if self.background:
             strengths += np.interp(self.background.likeness(boxes), LIKENESS, LIKENESS_STRENGTH)
@@ -90,24 +92,26 @@ class Scene:
             self.background.learn(seconds, people)
             self._learned = time
 
-    def _expected(self, tracks: np.ndarray) -> tuple[np.ndarray, list[Region]]:
-        """The positions that are known well enough to skip the sliding, and the others' regions."""
+    def _expected(self, tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[Region]]:
+        """The boxes of the known tracks, the foreground that they explain, and vague regions."""
         positions = tracks["position"] + self._shift
         deviations = np.sqrt(tracks["position_variance"])
         is_known = (deviations[:, 0] < KNOWN) & (len(self._cascade.stages) > 1)
-        is_vague = ~is_known
-        if self.background and len(self._cascade.stages) > 1:
-            is_vague &= deviations[:, 0] < LOST
+        is_vague = ~is_known & (deviations[:, 0] < (LOST if self.background else math.inf))
         vague = map(region_around, positions[is_vague].tolist(), deviations[is_vague].tolist())
-        return positions[is_known], list(vague)
+        striding = positions[is_known & ~np.isnan(tracks["score"])] * (1, 1, _STRIDE[0])
+        explained = boxes_at(striding, max(self._aspect, _STRIDE[1]))
+        return boxes_at(positions[is_known], self._aspect), explained, list(vague)
 
     def _watch(self, thumbnail: np.ndarray, time: float, tracks: np.ndarray) -> None:
         """Bring the camera and the background up to date."""
-        changed = 0.0
+        before = changed = 0.0
         if self.background:
+            before = self.background.changed_share
             self.background.compare(thumbnail)
             changed = self.background.changed_share
-        self.camera.update(thumbnail, time, is_upset=changed > UPSET_SHARE / 2)
+        people = boxes_at(tracks["position"] + self._shift, self._aspect) / (self.size * 2)
+        self.camera.update(thumbnail, time, people, is_upset=changed > before + _SUDDEN_SHARE)
         self._shift = np.append(self.camera.shift * self.size[0] / thumbnail.shape[1], 0)
         if changed <= UPSET_SHARE:
             self._calm = time

@@ -4,10 +4,10 @@ from pathlib import Path
 from tests.cli.detecting import parsed
 
 
-def test_the_demo_finds_people_and_its_command_does_the_same(pedhog):
+def test_the_demo_finds_people_and_its_commands_do_the_same(pedhog):
     result = pedhog("demo", "--out", "my demo")
     assert result.status == 0
-    for name in ("drawn/street.jpg", "drawn/street.mp4", "weights.png"):
+    for name in ("drawn/street.jpg", "drawn/street.mp4", "weights.png", "report.html"):
         assert Path("my demo", name).stat().st_size > 10_000
         assert str(Path("my demo", name)) in result.out
     records = Path("my demo/detections.jsonl")
@@ -17,6 +17,13 @@ def test_the_demo_finds_people_and_its_command_does_the_same(pedhog):
     records.unlink()
     assert pedhog(*shlex.split(result.out.splitlines()[-1])[1:]).status == 0
     assert records.read_text() == text
+    assert "6 people in 20 frames" in result.out and "path: 0 in, 1 out" in result.out
+    assert "Found" not in result.err
+    tracks = Path("my demo/tracks.jsonl")
+    text = tracks.read_text()
+    tracks.unlink()
+    assert pedhog(*shlex.split(result.out.splitlines()[-2])[1:]).status == 0
+    assert tracks.read_text() == text
 
 
 def test_the_demo_spares_a_file_of_the_same_name(pedhog):
