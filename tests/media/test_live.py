@@ -1,7 +1,8 @@
 import math
 import threading
 from base64 import b64encode
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import count, takewhile
 from types import SimpleNamespace
 
 import av
@@ -197,3 +198,20 @@ def test_windows_cameras_go_through_directshow(monkeypatch):
     assert connections.connect("camera:1") == ("video=@back", "dshow")
     with pytest.raises(PedhogError, match=r"camera:2: .* no such camera"):
         next(read_live("camera:2", Selection(), print))
+
+
+@pytest.mark.parametrize("kind", ["mp4", "matroska", "flv", "mpegts"])
+def test_an_endless_container_on_a_web_server_is_a_stream(kind):
+    def camera(request, connection):
+        request.send_response(200)
+        request.end_headers()
+        options = {"movflags": "frag_keyframe+empty_moov"} if kind == "mp4" else {}
+        with suppress(av.FFmpegError), av.open(request.wfile, "w", kind, options) as container:
+            stream = container.add_stream("libx264", 25, {"g": "5", "tune": "zerolatency"})
+            stream.width, stream.height = 64, 48
+            for number in takewhile(lambda _: not request.stall(0.002), count()):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(number), "rgb24")))
+
+    with serving(camera) as host:
+        moment, _ = next(read_live(f"http://{host}/", Selection(), print))
+    assert moment.clock is not None
