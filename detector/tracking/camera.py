@@ -7,7 +7,7 @@ import numpy as np
 
 THUMBNAIL_PIXELS = 28_000
 """The camera and the background are judged on a grey copy of about this size."""
-CHECK_SECONDS = 0.4
+CHECK_SECONDS = 0.8
 SETTLE_SECONDS = 1.5
 """How long a camera that has moved must rest to count as still again."""
 _RESTING = 0.3  # thumbnail pixels by which a point may seem to move
@@ -45,7 +45,7 @@ class Camera:
             return
         previous, self._previous = self._previous, thumbnail
         if not previous.size:
-            self._checked, self._next_check = thumbnail, time + CHECK_SECONDS / 4
+            self._checked, self._next_check = thumbnail, time + CHECK_SECONDS / 8
             return
         if self._kind == "auto" and (time >= self._next_check or is_upset):
             has_moved = np.hypot(*_flow(self._checked, thumbnail, people).T) > _RESTING
@@ -62,7 +62,9 @@ class Camera:
 def _flow(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> np.ndarray:
     """How each point has moved that has texture around it, and no person."""
     is_covered = (_POINTS[:, None] > people[:, :2]) & (_POINTS[:, None] < people[:, 2:])
-    points = _POINTS[~is_covered.all(axis=2).any(axis=1)] * np.array(before.shape[::-1], np.float32)
+    points = _POINTS[~np.any(is_covered.all(axis=2), axis=1)] * np.array(
+        before.shape[::-1], np.float32
+    )
     if not len(points):
         return points
     moved, found, _ = cv2.calcOpticalFlowPyrLK(

@@ -20,7 +20,7 @@ _GOLDEN = 0.618034  # a step of hue that keeps neighbouring ids far apart
 
 
 def colour_of(track: int) -> Colour:
-    red, green, blue = colorsys.hsv_to_rgb(track * _GOLDEN % 1, 0.75 - 0.2 * (track % 2), 1)
+    red, green, blue = colorsys.hsv_to_rgb(track * _GOLDEN % 1, 0.65 - 0.15 * (track % 2), 1)
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
@@ -79,8 +79,8 @@ class TrackPainter:
             _paste(picture, label, x0 - width // 2, y0 - len(label))
         for shape, text in zip(self._shapes, said.shapes, strict=True):
             label = _label(text, LINE_COLOUR if isinstance(shape, Line) else ZONE_COLOUR, 8 * width)
-            x, y = min(shape.points, key=lambda point: point[::-1])
-            _paste(picture, label, round(x), max(round(y) - len(label), len(label) + width))
+            x, y = max(shape.points, key=lambda point: point[1])  # people stand above it
+            _paste(picture, label, round(x - label.shape[1] / 2), round(y))
         _paste(picture, _label(said.people, (255, 255, 255), 8 * width), 0, 0)
         return picture
 

@@ -1,10 +1,11 @@
 """One camera's view over time: where to scan a frame, and what its past says of each box."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from detector.boxes import areas
 from detector.media.pictures import Picture
 from detector.scanning.candidates import Candidates
 from detector.scanning.cascade import Cascade, Gate
@@ -22,7 +23,7 @@ from detector.tracking.sightings import (
     positions_of,
 )
 
-IDLE_SECONDS = 0.25
+IDLE_SECONDS = 0.3
 """While nobody is there and nothing changes, frames are looked at only this often."""
 LIKENESS = (0.5, 0.9)
 LIKENESS_STRENGTH = (0.25, -0.8)
@@ -33,7 +34,9 @@ KNOWN = 0.07
 """If a track's place is known to within so many heights, the last stage looks there directly."""
 LOST = 0.3
 """Beyond so many, it is left to the foreground to show where a hidden person comes out."""
-_STRIDE = (1.2, 0.5)  # the height, and the aspect, of the foreground that a person explains
+CROWDED = 0.08
+"""Where people cover more of the picture they hide one another, so no short cut is taken."""
+_STRIDE = (1.15, 0.45)  # the height, and the aspect, of the foreground that a person explains
 _LEARNING_STEP = 0.25  # seconds
 _SUDDEN_SHARE = 0.05  # of the picture, changing in one frame
 _UPSET_SECONDS = 1.5
@@ -57,6 +60,8 @@ class Scene:
         self.background: Background | None = None
         """None while the camera moves."""
         self._cascade, self._threshold = cascade, threshold
+        # Without the second cut of a window, which the track's next frame makes up for.
+        self._brief = replace(cascade, preset=replace(cascade.preset, retry=math.inf))
         self._aspect = cascade.stages[-1].window.object_aspect
         self._shift = np.zeros(3)
         self._idle_until = self._calm = -math.inf
@@ -69,12 +74,17 @@ class Scene:
         self._watch(thumbnail_of(picture.luma), time, tracks)
         view = View(time, self.size, self._shift)
         known, explained, vague = self._expected(tracks)
-        regions = self.attention.regions(time, vague, explained, self.background)
+        is_crowded = areas(known).sum() > CROWDED * math.prod(self.size)
+        regions = self.attention.regions(
+            time, vague, explained[:0] if is_crowded else explained, self.background
+        )
         if regions == [] and not len(tracks):
             self._idle_until = time + IDLE_SECONDS
             return Sightings(view, *_NOTHING)
         image = picture.rgb
-        boxes, scores = self._scan(image, regions, known)
+        is_routine = self.background and regions is not None and not is_crowded
+        cascade = self._brief if is_routine else self._cascade
+        boxes, scores = self._scan(cascade, image, regions, known)
         strengths = scores - self._threshold
         if self.background:
             strengths += np.interp(self.background.likeness(boxes), LIKENESS, LIKENESS_STRENGTH)
@@ -127,10 +137,10 @@ class Scene:
             self.attention.sweep_soon()
 
     def _scan(
-        self, image: np.ndarray, regions: list[Region] | None, known: np.ndarray
+        self, cascade: Cascade, image: np.ndarray, regions: list[Region] | None, known: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Boxes and scores. The boxes are not cut to the frame, which would move their centres."""
-        cascade, pyramid = self._cascade, self._cascade.pyramid(image)
+        pyramid = cascade.pyramid(image)
         floor = min(self._threshold + WEAKEST - LIKENESS_STRENGTH[0], VOTE_FLOOR)
         gate = _ExpectingGate(cascade.preset, len(cascade.stages), floor, known)
         tiles = [] if regions == [] else cascade.tiles(pyramid, regions)

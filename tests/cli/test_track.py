@@ -67,7 +67,7 @@ def test_the_drawn_video_shows_each_track_in_its_colour_and_the_line(pedhog, cli
         for found in lines("t.jsonl")[n]["detections"]:
             x0, _, _, y1 = map(round, found["box"])
             assert np.abs(pictures[n][y1 - 15, x0] - np.array(colour_of(found["id"]))).max() < 60
-        assert np.abs(pictures[n][150, 200] - np.array(LINE_COLOUR)).max() < 60
+        assert np.abs(pictures[n][10, 200] - np.array(LINE_COLOUR)).max() < 60
 
 
 def test_a_folder_is_one_sequence_and_each_source_has_its_own_ids(pedhog, clip):
