@@ -11,9 +11,11 @@ from detector.tracking import motion
 from detector.tracking.appearance import LENGTH, blend, colour_distances
 from detector.tracking.motion import correct, surprise
 from detector.tracking.sightings import (
+    CUT_OFF,
     GLANCE,
     HIDDEN,
     IN_VIEW,
+    MEMORY,
     NEUTRAL,
     NOBODY,
     Sightings,
@@ -23,10 +25,8 @@ from detector.tracking.sightings import (
 )
 
 # Seconds since a track's last box.
-MEMORY = 3.0
-"""For so long someone is still expected,"""
 TENTATIVE_MEMORY = 0.3
-"""or so long, if the track is not yet confirmed."""
+"""In place of `MEMORY`, while a track is not yet confirmed."""
 COAST = 0.3
 """For so long a sure track is still reported,"""
 HIDDEN_COAST = 1.0
@@ -220,7 +220,7 @@ def _find_shown(
                 hidden += _covered(box, boxes[other])
         x, y = track.velocity[0] * HIDDEN_COAST / 2, track.velocity[1] * HIDDEN_COAST / 2
         later = box[0] + x, box[1] + y, box[2] + x, box[3] + y
-        is_leaving = _covered(later, (0.0, 0.0, float(size[0]), float(size[1]))) < 0.5
+        is_leaving = _covered(later, (0.0, 0.0, float(size[0]), float(size[1]))) < CUT_OFF
         coast = HIDDEN_COAST if is_leaving or hidden > HIDDEN else COAST
         shown[row] = track.id > 0 and time - track.seen <= max(coast * track.evidence / SURE, 0.0)
 

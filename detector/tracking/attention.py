@@ -108,10 +108,14 @@ class Attention:
             low, high = max(low, usual[0]), min(high, usual[1])
         if low > high:
             return None
-        # A centre lies half a height inside the patch, unless only part of the person shows.
-        x0, x1 = sorted((x0 + 0.1 * low, x1 - 0.1 * low))
-        y0, y1 = sorted((y0 + 0.35 * low, y1 - 0.35 * low))
+        x0, x1 = _centres_within(x0, x1, 0.1 * low, self._whole[2])
+        y0, y1 = _centres_within(y0, y1, 0.35 * low, self._whole[3])
         return Region((x0, y0, x1, y1), low, high)
+
+
+def _centres_within(start: float, end: float, inset: float, extent: float) -> list[float]:
+    """A person's centre lies well inside their patch, unless the frame's edge cuts them off."""
+    return sorted((start + inset * (start > 0), end - inset * (end < extent - 1)))
 
 
 def region_around(position: list[float], deviation: list[float]) -> Region:

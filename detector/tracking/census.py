@@ -47,7 +47,7 @@ class Census:
         return self._finder.present
 
     def add(self, record: Record, picture: Picture | None = None) -> Counted:
-        if record.width and (self._last is None or self._last.width != record.width):
+        if record.width and not self.frames:
             self.shapes.check_within((record.width, record.height), self.source)
         counted = self._unnoticed_gap(record)
         now, newcomers = _moment(record), self._newcomers(record)

@@ -7,8 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from detector.results.record import Record, clock_text
-from detector.tracking.association import MEMORY
 from detector.tracking.shapes import Line, Point, Shapes
+from detector.tracking.sightings import MEMORY
 
 SWAY = 0.1
 """In heights: so far beyond a line has someone crossed it, and so far outside a zone left it."""

@@ -80,9 +80,7 @@ class CountLogs:
         if failure:
             self._stack.__exit__(failure, *details)
             return
-        with self._stack:
-            if any(census.frames for census in self.censuses):
-                self._open()
+        self._stack.close()
         self._write_report()
 
     def census(self, source: str) -> Census:
@@ -98,6 +96,8 @@ class CountLogs:
 
     def write(self, items: Iterable[object]) -> None:
         """Items that are neither events nor intervals are passed over."""
+        if self._writers is None and any(census.frames for census in self.censuses):
+            self._open()
         for item in items:
             if isinstance(item, Event) and self.events is not None:
                 self._open()["events"](json.dumps(item.to_json()) + "\n")

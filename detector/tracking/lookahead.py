@@ -11,6 +11,7 @@ import numpy as np
 from detector.detections import Detections
 from detector.tracking import motion
 from detector.tracking.sightings import (
+    CUT_OFF,
     GLANCE,
     IN_VIEW,
     NEUTRAL,
@@ -158,7 +159,7 @@ class LookAhead:
             way = motion.carried_on(path[end], velocity, np.array([0, EDGE_SECONDS]))
             way += shifts[np.abs(beyond).argmin()]
             now, then = visible_shares(boxes_at(way, self._aspect), size)
-            if then < min(now, 0.5):
+            if then < min(now, CUT_OFF):
                 is_sure |= near
             else:
                 is_guess |= near & (beyond <= HIDDEN_SECONDS)

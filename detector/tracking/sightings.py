@@ -15,8 +15,12 @@ NEUTRAL = -0.3
 """A stronger box speaks for a person and may start a track. A weaker one speaks against."""
 GLANCE = 0.15
 """Frames that are fewer seconds apart partly repeat the same evidence."""
+MEMORY = 3.0
+"""For so many seconds after their last box, someone is still expected."""
 IN_VIEW = 0.3
 """The share of a box that must be inside the frame for it to be reported."""
+CUT_OFF = 0.8
+"""With less of a box inside the frame, the edge explains why it was not detected."""
 HIDDEN = 0.35
 """The share of a box that others must cover to explain why it was not detected."""
 

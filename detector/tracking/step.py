@@ -33,11 +33,15 @@ class TrackingStep:
         self._waiting: deque[Frame] = deque()
         self._keep_foreground, self._notify = keep_foreground, notify
         self._said_height = options.min_height
+        self._size: tuple[int, int] | None = None
 
     def feed(self, frame: Frame) -> list[Frame]:
         assert frame.time is not None
-        is_resized = self._waiting and self._waiting[-1].size != frame.size
-        earlier = self.flush() if is_resized else []
+        earlier = []
+        if self._size and self._size != frame.size:
+            earlier, size = self.flush(), "{}×{}".format(*frame.size)
+            self._notify(f"{frame.source}: its frames are now {size}; lines and zones stay put.")
+        self._size = frame.size
         seen, keys = self.follower.follow(frame.picture, frame.time)
         scene = self.follower.scene
         assert scene
