@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-THUMBNAIL_PIXELS = 28_000
-"""The camera and the background are judged on a grey copy of about this size."""
+THUMBNAIL_PIXELS = 60_000
+"""The camera and the background are judged on a grey copy of at most this size."""
 CHECK_SECONDS = 0.8
 SETTLE_SECONDS = 1.5
 """How long a camera that has moved must rest to count as still again."""
@@ -14,15 +14,16 @@ _RESTING = 0.3  # thumbnail pixels by which a point may seem to move
 _MOVED_SHARE = 0.75  # of the points: fewer may lie on a crowd, on traffic or on leaves
 _POINTS = np.array([((x + 0.5) / 8, (y + 0.5) / 6) for x in range(8) for y in range(6)], np.float32)
 _FEWEST_POINTS = 12
+_CHANGE, _CHANGED_SHARE = 10, 0.03  # any motion changes so many levels in so much of the picture
 
 
 def thumbnail_of(luma: np.ndarray) -> np.ndarray:
-    height, width = luma.shape
-    scale = min(math.sqrt(THUMBNAIL_PIXELS / (width * height)), 1)
-    size = max(round(width * scale), 1), max(round(height * scale), 1)
-    # Averaging is quick only by halves, and sixteen pixels are enough to calm the noise.
-    double = cv2.resize(luma, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
-    return cv2.resize(double, size, interpolation=cv2.INTER_AREA)
+    """By halving, which OpenCV does several times faster than any other scale."""
+    while luma.size > THUMBNAIL_PIXELS and min(luma.shape) > 1:
+        height, width = luma.shape[0] // 2, luma.shape[1] // 2
+        even = luma[: 2 * height, : 2 * width]
+        luma = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
+    return np.array(luma, order="C")
 
 
 class Camera:
@@ -48,8 +49,7 @@ class Camera:
             self._checked, self._next_check = thumbnail, time + CHECK_SECONDS / 8
             return
         if self._kind == "auto" and (time >= self._next_check or is_upset):
-            has_moved = np.hypot(*_flow(self._checked, thumbnail, people).T) > _RESTING
-            if has_moved.sum() >= max(_MOVED_SHARE * len(has_moved), _FEWEST_POINTS):
+            if _has_moved(self._checked, thumbnail, people):
                 self._moved = time
             if self.is_still:  # no shift since the last check has been counted
                 previous = self._checked
@@ -57,6 +57,13 @@ class Camera:
             self._checked, self._next_check = thumbnail, time + CHECK_SECONDS
         if not self.is_still and len(moves := _flow(previous, thumbnail, people)) >= _FEWEST_POINTS:
             self.shift = self.shift + np.sort(moves, axis=0)[len(moves) // 2]
+
+
+def _has_moved(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> bool:
+    if np.mean(cv2.absdiff(before, after) > _CHANGE) < _CHANGED_SHARE:
+        return False  # whatever the points say, which in the dark follow the noise
+    has_moved = np.hypot(*_flow(before, after, people).T) > _RESTING
+    return has_moved.sum() >= max(_MOVED_SHARE * len(has_moved), _FEWEST_POINTS)
 
 
 def _flow(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> np.ndarray:
@@ -75,7 +82,7 @@ def _flow(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> np.ndarr
         winSize=(8, 8),
         maxLevel=2,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
-        minEigThreshold=1e-3,
+        minEigThreshold=4e-4,
     )
     return (moved - points)[found.ravel() == 1]
 

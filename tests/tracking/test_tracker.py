@@ -101,7 +101,7 @@ def test_a_pan_is_noticed_and_measured_and_so_is_its_end():
     tracker, frames = follow(picture([200], camera=(5 * n, 0)) for n in range(20))
     scene = tracker._follower.scene
     assert ids_in(frames) == [1] and scene.background is None
-    assert scene.camera.shift == pytest.approx([-95 * 237 / 320, 0], abs=5)
+    assert scene.camera.shift == pytest.approx([-95, 0], abs=5)
     for n in range(20, 45):
         found = tracker.update(picture([200], camera=(95, 0)), n / 10)
     assert scene.background and found.ids.tolist() == [1]
@@ -169,3 +169,8 @@ def test_track_gives_each_frames_own_pixels_and_its_foreground(tmp_path):
     mask = list(Pipeline(step=step).frames(as_footage(resolve([str(clip)]), None)))[8].extra
     columns = cv2.resize(mask, (320, 160)).mean(axis=0)
     assert columns[106] > 0.3 and columns[160] == 0
+
+
+def test_noise_in_the_dark_is_no_moving_camera(windows):
+    tracker, _ = follow(picture(light=0.1, seed=n) for n in range(40))
+    assert tracker._follower.camera == "fixed" and len(windows) == 1
