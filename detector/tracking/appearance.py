@@ -15,10 +15,13 @@ CHROMA = 0.3
 """Clothes are seldom vivid, so the bins cover only this much of an opponent colour's range."""
 
 
-def colours_of(image: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """A unit vector for each box of an RGB image: the square roots of its histograms."""
+def colours_of(image: np.ndarray, boxes: np.ndarray, white: float = 255.0) -> np.ndarray:
+    """A unit vector for each box of an RGB image: the square roots of its histograms.
+
+    `white` is the level that counts as white in the present light.
+    """
     counts = np.zeros((len(boxes), len(STRIPES) - 1, BINS, BINS, BINS), np.float32)
-    _count_colours(image, np.ascontiguousarray(boxes, np.float64), counts)
+    _count_colours(image, np.ascontiguousarray(boxes, np.float64), white, counts)
     return np.sqrt(counts.reshape(-1, LENGTH) / np.float32((len(STRIPES) - 1) * SAMPLES**2))
 
 
@@ -51,7 +54,7 @@ def _between_bins(share: float) -> tuple[int, float]:
 
 
 @brief_kernel
-def _count_colours(image: np.ndarray, boxes: np.ndarray, counts: np.ndarray) -> None:
+def _count_colours(image: np.ndarray, boxes: np.ndarray, white: float, counts: np.ndarray) -> None:
     """Sample the middle half of each box. A sample is shared among the eight bins around it."""
     height, width = image.shape[:2]
     for index, stripe, row in np.ndindex(len(boxes), len(STRIPES) - 1, SAMPLES):
@@ -61,7 +64,8 @@ def _count_colours(image: np.ndarray, boxes: np.ndarray, counts: np.ndarray) -> 
         for column in range(SAMPLES):
             across = 0.25 + 0.5 * (column + 0.5) / SAMPLES
             x = min(max(int(x0 + across * (x1 - x0)), 0), width - 1)
-            red, green, blue = image[y, x, 0] / 255, image[y, x, 1] / 255, image[y, x, 2] / 255
+            pixel = image[y, x]
+            red, green, blue = pixel[0] / white, pixel[1] / white, pixel[2] / white
             light = (red + green + blue) / 3
             spread = 2 * CHROMA * (light + 0.2)  # a shadow scales the colours with the lightness
             i, u = _between_bins(np.sqrt(light))

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from detector.boxes import areas
@@ -37,6 +38,7 @@ LOST = 0.3
 CROWDED = 0.08
 """Where people cover more of the picture they hide one another, so no short cut is taken."""
 _STRIDE = (1.15, 0.45)  # the height, and the aspect, of the foreground that a person explains
+_DARKEST = 40.0  # a lower mean would only enlarge the noise
 _LEARNING_STEP = 0.25  # seconds
 _SUDDEN_SHARE = 0.05  # of the picture, changing in one frame
 _UPSET_SECONDS = 1.5
@@ -71,7 +73,8 @@ class Scene:
         if time < self._idle_until and not len(tracks):
             return Sightings(View(time, self.size, self._shift), *_NOTHING)
         self._looked = time
-        self._watch(thumbnail_of(picture.luma), time, tracks)
+        thumbnail = thumbnail_of(picture.luma)
+        self._watch(thumbnail, time, tracks)
         view = View(time, self.size, self._shift)
         known, explained, vague = self._expected(tracks)
         is_crowded = areas(known).sum() > CROWDED * math.prod(self.size)
@@ -90,7 +93,9 @@ class Scene:
             strengths += np.interp(self.background.likeness(boxes), LIKENESS, LIKENESS_STRENGTH)
         (kept,) = (strengths >= WEAKEST).nonzero()
         boxes = boxes[kept]
-        positions, colours = positions_of(boxes) - self._shift, colours_of(image, boxes)
+        # Against the picture's mean brightness, clothes keep their colours when the light changes.
+        colours = colours_of(image, boxes, white=2 * max(cv2.mean(thumbnail)[0], _DARKEST))
+        positions = positions_of(boxes) - self._shift
         return Sightings(view, positions, scores[kept], strengths[kept], colours)
 
     def learn(self, time: float, tracks: np.ndarray) -> None:
