@@ -134,8 +134,9 @@ class Association:
         motion.start(new, seen.positions[columns])
         new["key"] = self._next_key + np.arange(len(new))
         new["seen"], new["score"] = self._time, seen.scores[columns]
-        # One box alone confirms a track only if it is very strong.
-        new["evidence"] = (seen.strengths[columns] - NEUTRAL) * min(self._seconds / GLANCE, 0.5)
+        # Only in a source's first frame can one box confirm a track: nothing better is known.
+        glances = 1 if self._seconds == np.inf else min(self._seconds / GLANCE, 0.5)
+        new["evidence"] = (seen.strengths[columns] - NEUTRAL) * glances
         new["origin"], new["colour"] = seen.positions[columns], seen.colours[columns]
         self.tracks, self._next_key = tracks, self._next_key + len(new)
         return new["key"]

@@ -22,6 +22,7 @@ SPREAD = 1.3
 _REMEMBERED = 400  # people's boxes, taken once a second
 _FEWEST = 12
 _OUTLIERS = 30  # one box in so many may be false
+_CHILD = 0.7  # of a short adult's height
 _LEAST_REACH = 0.05  # heights
 _TALLER = 2.0  # than their patch of foreground, a person may be
 _LEAST_CHANGED = 0.04  # the area that a person changes, over their height squared
@@ -58,6 +59,14 @@ class Perspective:
         ends = slope * top + offset, slope * bottom + offset
         return min(ends) / spread, max(ends) * spread
 
+    def are_odd(self, boxes: np.ndarray) -> np.ndarray:
+        """Which are too tall for anybody standing there, or too short even for a child."""
+        if self._line is None:
+            return np.zeros(len(boxes), bool)
+        slope, offset, spread = self._line
+        heights, usual = boxes[:, 3] - boxes[:, 1], slope * boxes[:, 3] + offset
+        return (heights > usual * spread * 1.1) | (heights < usual / spread * _CHILD)
+
 
 class Attention:
     def __init__(self, size: tuple[int, int], lowest: float, may_raise: bool) -> None:
@@ -66,7 +75,7 @@ class Attention:
         """From this height on, a moving camera's frames are scanned whole."""
         self._whole = (0.0, 0.0, float(size[0]), float(size[1]))
         self._lowest, self._may_raise = lowest, may_raise
-        self._perspective = Perspective()
+        self.perspective = Perspective()
         self._next_wide = self._next_sweep = self._next_lesson = -math.inf
         self._sweep_seconds = SWEEP_SECONDS[0]
 
@@ -95,8 +104,8 @@ class Attention:
             return
         self._next_lesson = time + 1
         is_clear = (tracks["evidence"] >= SURE / 2) & (tracks["seen"] == time)
-        self._perspective.learn(tracks["position"][is_clear] + shift)
-        wanted = max(self._perspective.shortest / SPREAD, self._lowest)
+        self.perspective.learn(tracks["position"][is_clear] + shift)
+        wanted = max(self.perspective.shortest / SPREAD, self._lowest)
         if self._may_raise and not 1 / 1.1 < wanted / self.min_height < SPREAD:
             self.min_height = float(math.floor(wanted)) if wanted > self._lowest else self._lowest
 
@@ -104,7 +113,7 @@ class Attention:
         x0, y0, x1, y1 = patch.box
         low, high = self._lowest, min(_TALLER * (y1 - y0), math.sqrt(patch.area / _LEAST_CHANGED))
         if low <= high and not is_wide:
-            usual = self._perspective.heights(min(y0 + low, y1), max(y1, y0 + high))
+            usual = self.perspective.heights(min(y0 + low, y1), max(y1, y0 + high))
             low, high = max(low, usual[0]), min(high, usual[1])
         if low > high:
             return None

@@ -17,6 +17,7 @@ from detector.tracking.attention import Attention, region_around
 from detector.tracking.background import Background
 from detector.tracking.camera import Camera, thumbnail_of
 from detector.tracking.sightings import (
+    STRONGEST,
     WEAKEST,
     Sightings,
     View,
@@ -29,6 +30,8 @@ IDLE_SECONDS = 0.3
 LIKENESS = (0.5, 0.9)
 LIKENESS_STRENGTH = (0.25, -0.8)
 """What a box gains if it is unlike the background, and loses if it shows nothing else."""
+ODD_STRENGTH = -1.0
+"""What a box loses if people have quite another height at its place."""
 UPSET_SHARE = 0.6
 """If more of the picture has changed, then the light has, or the camera was knocked."""
 KNOWN = 0.07
@@ -91,12 +94,15 @@ class Scene:
         strengths = scores - self._threshold
         if self.background:
             strengths += np.interp(self.background.likeness(boxes), LIKENESS, LIKENESS_STRENGTH)
+            strengths += ODD_STRENGTH * self.attention.perspective.are_odd(boxes)
         (kept,) = (strengths >= WEAKEST).nonzero()
         boxes = boxes[kept]
         # Against the picture's mean brightness, clothes keep their colours when the light changes.
         colours = colours_of(image, boxes, white=2 * max(cv2.mean(thumbnail)[0], _DARKEST))
         positions = positions_of(boxes) - self._shift
-        return Sightings(view, positions, scores[kept], strengths[kept], colours)
+        return Sightings(
+            view, positions, scores[kept], np.minimum(strengths[kept], STRONGEST), colours
+        )
 
     def learn(self, time: float, tracks: np.ndarray) -> None:
         if time != self._looked:

@@ -13,6 +13,8 @@ WEAKEST = -1.0
 """The strength from which a box may continue a track."""
 NEUTRAL = -0.3
 """A stronger box speaks for a person and may start a track. A weaker one speaks against."""
+STRONGEST = 1.0
+"""No box counts for more, so that a single one never makes a person."""
 GLANCE = 0.15
 """Frames that are fewer seconds apart partly repeat the same evidence."""
 MEMORY = 3.0

@@ -9,6 +9,7 @@ from detector.boxes import centres
 from detector.media.inputs import resolve
 from detector.pipeline.pipeline import Pipeline
 from detector.scanning.cascade import Cascade
+from detector.tracking.attention import Perspective
 from detector.tracking.background import Background
 from detector.tracking.run import as_footage
 from detector.tracking.step import TrackingStep
@@ -174,3 +175,13 @@ def test_track_gives_each_frames_own_pixels_and_its_foreground(tmp_path):
 def test_noise_in_the_dark_is_no_moving_camera(windows):
     tracker, _ = follow(picture(light=0.1, seed=n) for n in range(40))
     assert tracker._follower.camera == "fixed" and len(windows) == 1
+
+
+def test_heights_are_learned_by_place():
+    perspective, feet = Perspective(), np.linspace(100, 500, 30)
+    boxes = np.array([[0, 400 - height, 30, 400] for height in (40, 85, 140, 170, 260)], float)
+    assert not perspective.are_odd(boxes).any()
+    heights = 20 + 0.3 * feet
+    perspective.learn(np.column_stack([feet, feet - heights / 2, heights]))
+    assert perspective.heights(200, 400) == pytest.approx((80 / 1.3, 140 * 1.3))
+    assert perspective.are_odd(boxes).tolist() == [True, False, False, False, True]
