@@ -11,8 +11,9 @@ CHECK_SECONDS = 0.8
 SETTLE_SECONDS = 1.5
 """How long a camera that has moved must rest to count as still again."""
 _RESTING = 0.3  # thumbnail pixels by which a point may seem to move
-_MOVED_SHARE = 0.75  # of the points: fewer may lie on a crowd, on traffic or on leaves
+_MOVED_SHARE = 0.8  # of the points: fewer may lie on a crowd, on traffic or on leaves
 _POINTS = np.array([((x + 0.5) / 8, (y + 0.5) / 6) for x in range(8) for y in range(6)], np.float32)
+_WINDOW = (8, 8)
 _FEWEST_POINTS = 12
 _CHANGE, _CHANGED_SHARE = 10, 0.03  # any motion changes so many levels in so much of the picture
 
@@ -55,36 +56,44 @@ class Camera:
                 previous = self._checked
             self.is_still = time - self._moved > SETTLE_SECONDS
             self._checked, self._next_check = thumbnail, time + CHECK_SECONDS
-        if not self.is_still and len(moves := _flow(previous, thumbnail, people)) >= _FEWEST_POINTS:
-            self.shift = self.shift + np.sort(moves, axis=0)[len(moves) // 2]
+        if not self.is_still:
+            self.shift = self.shift + _shift_between(previous, thumbnail, people)
 
 
 def _has_moved(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> bool:
     if np.mean(cv2.absdiff(before, after) > _CHANGE) < _CHANGED_SHARE:
-        return False  # whatever the points say, which in the dark follow the noise
-    has_moved = np.hypot(*_flow(before, after, people).T) > _RESTING
+        return False
+    before, after = _detail(before), _detail(after)
+    points, moves, errors = _flow(before, after, people)
+    # Points also follow noise. A real move explains the change, unless it is too far to follow.
+    columns, rows = points.astype(int).T
+    changes = cv2.blur(cv2.absdiff(before, after), _WINDOW)[rows, columns]
+    has_moved = (np.hypot(*moves.T) > _RESTING) & (changes > np.minimum(1.5 * errors, _CHANGE))
     return has_moved.sum() >= max(_MOVED_SHARE * len(has_moved), _FEWEST_POINTS)
 
 
-def _flow(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """How each point has moved that has texture around it, and no person."""
+def _shift_between(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> np.ndarray:
+    _, moves, _ = _flow(_detail(before), _detail(after), people)
+    return np.sort(moves, axis=0)[len(moves) // 2] if len(moves) >= _FEWEST_POINTS else np.zeros(2)
+
+
+def _flow(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The points with texture and no person around them, their moves, and the mismatch left."""
     is_covered = (_POINTS[:, None] > people[:, :2]) & (_POINTS[:, None] < people[:, 2:])
-    points = _POINTS[~np.any(is_covered.all(axis=2), axis=1)] * np.array(
-        before.shape[::-1], np.float32
-    )
-    if not len(points):
-        return points
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        _detail(before),
-        _detail(after),
+    is_free = ~np.any(is_covered.all(axis=2), axis=1)
+    points = _POINTS * np.array(before.shape[::-1], np.float32)
+    moved, found, errors = cv2.calcOpticalFlowPyrLK(
+        before,
+        after,
         points,
         points.copy(),
-        winSize=(8, 8),
+        winSize=_WINDOW,
         maxLevel=2,
         criteria=(cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03),
         minEigThreshold=4e-4,
     )
-    return (moved - points)[found.ravel() == 1]
+    kept = is_free & (found.ravel() == 1)
+    return points[kept], (moved - points)[kept], errors.ravel()[kept]
 
 
 def _detail(thumbnail: np.ndarray) -> np.ndarray:
