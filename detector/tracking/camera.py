@@ -11,7 +11,7 @@ CHECK_SECONDS = 0.8
 SETTLE_SECONDS = 1.5
 """How long a camera that has moved must rest to count as still again."""
 _RESTING = 0.3  # thumbnail pixels by which a point may seem to move
-_MOVED_SHARE = 0.8  # of the points: fewer may lie on a crowd, on traffic or on leaves
+_MOVED_SHARE = 0.72  # of the points: fewer may lie on a crowd, on traffic or on leaves
 _POINTS = np.array([((x + 0.5) / 8, (y + 0.5) / 6) for x in range(8) for y in range(6)], np.float32)
 _WINDOW = (8, 8)
 _FEWEST_POINTS = 12
