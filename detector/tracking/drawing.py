@@ -3,7 +3,8 @@
 import colorsys
 from collections import deque
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -102,11 +103,18 @@ def _polyline(
 
 @lru_cache(maxsize=256)
 def _label(text: str, colour: Colour, size: int) -> np.ndarray:
-    """Pillow's letters, because OpenCV 4 has only ASCII."""
-    font = ImageFont.load_default(size)
+    font = _font(size)
     label = Image.new("RGB", (round(font.getlength(text) + size / 2), round(1.25 * size)), colour)
     ImageDraw.Draw(label).text((size / 4, 0), text, fill="black", font=font)
     return np.asarray(label)
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's, because OpenCV 4's and Pillow's own lack most letters beyond ASCII."""
+    from matplotlib import get_data_path
+
+    return ImageFont.truetype(Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
 
 
 def _paste(picture: np.ndarray, label: np.ndarray, x: int, y: int) -> None:
