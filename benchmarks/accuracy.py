@@ -1,110 +1,106 @@
-"""Miss rates of the bundled models beside OpenCV's, and how they bear worse images.
+"""Miss rate and average precision by day, in grey and by night, and at the frame's edge.
 
-    python benchmarks/accuracy.py DATA [--seeds 3] [--plots FOLDER]
+    python benchmarks/accuracy.py DATA [--seeds 3 | --models FILE...] [--peers] [--plots FOLDER]
 
-With --seeds N, `pedestrian` is the mean of the bundled model and N − 1 more that are trained here.
+Figures are the mean of the bundled model and N − 1 more that are trained here, or of these files.
+--peers adds `dalal-triggs` and OpenCV, and needs OpenCV 4.
 """
 
-import io
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 import peers
-from common import PRESETS, SETS, Detect, curve, inria, low_detect, miss_rates, parser, table
-from PIL import Image
+from common import PRESETS, SETS, Detect, curve, low_detect, parser, recipe, table, validation_set
 
-from detector import Detections, Model, load_model, train
+from detector import Detector, Model, load_model, train
+from detector.boxes import ious, sizes, with_aspect
 from detector.evaluation.figures import draw_curves
 from detector.plots.saving import save_figure
 
-OTHERS = {"OpenCV at its best": peers.opencv_at_its_best}
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+EDGES = {"30% of the width cut off": (2, 0.3), "25% of the height cut off below": (3, 0.25)}
 
 
-def as_jpeg_40(image: np.ndarray) -> np.ndarray:
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, "JPEG", quality=40)
-    return np.asarray(Image.open(file))
+def grey(image: np.ndarray) -> np.ndarray:
+    return (image @ LUMA).round().astype(np.uint8)
 
 
-CHANGES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
-    "As it is": lambda image: image,
-    "Grey": lambda image: np.asarray(Image.fromarray(image).convert("L")),
-    "JPEG quality 40": as_jpeg_40,
-    "Half brightness": lambda image: image // 2,
-}
+def night(image: np.ndarray) -> np.ndarray:
+    noise = np.random.default_rng(zlib.crc32(image)).normal(0, 4, image.shape[:2])
+    return (0.35 * (image @ LUMA) + noise).round().clip(0, 255).astype(np.uint8)
 
 
 def after(change: Callable[[np.ndarray], np.ndarray], detect: Detect) -> Detect:
     return lambda image: detect(change(image))
 
 
-def at_quarter_size(model: Model) -> Detect:
-    detect = low_detect(model, min_height=48)
-
-    def run(image: np.ndarray) -> Detections:
-        found = detect(np.asarray(Image.fromarray(image).reduce(4)))
-        return Detections(4 * found.boxes, found.scores)
-
-    return run
-
-
-def with_range(rates: np.ndarray) -> str:
-    spread = f" ({rates.min():.1f} to {rates.max():.1f})" if len(rates) > 1 else ""
-    return f"{rates.mean():.1f}{spread}"
+def row(name: str, detects: list[Detect], data: Path) -> list[object]:
+    curves = [[curve(detect, data, each) for each in SETS] for detect in detects]
+    misses = 100 * np.array([[each.log_average_miss_rate for each in model] for model in curves])
+    precision = 100 * np.mean([each.average_precision for model in curves for each in model])
+    means = misses.mean(axis=1)
+    spread = f" ({means.min():.1f} to {means.max():.1f})" if len(means) > 1 else ""
+    return [name, *misses.mean(axis=0), f"{means.mean():.1f}{spread}", precision]
 
 
-def miss_rate_rows(models: list[Model], data: Path) -> Iterator[list[object]]:
+def rows(models: list[Model], others: dict[str, Detect], data: Path) -> Iterator[list[object]]:
     for preset in PRESETS:
-        rates = np.array([miss_rates(low_detect(model, preset), data) for model in models])
-        yield [f"`pedestrian`, {preset}", *map(with_range, rates.T)]
-    for name, detect in {"`dalal-triggs`": low_detect("dalal-triggs"), **OTHERS}.items():
-        yield [name, *miss_rates(detect, data)]
+        yield row(preset, [low_detect(model, preset) for model in models], data)
+    for change in (grey, night):
+        detects = [after(change, low_detect(model)) for model in models]
+        yield row(f"balanced, {change.__name__}", detects, data)
+    for name, detect in others.items():
+        yield row(name, [detect], data)
 
 
-def worse_image_rows(models: list[Model], data: Path) -> Iterator[list[object]]:
-    cases = {
-        name: [after(change, low_detect(model)) for model in models]
-        for name, change in CHANGES.items()
-    }
-    cases["Quarter size, `--min-height 48`"] = [at_quarter_size(model) for model in models]
-    for name, detects in cases.items():
-        rates = [curve(detect, data, "Penn-Fudan").log_average_miss_rate for detect in detects]
-        yield [name, with_range(100 * np.array(rates))]
+def threshold_row(model: Model, data: Path) -> list[object]:
+    curves, at = [curve(low_detect(model), data, name) for name in SETS], model.threshold
+    return [f"{at:g}", *(f"{c.precision_at(at):.2f}, {c.recall_at(at):.2f}" for c in curves)]
 
 
-def threshold_rows(models: list[Model], data: Path) -> Iterator[list[object]]:
-    for seed, model in enumerate(models):
-        curves = [curve(low_detect(model), data, name) for name in SETS]
-        at = model.threshold
-        figures = [f"{each.precision_at(at):.2f}, {each.recall_at(at):.2f}" for each in curves]
-        yield [seed, f"{at:g}", *figures]
+def found_at_edge(model: Model, data: Path, edge: int, share: float) -> float:
+    """Each person of Penn-Fudan in turn, in a photo that ends inside them."""
+    finder, hits = Detector(model, threads=1), []
+    for labels, image in zip(*validation_set(data, "Penn-Fudan"), strict=True):
+        for box in with_aspect(labels.boxes, 0.41):
+            box[edge] -= share * sizes(box)[edge - 2]
+            cut = image[:, : int(box[2])] if edge == 2 else image[: int(box[3])]
+            hits.append(ious(finder.detect(cut).boxes, box[None]).max(initial=0) >= 0.5)
+    return 100 * float(np.mean(hits))
 
 
-def plot(data: Path, folder: Path) -> None:
-    detects = {
-        f"pedestrian, {preset}": low_detect("pedestrian", preset) for preset in PRESETS[::-1]
-    }
-    detects |= {"dalal-triggs": low_detect("dalal-triggs"), **OTHERS}
-    for name, short in SETS.items():
-        figure = draw_curves({label: curve(each, data, name) for label, each in detects.items()})
+def plot(others: dict[str, Detect], data: Path, folder: Path) -> None:
+    detects = {f"pedestrian, {each}": low_detect("pedestrian", each) for each in PRESETS[::-1]}
+    for name in SETS:
+        curves = {label: curve(each, data, name) for label, each in (detects | others).items()}
+        figure = draw_curves(curves)
         figure.suptitle(name)
-        save_figure(figure, folder / f"curves-{short}.png")
+        save_figure(figure, folder / f"curves-{name.lower()}.png")
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--seeds", type=int, default=1)
+    arguments.add_argument("--models", nargs="+", default=["pedestrian"])
+    arguments.add_argument("--peers", action="store_true")
     arguments.add_argument("--plots", type=Path, help="a folder for the curves")
     options = arguments.parse_args()
-    data = options.data
-    models = [load_model(), *(train(**inria(data), seed=s) for s in range(1, options.seeds))]
-    table(["Log-average miss rate, %", *SETS], miss_rate_rows(models, data))
-    table(["Penn-Fudan, balanced", "Miss rate, %"], worse_image_rows(models, data))
-    head = ["Seed", "Default threshold", *(f"{name}: precision, recall" for name in SETS)]
-    table(head, threshold_rows(models, data))
+    data, models = options.data, list(map(load_model, options.models))
+    models += [train(**recipe(data), seed=seed) for seed in range(1, options.seeds)]
+    others = {
+        "dalal-triggs": low_detect("dalal-triggs"),
+        "OpenCV at its best": peers.opencv_at_its_best,
+    }
+    others = others if options.peers else {}
+    table(["Miss rate, %", *SETS, "Mean", "Average precision"], rows(models, others, data))
+    head = ["Default threshold", *(f"{name}: precision, recall" for name in SETS)]
+    table(head, [threshold_row(models[0], data)])
+    edges = ([name, found_at_edge(models[0], data, *cut)] for name, cut in EDGES.items())
+    table(["Penn-Fudan's people with", "Found, %"], edges)
     if options.plots:
-        plot(data, options.plots)
+        plot(others, data, options.plots)
 
 
 if __name__ == "__main__":

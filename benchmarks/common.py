@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from detector.labels.reading import read_labels
 from detector.media.images import read_image
 from detector.runtime.workers import Threads, thread_count
 
-SETS = {"Penn-Fudan": "pennfudan", "TUD-Stadtmitte": "tud-stadtmitte"}
+SETS = {"Penn-Fudan": "pennfudan", "TUD-Stadtmitte": "tud-stadtmitte", "ETH": "truth/eth.json"}
 PRESETS = ("fast", "balanced", "accurate")
 PEDHOG = [sys.executable, "-c", "from detector.cli.main import run; run()"]
 _MEASURE = """
@@ -40,15 +41,22 @@ def parser(doc: str | None) -> argparse.ArgumentParser:
     return made
 
 
-def inria(data: Path) -> dict[str, Any]:
-    """The options that the bundled models were trained with."""
-    folders = {"pos": data / "inria/pos", "neg": data / "inria/neg"}
-    return folders | {"object_fill": 0.6, "object_aspect": 0.41, "mirror": False, "label": "person"}
+def recipe(data: Path) -> dict[str, Any]:
+    """The options that `pedestrian` was trained with."""
+    crops = {"pos": data / "inria/pos", "object_fill": 0.6, "object_aspect": 0.41}
+    photos = {
+        "data": data / "coco-people/labels.json",
+        "set_aside": 0.55,
+        "neg": data / "inria/neg",
+    }
+    return crops | photos | {"label": "person", "threshold": 0.2, "memory": "2G"}
 
 
 @cache
 def validation_set(data: Path, name: str) -> tuple[list[LabelledImage], list[np.ndarray]]:
-    labels = read_labels(data / SETS[name], None, None, "evaluate").images
+    labels = read_labels(data / SETS[name], None, None, "evaluate", need_pixels=False).images
+    if name == "ETH":  # its labels lie apart from its frames
+        labels = [replace(each, path=data / "eth" / each.path.name) for each in labels]
     return labels, [read_image(image.path) for image in labels]
 
 

@@ -75,7 +75,7 @@ def chart(times: dict[str, float], data: Path, path: Path) -> None:
     axes = figure.subplots()
     speeds = [1000 / times[name] for name in rates]
     for index, (name, marker, colour) in enumerate(
-        zip(SETS, "os", ("#0072B2", "#D55E00"), strict=True)
+        zip(SETS, "os^", ("#0072B2", "#D55E00", "#009E73"), strict=True)
     ):
         values = [each[index] for each in rates.values()]
         axes.plot(speeds, values, marker, color=colour, markersize=8, label=name)
@@ -84,7 +84,7 @@ def chart(times: dict[str, float], data: Path, path: Path) -> None:
         axes.vlines(speed, *values, color="0.7", zorder=1)
         axes.text(speed, max(values) + 1.5, label.replace(", ", "\n"), ha="center")
     ticks = [5, 10, 20, 50, 100, 200, 500]
-    axes.set(xscale="log", ylim=(0, 55), ylabel="Log-average miss rate, % (lower is better)")
+    axes.set(xscale="log", ylim=(0, 75), ylabel="Log-average miss rate, % (lower is better)")
     axes.set_xticks(ticks, map(str, ticks))
     axes.set(xlim=(min(speeds) / 1.6, max(speeds) * 1.5))
     axes.set_xlabel("Frames a second: 640×480, one thread")

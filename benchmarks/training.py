@@ -12,12 +12,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from common import PEDHOG, measured, parser, table
+from common import PEDHOG, measured, parser, recipe, table
 
 from detector import evaluate
 from detector.files.folders import find_images
 
-CROPS = ["--object-fill", "0.6", "--object-aspect", "0.41", "--no-mirror"]
+CROPS = ["--object-fill", "0.6", "--object-aspect", "0.41"]
 
 
 def cost(model: Path, *options: Any) -> list[object]:
@@ -26,7 +26,8 @@ def cost(model: Path, *options: Any) -> list[object]:
 
 def inria_rows(data: Path, scratch: Path, tenfold: bool) -> Iterator[list[object]]:
     model, crops = scratch / "inria.npz", ["--pos", data / "inria/pos", *CROPS]
-    yield ["INRIA", *cost(model, *crops, "--neg", data / "inria/neg"), ""]
+    flags = [f"--{name.replace('_', '-')}={value}" for name, value in recipe(data).items()]
+    yield ["INRIA and COCO, as for `pedestrian`", *cost(model, *flags), ""]
     if tenfold:
         for copy in range(10):
             shutil.copytree(data / "inria/neg", scratch / "neg" / str(copy))
@@ -75,9 +76,7 @@ def main() -> None:
     arguments.add_argument("--faces", type=Path)
     arguments.add_argument("--tenfold", action="store_true", help="also ten times the negatives")
     with tempfile.TemporaryDirectory() as scratch:
-        table(
-            ["Dataset", "Seconds", "Peak MB", "Result"], rows(arguments.parse_args(), Path(scratch))
-        )
+        table(["Data", "Seconds", "Peak MB", "Result"], rows(arguments.parse_args(), Path(scratch)))
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from detector.model.file import load_model
     from detector.tracking.run import track
     from detector.tracking.tracker import Tracker
+    from detector.training.adapting import adapt
     from detector.training.run import train
 
 __all__ = [
@@ -32,6 +33,7 @@ __all__ = [
     "Model",
     "PedhogError",
     "Tracker",
+    "adapt",
     "evaluate",
     "explain",
     "hog",
@@ -50,6 +52,7 @@ _HOMES = {
     "Model": "model",
     "PedhogError": "errors",
     "Tracker": "tracking.tracker",
+    "adapt": "training.adapting",
     "evaluate": "evaluation.run",
     "explain": "explanation.figure",
     "hog": "interop.hog",

@@ -47,3 +47,7 @@ CELL, CELLS = 8, range(2, 33)
 """The side of a cell in pixels, for descriptors and weights that users bring."""
 MAX_WINDOW_SIDE = 512
 """A model's window, in pixels."""
+
+
+def is_people(label: str) -> bool:
+    return label.lower() in ("person", "people", "pedestrian")

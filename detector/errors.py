@@ -20,6 +20,7 @@ _RANGES: dict[str, _Range] = {
     "reconnect": (Real, lambda value: value >= 0, "0 or more seconds, or forever"),
     "rounds": _COUNT,
     "seed": _COUNT,
+    "set_aside": (Real, lambda value: 0 <= value <= 0.9, "a share from 0 to 0.9"),
     "threshold": (Real, math.isfinite, "a finite number"),
 }
 

@@ -76,6 +76,8 @@ ADDED_MEMBERS = set()
 ADDED_SIGNATURES["Detections"] = SIGNATURES["Detections"] + ", ids=None"
 # Models and training
 ADDED_SIGNATURES["Model.save"] = "path"
+ADDED_SIGNATURES["train"] = SIGNATURES["train"] + ", set_aside=None, init=None"
+ADDED_OPTIONS["train"] = "--set-aside --init"
 
 # Streams and the pipeline
 ADDED_MEMBERS |= {"stream"}
@@ -127,6 +129,12 @@ for name in "LinearSVM.fit", "dual_qp", "primal_qp":
     ADDED_SIGNATURES[name] = SIGNATURES[name] + ", prior=None"
 
 # Adapting
+ADDED_NAMES[detector].add("adapt")
+ADDED_SIGNATURES["adapt"] = (
+    "source, *, model='pedestrian', out=None, start=0.0, end=None, fps=None, threads=None, "
+    "report=None, progress=None, log=None"
+)
+ADDED_OPTIONS["adapt"] = "inputs --out --model --start --end --fps --threads --report"
 
 for package, names in ADDED_NAMES.items():
     NAMES[package] = " ".join(sorted({*NAMES[package].split(), *names}))

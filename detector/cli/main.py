@@ -19,6 +19,7 @@ COMMANDS = (
     "count",
     "prelabel",
     "train",
+    "adapt",
     "evaluate",
     "weights",
     "explain",

@@ -21,11 +21,21 @@ def train(
         float | None,
         Option(metavar="A", help="The object's width over its height. Default: the crops' own."),
     ] = None,
-    data: options.Data = None,
+    data: Annotated[
+        list[Path] | None,
+        Option(metavar="PATH", help="Labelled images. Repeat it for several sets."),
+    ] = None,
+    set_aside: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="Ignore this share of the labels: those that fit worst."),
+    ] = None,
     label: Annotated[
         str | None, Option(metavar="NAME", help="The class to use, of several; for crops, a name.")
     ] = None,
     split: options.Split = None,
+    init: Annotated[
+        str | None, Option(metavar="MODEL", help="Fine-tune this model, such as pedestrian.")
+    ] = None,
     window: Annotated[
         str | None, Option(metavar="WxH", help="The window in pixels. Default: from the objects.")
     ] = None,
@@ -54,7 +64,7 @@ def train(
         Path | None, Option(metavar="FILE.html", help="Write a page on how training went.")
     ] = None,
 ) -> None:
-    """Train a model on labelled images, or on crops and negative images."""
+    """Train a model on labelled images, on crops and negative images, or on both."""
     from detector.training import run
 
     before = _stamp(out)
@@ -82,6 +92,8 @@ def train(
                 report=report,
                 progress=progress,
                 log=say,
+                init=init,
+                set_aside=set_aside,
             )
     except KeyboardInterrupt:
         state = "was not written" if _stamp(out) == before else "holds the last finished round"

@@ -13,7 +13,6 @@ _SHADES = LinearSegmentedColormap.from_list(
     "evidence", ["#003A66", AGAINST, "white", FOR, "#7A2A00"]
 )
 _PANEL_WIDTH = 1.15  # inches
-_COLUMNS = 7  # maps to a row, at least
 
 
 def card_height(evidence: Evidence) -> float:
@@ -36,10 +35,8 @@ def draw_card(card: SubFigure, title: str, evidence: Evidence) -> None:
 def draw_label_maps(band: SubFigure, evidence: Evidence) -> None:
     """One map for each kind of channel, all on one scale."""
     maps = evidence.by_label()
-    if len(maps) == 1:
-        return
     panels.heading(band, "By kind of channel", 12)
-    grid = band.add_gridspec(1, max(len(maps), _COLUMNS))
+    grid = band.add_gridspec(1, len(maps))
     top = max(np.abs(parts).max() for parts in maps.values())
     for column, (label, parts) in enumerate(maps.items()):
         _draw_cells(band.add_subplot(grid[column]), evidence, label, parts, top)

@@ -47,7 +47,9 @@ def explain(
 def draw_explanation(explanation: Explanation) -> Figure:
     windows = list(explanation.windows.items())
     height = max((card_height(evidence) for _, evidence in windows), default=0)
-    rows = math.ceil(len(windows) / _CARDS) if explanation.target is None else len(windows)
+    # Too few cards to fill a row each get one, with a map for every kind of channel.
+    in_detail = explanation.target is not None or len(windows) < _CARDS
+    rows = len(windows) if in_detail else math.ceil(len(windows) / _CARDS)
     heights = [
         0.15 + 0.3 * len(explanation.summary),
         photo_height(explanation),
@@ -57,12 +59,15 @@ def draw_explanation(explanation: Explanation) -> Figure:
     figure, (top, photo, *bands, bottom) = panels.stacked(heights)
     panels.heading(top, "\n".join(explanation.summary), 14)
     draw_photo_and_heat(photo, explanation)
-    if explanation.target is None:
+    if not in_detail:
         cards = [card for band in bands for card in _split(band, [1] * _CARDS)]
         for card, (title, evidence) in zip(cards, windows, strict=False):
             draw_card(card, title, evidence)
     else:
         for band, (title, evidence) in zip(bands, windows, strict=True):
+            if len(evidence.by_label()) == 1:  # nothing to take apart
+                draw_card(_split(band, [1, 2, 1])[1], title, evidence)
+                continue
             card, maps = _split(band, [1, _CARDS - 1])
             draw_card(card, title, evidence)
             draw_label_maps(maps, evidence)

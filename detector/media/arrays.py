@@ -10,7 +10,10 @@ def as_pixels(image: object) -> np.ndarray:
     """A uint8 view of shape (height, width, 1 or 3). Alpha is dropped; other types are refused."""
     if isinstance(image, Image.Image) and image.mode not in ("L", "LA", "RGB", "RGBA"):
         raise OptionError(f"the image's mode is {image.mode}: call its convert('RGB') first")
-    array = np.asarray(image)
+    try:
+        array = np.asarray(image)
+    except ValueError:
+        raise OptionError("the image must be a uint8 array, not rows of unequal length") from None
     if array.dtype != np.uint8:
         fix = (
             "check that it was read"

@@ -11,17 +11,19 @@ from pathlib import Path
 import av
 import numpy as np
 
-from detector.errors import OptionError, PedhogError
+from detector.errors import OptionError, PedhogError, cause
 from detector.media.decoding import VideoError, open_container, video_stream
 from detector.media.footage import read_footage, stated_length
-from detector.media.frames import Selection
+from detector.media.frames import Frames, Selection
 from detector.media.images import read_image
 from detector.media.inputs import Kind, Source, unfolded
 from detector.media.live import LiveSources
+from detector.media.video import read_container
 from detector.media.video_pictures import VideoPictures
 
 PICTURES = 24
 LIVE_SECONDS = 5
+WHOLE_SECONDS, STRETCH_SECONDS, _MOST_STRETCHES = 90, 15, 60
 _SEEK_FROM_SECONDS = 60
 """A shorter video is simply decoded."""
 
@@ -71,6 +73,33 @@ def _by_seeking(path: str, times: list[float]) -> Iterator[np.ndarray]:
             if frame is not None and frame.pts not in seen:
                 seen.add(frame.pts)
                 yield picture_of(frame).rgb
+
+
+def stretches(source: Source, selection: Selection) -> list[Frames]:
+    """Short footage whole, and long footage in parts, of which any first few cover it evenly."""
+    length = stated_length(source)
+    span = min(length or 0, selection.end) - selection.start
+    if span <= WHOLE_SECONDS:
+        return [read_footage(source, selection)]
+    count = min(int(span // STRETCH_SECONDS), _MOST_STRETCHES)
+    # Multiples of the golden ratio fall into the widest gap that the earlier ones have left.
+    order = np.argsort(np.argsort((0.5 + np.arange(count) * 0.618034) % 1))
+    starts = (selection.start + span / count * place for place in order.tolist())
+    return [_stretch(source, Selection(start, start + STRETCH_SECONDS)) for start in starts]
+
+
+def _stretch(source: Source, selection: Selection) -> Frames:
+    """A video is sought, not decoded up to there, so the frames' numbers count from the seek."""
+    if source.kind is Kind.SEQUENCE:
+        yield from read_footage(source, selection)
+        return
+    try:
+        with open_container(str(Path(source.address).absolute())) as container:
+            container.seek((container.start_time or 0) + round(selection.start * av.time_base))
+            for moment, picture in read_container(container, Selection(end=STRETCH_SECONDS)):
+                yield replace(moment, time=selection.start + moment.time), picture
+    except (av.FFmpegError, OSError, VideoError) as error:
+        raise PedhogError(f"{source.name}: cannot read the video: {cause(error)}") from error
 
 
 def _of_live(addresses: list[str]) -> Iterator[np.ndarray]:

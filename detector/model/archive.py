@@ -17,7 +17,10 @@ from detector.model.opencv_storage import OPENCV_ENDINGS
 from detector.model.stage import Stage
 from detector.model.window import Window
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_MAX_STAGES = 8
+_SINCE_VERSION_2 = {name: getattr(Window, name) for name in ("overhang", "max_gain", "gamma")}
+"""With these values, version 1 holds a window, and older releases can open the file."""
 _UPGRADE = "upgrade pedhog to open it"
 
 
@@ -39,13 +42,15 @@ def write_archive(
     mean_window: np.ndarray | None,
     training: dict[str, Any],
 ) -> None:
+    described = [_describe(stage) for stage in stages]
+    is_new = len(stages) > 2 or any(entry.keys() & _SINCE_VERSION_2 for entry in described)
     metadata = {
         "format": "pedhog",
-        "version": FORMAT_VERSION,
+        "version": FORMAT_VERSION if is_new else 1,
         "label": label,
         "threshold": float(threshold),
         "object_height": float(object_height),
-        "stages": [_describe(stage) for stage in stages],
+        "stages": described,
         "training": training,
     }
     arrays = {
@@ -57,6 +62,8 @@ def write_archive(
         arrays[f"weights_{index}"] = stage.weights
         arrays[f"box_weights_{index}"] = stage.box_weights
         arrays[f"box_bias_{index}"] = stage.box_bias
+        arrays[f"mean_features_{index}"] = stage.mean_features
+        arrays[f"unadapted_{index}"] = stage.unadapted
     present: dict[str, Any] = {name: array for name, array in arrays.items() if array is not None}
     with atomic_path(Path(path)) as scratch, scratch.open("wb") as file:
         np.savez_compressed(file, **present)
@@ -72,6 +79,10 @@ def _describe(stage: Stage) -> dict[str, Any]:
         "object_width": window.object_width,
         "object_height": window.object_height,
         "bias": float(stage.bias),
+    } | {
+        name: getattr(window, name)
+        for name, usual in _SINCE_VERSION_2.items()
+        if getattr(window, name) != usual
     }
 
 
@@ -106,8 +117,8 @@ def _assemble(arrays: dict[str, np.ndarray]) -> dict[str, Any]:
         raise ValueError("it was not written by pedhog")
     if _number(metadata, "version", int, 1) > FORMAT_VERSION:
         raise PedhogError(f"its format version is {metadata['version']}: {_UPGRADE}")
-    if len(metadata["stages"]) not in (1, 2):
-        raise ValueError("it must have one or two stages")
+    if len(metadata["stages"]) not in range(1, _MAX_STAGES + 1):
+        raise ValueError(f"it must have from 1 to {_MAX_STAGES} stages")
     if not (isinstance(metadata["label"], str) and isinstance(metadata["training"], dict)):
         raise ValueError("its label must be text and its training record an object")
     stages = tuple(_stage(entry, index, arrays) for index, entry in enumerate(metadata["stages"]))
@@ -135,20 +146,31 @@ def _stage(entry: dict[str, Any], index: int, arrays: dict[str, np.ndarray]) -> 
     most = extractor.cells(MAX_WINDOW_SIDE + 2)
     rows, columns = (_number(entry, key, int, 1, most) for key in ("rows", "columns"))
     width, height = extractor.pixels(columns), extractor.pixels(rows)
+    entry = _SINCE_VERSION_2 | entry
+    edges = ("side overhang", "top overhang", "bottom overhang")
+    shares = dict(zip(edges, entry["overhang"], strict=True))
+    side, top, bottom = (_number(shares, edge, float, 0, 0.5) for edge in edges)
     window = Window(
         extractor,
         rows,
         columns,
         _number(entry, "object_width", float, 1, 4 * width),
         _number(entry, "object_height", float, 1, 4 * height),
+        (side, top, bottom),
+        _number(entry, "max_gain", float, 1, 16),
+        _number(entry, "gamma", float, 0.1, 10),
     )
     weights = _array(arrays, f"weights_{index}", window.shape, np.float32)
     bias = _number(entry, "bias", float)
-    if f"box_weights_{index}" not in arrays:
-        return Stage(window, weights, bias)
-    box_weights = _array(arrays, f"box_weights_{index}", (3, *window.shape), np.float32)
+    box_weights = _optional(arrays, f"box_weights_{index}", (3, *window.shape), np.float32)
     return Stage(
-        window, weights, bias, box_weights, _array(arrays, f"box_bias_{index}", (3,), float)
+        window,
+        weights,
+        bias,
+        box_weights,
+        None if box_weights is None else _array(arrays, f"box_bias_{index}", (3,), float),
+        _optional(arrays, f"mean_features_{index}", window.shape, np.float32),
+        _optional(arrays, f"unadapted_{index}", (window.length + 1,), np.float32),
     )
 
 

@@ -19,6 +19,10 @@ class Stage:
     box_weights: np.ndarray | None = None
     """(3, rows, columns, channels): shift in x and y over the height, and log of the scale."""
     box_bias: np.ndarray | None = None
+    mean_features: np.ndarray | None = None
+    """(rows, columns, channels): the positives' mean, whose score fine-tuning keeps up."""
+    unadapted: np.ndarray | None = None
+    """The flat weights and then the bias from before `adapt`, which always starts from them."""
 
     @cached_property
     def heads(self) -> tuple[np.ndarray, np.ndarray]:

@@ -16,6 +16,12 @@ class Window:
     object_width: float
     object_height: float
     """The object is centred. Its size is in the window's pixels."""
+    overhang: tuple[float, float, float] = (0.25, 0.08, 0.08)
+    """The share of the object that may lie outside the image: at a side, the top and the bottom."""
+    max_gain: float = 1.0
+    """The most that a dim image is brightened before it is read."""
+    gamma: float = 1.0
+    """The power to which its levels, from 0 to 1, are then raised. Below 1 it opens up shadows."""
 
     @property
     def width(self) -> int:

@@ -1,10 +1,12 @@
 """What the figures share: colours, bands, headings and colour bars."""
 
+import math
 from io import BytesIO
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
@@ -73,6 +75,21 @@ def show(
     return image
 
 
+class _FewTicks(MaxNLocator):
+    def __init__(self, most: int) -> None:
+        super().__init__(most, steps=[1, 2, 5, 10], min_n_ticks=1)
+
+    def __call__(self) -> Any:
+        assert isinstance(self.axis, Axis)
+        low, high = self.axis.get_view_interval()
+        ticks = [tick for tick in self.tick_values(low, high) if low <= tick <= high]
+        # Matplotlib counts room for labels that are three times as wide as their font is tall.
+        longest = max((len(f"{tick:g}") for tick in ticks), default=1)
+        room = self.axis.get_tick_space() * 3 / (0.65 * longest + 0.6)
+        apart = (ticks[1] - ticks[0]) / (high - low) * room if len(ticks) > 1 else 1
+        return ticks[:: math.ceil(1 / max(apart, 0.01))]
+
+
 def colour_bar(
     axes: Axes,
     image: ScalarMappable,
@@ -85,6 +102,7 @@ def colour_bar(
     thickness = share / axes.get_data_ratio()
     place = axes.inset_axes((0.04, -1.7 * thickness, 0.92, thickness))
     bar = axes.figure.colorbar(image, place, orientation="horizontal", format="%g")
-    bar.locator = MaxNLocator(ticks, steps=[1, 2, 5, 10])
+    # As many ticks as the bar has room for. Its width is known only when it is drawn.
+    bar.locator = _FewTicks(ticks)
     bar.ax.tick_params(labelsize=size, length=2, pad=1)
     bar.set_label(label, fontsize=size + 1, labelpad=1)

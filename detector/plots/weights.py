@@ -1,6 +1,6 @@
 """What the SVM learned: Figure 6 of Dalal and Triggs (2005), and a map for every other channel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -49,9 +49,26 @@ class TestWindow:
 
 def draw_weights(model: Model, test: TestWindow | None = None) -> Figure:
     paper, notes = _paper_row(model, test or _mean_positive(model))
-    rows = [paper, *_channel_rows(model)]
     inches = min(panels.WIDTH / _LARGE, 5 * paper.window.width / paper.window.height)
-    width = max(inches * paper.columns, 9)
+    return _draw_rows([paper, *_channel_rows(model)], notes, max(inches * paper.columns, 9))
+
+
+def draw_changes(before: Model, after: Model) -> Figure:
+    """For two models of the same stages: each stage's weights before, and what was added."""
+    rows = []
+    for index in reversed(range(len(after.stages))):
+        old, new = before.stages[index], after.stages[index]
+        change = replace(new, weights=new.weights - old.weights)
+        share = np.linalg.norm(change.weights) / (np.linalg.norm(old.weights) or 1)
+        rows.append(_stage_row(f"Before: the {_geometry(after, index)}", old))
+        rows.append(_stage_row(f"What was added to them: {share:.0%} of their length", change))
+    notes = [
+        "Orange weights speak for the object, blue ones against it. Each map has its own scale."
+    ]
+    return _draw_rows(rows, notes, panels.WIDTH)
+
+
+def _draw_rows(rows: list[_Row], notes: list[str], width: float) -> Figure:
     heights = [_height(row, width) for row in rows]
     figure, bands = panels.stacked([*heights, 0.1 + 0.22 * len(notes)], width)
     for row, band in zip(rows, bands, strict=False):
@@ -107,12 +124,15 @@ def _channel_rows(model: Model) -> list[_Row]:
         heading = "Its other channels: the largest positive and negative weight in each cell"
         rows.append(_Row(heading, last.window, others, max(len(others), _SMALL - 2)))
     for index, stage in reversed(list(enumerate(model.stages[:-1]))):
-        shown = _label_maps(stage)
-        if has_edges(stage.window.extractor):
-            shown = _signed_glyphs(stage.window, stage.weights, ["glyphs\n{}"] * 2) + shown
-        heading = f"Where to look is chosen by the {_geometry(model, index)}"
-        rows.append(_Row(heading, stage.window, shown, max(len(shown), _SMALL - 2)))
+        rows.append(_stage_row(f"Where to look is chosen by the {_geometry(model, index)}", stage))
     return rows
+
+
+def _stage_row(heading: str, stage: Stage) -> _Row:
+    shown = _label_maps(stage)
+    if has_edges(stage.window.extractor):
+        shown = _signed_glyphs(stage.window, stage.weights, ["glyphs\n{}"] * 2) + shown
+    return _Row(heading, stage.window, shown, max(len(shown), _SMALL - 2))
 
 
 def _geometry(model: Model, index: int) -> str:

@@ -1,5 +1,7 @@
 """How kernels are compiled and cached, and how the user hears of it."""
 
+import signal
+import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -22,14 +24,14 @@ def kernel(function: Callable[..., Any], *, nogil: bool = True) -> Any:
     """Compile `function` on first use, free of the GIL and cached on disk where possible."""
     import numba
 
+    from svmcore.jit import enable_cache
+
     _listen_for_compiling()
     # No reassociation: a sum then gives the same bits wherever in an array it is computed.
-    options: dict[str, Any] = {"nogil": nogil, "error_model": "numpy"}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder is writable
+    dispatcher = numba.njit(nogil=nogil, error_model="numpy")(function)
+    if not enable_cache(dispatcher):
         _uncached.append(function.__name__)
-        return numba.njit(**options)(function)
+    return dispatcher
 
 
 def brief_kernel(function: Callable[..., Any]) -> Any:
@@ -49,4 +51,43 @@ def _listen_for_compiling() -> None:
         def on_end(self, _: object) -> None:
             pass
 
+    class Shield(event.Listener, _HeldSignals):
+        def on_start(self, _: object) -> None:
+            self.hold()
+
+        def on_end(self, _: object) -> None:
+            self.release()
+
     event.register("numba:compile", Announcer())
+    event.register("numba:compiler_lock", Shield())
+
+
+class _HeldSignals:
+    """Puts Ctrl-C off until Numba is done. Inside LLVM's callbacks it would be lost, or crash."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._handlers: dict[int, Any] = {}
+        self._received: list[int] = []
+
+    def hold(self) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return  # Python runs its handlers in the main thread alone
+        if not self._depth:
+            self._handlers = {
+                number: signal.signal(number, lambda number, _: self._received.append(number))
+                for number in (signal.SIGINT, signal.SIGTERM)
+                if callable(signal.getsignal(number))
+            }
+        self._depth += 1
+
+    def release(self) -> None:
+        if threading.current_thread() is not threading.main_thread():
+            return
+        self._depth -= 1
+        if not self._depth:
+            for number, handler in self._handlers.items():
+                signal.signal(number, handler)
+            received, self._received = self._received, []
+            for number in received:
+                signal.raise_signal(number)

@@ -89,7 +89,7 @@ class Cascade:
 
     def pyramid(self, pixels: np.ndarray, *, bgr: bool = False) -> Pyramid:
         """An image as these stages read it."""
-        return Pyramid(pixels, bgr=bgr, threads=self.threads)
+        return Pyramid(pixels, self.stages[0].window, bgr=bgr, threads=self.threads)
 
     def detect(
         self, pyramid: Pyramid, threshold: float, regions: Sequence[Region] | None = None

@@ -41,7 +41,7 @@ _ONE_STAGE = {
 _corrected = partial(Preset, max_cover=0.8, vote_iou=0.65)
 _TWO_STAGES = {
     PresetName.fast: _corrected(2 ** (1 / 3), gate=-1.1, spacing=0.5),
-    PresetName.balanced: _corrected(2 ** (1 / 4), gate=-1.4, spacing=0.6, retry=-0.7),
+    PresetName.balanced: _corrected(2 ** (1 / 4), gate=-1.3, spacing=0.6, retry=-0.5),
     PresetName.accurate: _corrected(2 ** (1 / 8), _HALF_CELLS, gate=-1.6, spacing=0.8, retry=-1.0),
 }
 

@@ -9,6 +9,7 @@ from detector.runtime.compiling import kernel
 from detector.runtime.scratch import scratch
 from detector.runtime.simd import convert, every, load, store
 from detector.runtime.workers import Threads
+from detector.scanning.tones import apply_tones, tone_curve
 
 _LANES = 32  # output pixels per step
 _SLACK = 128  # spare bytes after a buffer, so that its last vector needs no special case
@@ -19,8 +20,19 @@ _ALONE = Threads(1)
 class Pyramid:
     """Holds the image and its repeated halvings. Any other scale is interpolated on demand."""
 
-    def __init__(self, image: np.ndarray, *, bgr: bool = False, threads: Threads = _ALONE) -> None:
-        """`image` is uint8, (height, width, 3) or (height, width, 1)."""
+    def __init__(
+        self,
+        image: np.ndarray,
+        reader: Window | None = None,
+        *,
+        bgr: bool = False,
+        threads: Threads = _ALONE,
+    ) -> None:
+        """`image` is uint8, (height, width, 3) or (height, width, 1).
+
+        Its tones are set as `reader` wants them, or else left alone.
+        """
+        self._tones = None if reader is None else tone_curve(image, reader)
         self.height, self.width = image.shape[:2]
         self._red, self._blue = (2, 0) if bgr else (0, 2)
         octaves, end = [], 0
@@ -38,6 +50,8 @@ class Pyramid:
     def _fill_band(self, image: np.ndarray, rows: int, top: int) -> None:
         whole = self._bytes[: 3 * self.height * self.width].reshape(self.height, self.width, 3)
         whole[top : top + rows] = image[top : top + rows]
+        if self._tones is not None:
+            apply_tones(whole[top : top + rows].reshape(-1), self._tones)
         _halve_repeatedly(self._bytes, self._octaves[: _BAND_OCTAVES + 1], top, top + rows)
 
     def cut(self, regions: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -77,7 +91,11 @@ def cut_features(
 def region_features(
     window: Window, pyramid: Pyramid, regions: np.ndarray, context: int
 ) -> np.ndarray:
-    grids = window.extractor(pyramid.cut(regions, *window.pixels(context)))
+    return plane_features(window, pyramid.cut(regions, *window.pixels(context)), context)
+
+
+def plane_features(window: Window, planes: np.ndarray, context: int) -> np.ndarray:
+    grids = window.extractor(planes)
     return grids[:, context : context + window.rows, context : context + window.columns]
 
 

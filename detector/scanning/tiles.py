@@ -12,8 +12,6 @@ from detector.features.extractor import BORDER
 from detector.model.window import Window
 from detector.scanning.presets import Preset
 
-OVERHANG = (0.25, 0.08)
-"""The share of an object's width and height that may lie outside the image."""
 _TILE = 192  # windows along a tile's side
 
 
@@ -163,8 +161,10 @@ def level_heights(lowest: float, highest: float, step: float) -> list[float]:
 
 
 def tallest_object(window: Window, width: int, height: int) -> float:
-    aspect = window.object_aspect
-    return min(width / (1 - 2 * OVERHANG[0]) / aspect, height / (1 - 2 * OVERHANG[1]))
+    side, top, bottom = window.overhang
+    # Only so much may be outside in all: an object larger than that is a guess.
+    across, down = min(2 * side, 0.5), min(top + bottom, 0.3)
+    return min(width / (1 - across) / window.object_aspect, height / (1 - down))
 
 
 def plan_level(
@@ -176,10 +176,12 @@ def plan_level(
 ) -> Level:
     """Every window for objects of one height, moved by `shift` cells."""
     scale = object_height / window.object_height
-    room_x = width / scale - window.object_width * (1 - 2 * OVERHANG[0])
-    room_y = height / scale - window.object_height * (1 - 2 * OVERHANG[1])
+    side, top, bottom = window.overhang
+    room_x = width / scale - window.object_width * (1 - 2 * side)
+    room_y = height / scale - window.object_height * (1 - (top + bottom))
+    lower = (bottom - top) / 2 * window.object_height / window.extractor.cell
     across = _axis(window, window.columns, width / scale, room_x, shift[0])
-    down = _axis(window, window.rows, height / scale, room_y, shift[1])
+    down = _axis(window, window.rows, height / scale, room_y, shift[1] + lower)
     return Level(object_height, scale, across, down)
 
 

@@ -1,23 +1,66 @@
-"""Positives with a wide stride, made from ones that stand: most photos of people are posed."""
+"""Variations of training windows and images, for what photos seldom show and cameras often do."""
 
 import cv2
 import numpy as np
 
 from detector.model.window import Window
 
-_WIDEST = 1.8
+_CUT, _STRIDING, _CHILDREN = 0.35, 0.55, 0.25  # shares of the copies
+_WIDEST_STRIDE = 1.8
+_CHILD = 0.3  # how much wider a small child is for its height, and how much larger its head
+_NOISE = (3, 11)  # σ in grey levels, of a night picture once it has been brightened
 
 
-def striding(planes: np.ndarray, window: Window, rng: np.random.Generator) -> np.ndarray:
-    """Widen the object in each of (n, 3, height, width) windows more and more below its middle."""
+def varied(
+    planes: np.ndarray, window: Window, upright: bool, rng: np.random.Generator
+) -> np.ndarray:
+    """Each of (n, 3, height, width) windows, reshaped or cut by the image's edge at random."""
     grid: np.ndarray = np.indices(planes.shape[2:], np.float32)
-    y, x = grid
-    depth, middle = ((2 * y - y.max()) / window.object_height).clip(0, 1), x.max() / 2
-    widened = np.empty_like(planes)
-    for source, target in zip(planes, widened, strict=True):
-        columns = middle + (x - middle) / (1 + depth * rng.uniform(0, _WIDEST - 1))
+    middle_y, middle_x = grid.max(axis=(1, 2)) / 2
+    # Coordinates from -0.5 to 0.5 over the object.
+    across, down = (
+        (grid[1] - middle_x) / window.object_width,
+        (grid[0] - middle_y) / window.object_height,
+    )
+    result = np.empty_like(planes)
+    for source, target in zip(planes, result, strict=True):
+        x, y = across, down
+        if rng.random() < _CUT:
+            x, y = _cut_by_edge(x, y, window, rng)
+        if upright and rng.random() < _STRIDING:
+            x = x / (1 + (2 * y).clip(0, 1) * rng.uniform(0, _WIDEST_STRIDE - 1))
+        if upright and rng.random() < _CHILDREN:
+            amount = rng.uniform(0.3, 1) * _CHILD
+            x, y = x / (1 + amount), y - amount * (0.25 - y * y).clip(0)
+        columns = (middle_x + x * window.object_width).astype(np.float32)
+        rows = (middle_y + y * window.object_height).astype(np.float32)
         for colour in range(3):
             target[colour] = cv2.remap(
-                source[colour], columns.astype(np.float32), y, cv2.INTER_LINEAR
+                source[colour], columns, rows, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
             )
-    return widened
+    return result
+
+
+def _cut_by_edge(
+    x: np.ndarray, y: np.ndarray, window: Window, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Beyond an image's edge a scan sees the last pixels again and again."""
+    side, top, bottom = rng.uniform(-0.1, 1) * np.array(window.overhang)
+    match rng.choice(["left", "right", "top", "bottom"], p=[0.2, 0.2, 0.15, 0.45]):
+        case "left":
+            return x.clip(side - 0.5), y
+        case "right":
+            return x.clip(None, 0.5 - side), y
+        case "top":
+            return x, y.clip(top - 0.5)
+        case _:
+            return x, y.clip(None, 0.5 - bottom)
+
+
+def without_colour(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The image as a camera shows it by night: grey, and half of the time noisy."""
+    grey = cv2.cvtColor(np.ascontiguousarray(pixels), cv2.COLOR_RGB2GRAY)
+    if rng.random() < 0.5:
+        noise = rng.standard_normal(grey.shape, np.float32) * rng.uniform(*_NOISE)
+        grey = (grey + noise).round().clip(0, 255).astype(np.uint8)
+    return grey[..., None]

@@ -25,6 +25,16 @@ class TrainingImage:
     """Around a crop's object there may be others, without labels."""
     is_background: bool = False
     """It is known to hold no object at any size."""
+    has_mirror: bool = False
+    """Its mirror image is among the data."""
+
+    @property
+    def is_labelled_photo(self) -> bool:
+        return not (self.is_crop or self.is_background)
+
+    def sides(self, mirror: bool) -> int:
+        """2 if training is to add its mirror image, and else 1."""
+        return 2 if mirror and not self.has_mirror else 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,21 +48,34 @@ class Dataset:
     skipped: list[str]
     """A message for each image or box that was left out."""
     unreadable: int
+    set_aside: int = 0
+    """How many labels have become ignored regions, because no template fits them."""
 
     @property
-    def of_crops(self) -> bool:
-        return self.images[0].is_crop
+    def has_crops(self) -> bool:
+        return any(image.is_crop for image in self.images)
+
+    @property
+    def has_labelled_photos(self) -> bool:
+        return any(image.is_labelled_photo for image in self.images)
+
+    def examples(self, mirror: bool) -> int:
+        """The number of objects, with the mirror images that training adds."""
+        return sum(len(image.objects) * image.sides(mirror) for image in self.images)
 
     @property
     def heights(self) -> np.ndarray:
         return np.concatenate([sizes(image.objects)[:, 1] for image in self.images])
 
     def counts(self) -> dict[str, int]:
-        backgrounds = sum(image.is_background for image in self.images)
-        return {
-            "crops" if self.of_crops else "labelled_images": len(self.images) - backgrounds,
+        kinds = {
+            "crops": sum(image.is_crop for image in self.images),
+            "labelled_images": sum(image.is_labelled_photo for image in self.images),
+        }
+        return {name: count for name, count in kinds.items() if count} | {
             "objects": len(self.heights),
-            "negative_images": backgrounds,
+            **({"set_aside": self.set_aside} if self.set_aside else {}),
+            "negative_images": sum(image.is_background for image in self.images),
             "skipped": len(self.skipped),
             "unreadable_images": self.unreadable,
         }

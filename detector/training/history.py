@@ -1,6 +1,6 @@
 """What happened in a training run, for its messages, its model file and its report."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,15 @@ class Fit:
     negatives: int
     c: float
     support_vectors: int
-    gaps: tuple[tuple[int, float], ...]
-    """The passes made and the relative duality gap, at each of the solver's checks."""
+    passes: int
+    gap: float
+    """The relative duality gap."""
 
     def facts(self) -> dict[str, Any]:
-        counts = {name: value for name, value in vars(self).items() if name != "gaps"}
-        return counts | {"duality_gap": float(f"{self.gaps[-1][1]:.2g}")}
+        counts = {
+            name: value for name, value in vars(self).items() if name not in ("passes", "gap")
+        }
+        return counts | {"duality_gap": float(f"{self.gap:.2g}")}
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class Round:
         line = (
             f"{self.name}: {found} {'hard' if self.mined else 'random'} negatives, "
             f"{support} support vectors, "
-            f"duality gap {max(fit.gaps[-1][1] for fit in self.fits):.1e}"
+            f"duality gap {max(fit.gap for fit in self.fits):.1e}"
         )
         if self.held_out is None:
             return line
@@ -48,8 +51,29 @@ class Round:
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """A window that the last stage still gets wrong, or nearly so."""
+    """A box in an image, to show or to list."""
 
     path: Path
     box: np.ndarray
-    slack: float
+    score: float | None = None
+
+    def __str__(self) -> str:
+        corners = ", ".join(str(round(float(edge))) for edge in self.box)
+        return f"{self.path}: box {corners}" + (
+            "" if self.score is None else f", score {self.score:.2f}"
+        )
+
+
+@dataclass
+class History:
+    rounds: list[Round] = field(default_factory=list)
+    start: Curve | None = None
+    """How the model that was fine-tuned did on the held-out images."""
+    set_aside: list[Example] = field(default_factory=list)
+    unlabelled: list[Example] = field(default_factory=list)
+    """Sure detections of that model where there is no label."""
+    missed: list[Example] = field(default_factory=list)
+    false_positives: list[Example] = field(default_factory=list)
+    """Both on the held-out images."""
+    hardest_negatives: list[Example] = field(default_factory=list)
+    worst_positives: list[Example] = field(default_factory=list)

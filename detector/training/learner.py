@@ -2,6 +2,8 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,40 +12,79 @@ from detector.model import Stage
 from detector.training.dataset import TrainingImage
 from detector.training.history import Example, Fit
 from detector.training.plan import StagePlan
-from detector.training.pool import Pool
+from detector.training.pool import ANCHOR, Pool
 from svmcore import ConvergenceWarning, LinearSVM, cross_validate_c
 
 C_CHOICES = (0.003, 0.01, 0.03, 0.1, 0.3)
 FOLDS = 3
 _MAX_PASSES = 5000
+_STEP = 0.6  # of the way from the prior to the fit: one scene is no fair sample of the next
 
 
 class Learner:
     def __init__(self, plan: StagePlan, rows: int, seed: int) -> None:
-        self.window, self.c = plan.window, plan.c
+        self.window, self.c, self._prior = plan.window, plan.c, plan.prior
         self.pool = Pool(rows, plan.window.length)
-        self.correction: tuple[np.ndarray, np.ndarray] | None = None
+        self.correction: tuple[np.ndarray, np.ndarray] | tuple[None, None] = None, None
         self._svm = LinearSVM(max_iter=_MAX_PASSES, random_state=seed)
+        self._fitted = plan.prior
 
     @property
     def stage(self) -> Stage:
-        weights = self._svm.coef_.reshape(self.window.shape).astype(np.float32)
-        return Stage(self.window, weights, float(self._svm.intercept_[0]), *self.correction or ())
+        """As last fitted. Fine-tuning has one from the start."""
+        assert self._fitted
+        if self._prior:
+            return self._fitted
+        return replace(self._fitted, box_weights=self.correction[0], box_bias=self.correction[1])
 
     @property
     def rejects_most_positives(self) -> bool:
         return bool(np.median(self._svm.slack_[self.pool.about["y"] > 0]) > 1)
 
     def fit(self, new_negatives: int) -> Fit:
-        X, about, svm = self.pool.X, self.pool.about, self._svm
-        positives = int((about["y"] > 0).sum())
-        if positives == len(X):
+        if self.pool.about["y"].min(initial=1) > 0:
             raise PedhogError("the objects fill their images, so there are no negatives: add --neg")
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            svm.set_params(C=self.c).fit(X, about["y"], alpha=about["alpha"])  # its gap is shown
+        if self._prior and not (self.pool.about["image"] == ANCHOR).any():
+            self._add_anchor(self._prior)
+        X, about, svm = self.pool.X, self.pool.about, self._svm.set_params(C=self.c)
+        svm.fit(X, about["y"], alpha=about["alpha"], **self._tuning())
         self.pool.remember(svm.alpha_, svm.decision_function(X))
-        gaps = tuple((check.n_iter, check.gap) for check in svm.history_)
-        return Fit(new_negatives, positives, len(X) - positives, self.c, len(svm.support_), gaps)
+        self._fitted = self._as_stage(svm.coef_.reshape(self.window.shape), svm.intercept_[0])
+        positives = int(((about["y"] > 0) & (about["image"] != ANCHOR)).sum())
+        negatives, support = int((about["y"] < 0).sum()), len(svm.support_)
+        return Fit(
+            new_negatives, positives, negatives, self.c, support, svm.n_iter_, svm.duality_gap_
+        )
+
+    def _as_stage(self, weights: np.ndarray, bias: float) -> Stage:
+        if prior := self._prior:
+            weights = prior.weights + _STEP * (weights - prior.weights)
+            bias = prior.bias + _STEP * (bias - prior.bias)
+            return replace(
+                prior, weights=weights.astype(np.float32), bias=float(bias), unadapted=None
+            )
+        is_positive = self.pool.about["y"][:, None] > 0
+        mean = self.pool.X.mean(axis=0, where=is_positive).reshape(self.window.shape)
+        return Stage(self.window, weights.astype(np.float32), float(bias), mean_features=mean)
+
+    def _add_anchor(self, prior: Stage) -> None:
+        """One positive stands for all that the prior was trained on, and may not lose its score.
+
+        Without it the free bias would follow the few new windows, and every other scene would
+        pay. It is the mean positive, moved along the weights until it lies on the margin.
+        """
+        w = prior.weights.ravel()
+        mean = (
+            self.pool.X.mean(axis=0) if prior.mean_features is None else prior.mean_features.ravel()
+        )
+        self.pool.add_anchor(mean + (1 - prior.bias - (mean * w).sum()) / ((w * w).sum() or 1) * w)
+
+    def _tuning(self) -> dict[str, Any]:
+        if self._prior is None:
+            return {}
+        is_anchor = self.pool.about["image"] == ANCHOR
+        weights = np.where(is_anchor, len(is_anchor), 1.0)
+        return {"sample_weight": weights, "prior": self._prior.weights.ravel()}
 
     def choose_c(self, on_fit: Callable[[], object]) -> bool:
         """Cross-validate C, with each image's windows in one fold. Says whether it could."""
@@ -66,10 +107,12 @@ class Learner:
     def worst(self, y: int, images: list[TrainingImage], count: int) -> list[Example]:
         """The windows of one class with the largest slack, at most one from an image."""
         about, slack = self.pool.about, self._svm.slack_
-        rows = np.flatnonzero((about["y"] == y) & (slack > 0))
+        rows = np.flatnonzero((about["y"] == y) & (slack > 0) & (about["image"] != ANCHOR))
         rows = rows[np.argsort(-slack[rows], kind="stable")]
         rows = rows[np.sort(np.unique(about["group"][rows], return_index=True)[1])][:count]
         return [
-            Example(images[about["image"][row]].path, about["box"][row].copy(), slack[row])
+            Example(
+                images[about["image"][row]].path, about["box"][row].copy(), y * (1 - slack[row])
+            )
             for row in rows
         ]

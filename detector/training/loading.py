@@ -33,49 +33,52 @@ class DatasetLoader:
     _images: list[TrainingImage] = field(default_factory=list)
     _skipped: list[str] = field(default_factory=list)
     _unreadable: int = 0
+    _aspect: float | None = None
+    _room: tuple[float, float] = (np.inf, np.inf)
 
-    def of_crops(
-        self, pos: Path, neg: Path, fill: float, aspect: float | None, label: str
-    ) -> Dataset:
-        crop_paths, negative_paths = find_images(pos), find_images(neg)
-        crops = self._open(crop_paths, "Checking crops", _SMALLEST / fill)
+    def add_crops(self, folder: Path, fill: float, aspect: float | None) -> None:
+        crops = self._open(find_images(folder), "Checking crops", _SMALLEST / fill)
         width_over_height = float(np.median([crop.width / crop.height for crop in crops]))
         aspect = aspect or float(np.clip(width_over_height, 0.05, 20))
         if aspect * fill > 1.25 * width_over_height:
             raise OptionError(
-                f"{pos}: with --object-aspect {aspect:g}, the object is wider than these crops"
+                f"{folder}: with --object-aspect {aspect:g}, the object is wider than these crops"
             )
         for crop in crops:
             centre = np.array([[crop.width, crop.height]]) / 2
             box = around(centre, np.array([[aspect, 1]]) * fill * crop.height)
             self._images.append(replace(crop, objects=box, is_crop=True))
-        self._add_backgrounds(neg, negative_paths)
-        return self._data(label, aspect, (width_over_height / fill, 1 / fill))
+        self._aspect, self._room = aspect, (width_over_height / fill, 1 / fill)
 
-    def of_labels(self, labels: LabelSet, neg: Path | None) -> Dataset:
-        negative_paths = find_images(neg) if neg else []
+    def add_labels(self, labels: LabelSet) -> None:
         self._skipped += labels.skipped
         self._unreadable += labels.unreadable
-        images = {image.path.absolute(): image for image in labels.images}
-        for photo in self._open(list(images), "Checking images"):
-            self._images.append(self._with_labels(photo, images[photo.path]))
-        widths, heights = sizes(np.vstack([image.objects for image in self._images])).T
-        if not len(heights):
+        labelled = {image.path.absolute(): image for image in labels.images}
+        if again := self._among(list(labelled), self._images):
+            raise OptionError(f"{again} is in two of the data sets; give each image once")
+        photos = self._open(list(labelled), "Checking images")
+        photos = [self._with_labels(photo, labelled[photo.path]) for photo in photos]
+        if not any(len(photo.objects) for photo in photos):
             raise PedhogError(f"no box of '{labels.label}' is usable: {self._skipped[-1]}")
-        if neg:
-            self._add_backgrounds(neg, negative_paths)
-        aspect = float(np.median(widths / heights).clip(0.05, 20))
-        return self._data(labels.label, aspect, (np.inf, np.inf))
+        self._images += photos
 
-    def _data(self, label: str, aspect: float, room: tuple[float, float]) -> Dataset:
-        return Dataset(self._images, label, aspect, room, self._skipped, self._unreadable)
-
-    def _add_backgrounds(self, folder: Path, paths: list[Path]) -> None:
-        taken = {image.path.resolve() for image in self._images if len(image.objects)}
-        if shared := next((path for path in paths if path.resolve() in taken), None):
+    def add_backgrounds(self, folder: Path) -> None:
+        paths = find_images(folder)
+        if shared := self._among(paths, [image for image in self._images if len(image.objects)]):
             raise OptionError(f"{folder}: the negatives include {shared}, which shows the object")
         for image in self._open(paths, "Checking negatives"):
             self._images.append(replace(image, is_background=True))
+
+    def dataset(self, label: str) -> Dataset:
+        """All that was added. Crops settle the object's shape; without them the labels do."""
+        widths, heights = sizes(np.vstack([image.objects for image in self._images])).T
+        aspect = self._aspect or float(np.median(widths / heights).clip(0.05, 20))
+        return Dataset(self._images, label, aspect, self._room, self._skipped, self._unreadable)
+
+    @staticmethod
+    def _among(paths: list[Path], images: list[TrainingImage]) -> Path | None:
+        taken = {image.path.resolve() for image in images}
+        return next((path for path in paths if path.resolve() in taken), None)
 
     def _open(
         self, paths: list[Path], task: str, least_height: float = _SMALLEST
@@ -100,9 +103,17 @@ class DatasetLoader:
         if not usable:
             raise PedhogError(f"{self._skipped[-1]}, and no other image there is usable")
         first = len(self._images)
-        groups = first + mirror_groups(np.array([preview.thumbnail for _, preview in usable]))
+        groups = mirror_groups(np.array([preview.thumbnail for _, preview in usable]))
+        paired = np.bincount(groups)[groups] > 1
         return [
-            TrainingImage(first + index, path, preview.width, preview.height, int(groups[index]))
+            TrainingImage(
+                first + index,
+                path,
+                preview.width,
+                preview.height,
+                first + int(groups[index]),
+                has_mirror=bool(paired[index]),
+            )
             for index, (path, preview) in enumerate(usable)
         ]
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from detector.defaults import PresetName
@@ -11,6 +12,7 @@ from detector.scanning.candidates import Candidates
 from detector.scanning.cascade import Cascade, Gate
 from detector.scanning.presets import Preset, find_preset
 from detector.scanning.sliding import TileScan
+from detector.training.augmentation import without_colour
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler
 from detector.training.plan import Plan
@@ -20,6 +22,7 @@ _MARGIN = -1.0  # a negative below it has no slack, and would not move the SVM
 _STEP = 2 ** (1 / 4)
 _PROPOSALS = 3  # judged by the next stage, for each one that may be kept
 _FROM_A_CROP = 2
+_WITHOUT_COLOUR = 0.2  # of the images in each round: about as many as among the positives
 
 
 @dataclass(frozen=True)
@@ -29,10 +32,17 @@ class Miner:
     quota: int
     seed: int
     round: int
+    mirror: bool = False
 
     def __call__(self, image: TrainingImage) -> list[Samples]:
         """Each stage's hardest negatives, as the very vectors that it scored."""
         rng = np.random.default_rng([self.seed, image.number, 2, self.round])
+        pixels = read_image(image.path)
+        if self.plan.is_varied and rng.random() < _WITHOUT_COLOUR:
+            pixels = without_colour(pixels, rng)
+        # A background's mirror image is a new background.
+        is_flipped = self.mirror and image.is_background and (self.round + image.number) % 2
+        pixels = cv2.flip(pixels, 1).reshape(pixels.shape) if is_flipped else pixels
         negatives = NegativeSampler(image, self.plan)
         lowest, highest = negatives.heights
         # Each round starts the pyramid at another height, and so meets new windows.
@@ -40,12 +50,14 @@ class Miner:
         # The widest gates of any preset, so that each stage has seen all that can reach it.
         widest = find_preset(PresetName.accurate, len(self.stages))
         preset = replace(widest, step=_STEP, shifts=((0, 0),), retry=np.inf)
-        scan = Cascade(self.stages, preset, lowest, highest)
-        tiles = scan.tiles(pyramid := scan.pyramid(read_image(image.path)))
+        cascade = Cascade(self.stages, preset, lowest, highest)
         quota = _FROM_A_CROP if image.is_crop else self.quota
         gate = _HardNegatives(preset, self.stages, negatives, quota)
-        replace(scan, min_height=0, max_height=np.inf).run(pyramid, gate, tiles)
-        return [Samples.join(parts).hardest(quota) for parts in gate.found]
+        cascade.run(cascade.pyramid(pixels), gate)
+        found = [Samples.join(parts).hardest(quota) for parts in gate.found]
+        for samples in found if is_flipped else ():
+            samples.boxes[:, [0, 2]] = image.width - samples.boxes[:, [2, 0]]
+        return found
 
 
 class _HardNegatives(Gate):

@@ -13,6 +13,7 @@ from detector.training.plan import Plan
 
 _MAX_IOU = 0.35
 _PART_SCALES = (0.35, 0.7)  # a part's height, over the object's
+_SURROUNDING_SCALES = (1.7, 2.2)
 _PART_COVER = 0.6
 _ZOOM = 0.6  # backgrounds are also enlarged, which gives more negatives than the scan would meet
 
@@ -65,6 +66,11 @@ class NegativeSampler:
             allowed &= (regions[:, 2:] <= slack + np.array([image.width, image.height])).all(1)
         return allowed
 
+    def are_unlabelled(self, boxes: np.ndarray) -> np.ndarray:
+        """Which boxes would be negatives, though they lie on no object, nor on a part of one."""
+        cover = intersections(boxes, self._objects).max(axis=1, initial=0) / areas(boxes)
+        return self.allows(boxes) & (cover <= _PART_COVER)
+
     def random_boxes(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """At most `count` negatives, of any size and anywhere."""
         low, high = self.heights
@@ -79,9 +85,20 @@ class NegativeSampler:
         """About `each` negatives on every object: legs, torsos and so on."""
         objects = np.repeat(self._objects, 2 * each, axis=0)
         size = sizes(objects) * rng.uniform(*_PART_SCALES, (len(objects), 1))
-        corner = objects[:, :2] + rng.random((len(objects), 2)) * (sizes(objects) - size)
+        places = rng.random((len(objects), 2))
+        # Legs are the part that looks most like a whole person, so half of the parts stand.
+        places[::2, 1] = rng.uniform(0.85, 1.1, len(places[::2]))
+        corner = objects[:, :2] + places * (sizes(objects) - size)
         boxes = np.hstack([corner, corner + size])
         return rng.permutation(boxes[self.allows(boxes)])[: each * len(self._objects)]
+
+    def random_surroundings(self, each: int, rng: np.random.Generator) -> np.ndarray:
+        """Up to `each` negatives that are far too large for the object inside them."""
+        objects = np.repeat(self._objects, 0 if self.image.is_crop else each, axis=0)
+        size = sizes(objects) * rng.uniform(*_SURROUNDING_SCALES, (len(objects), 1))
+        corner = objects[:, :2] - rng.random((len(objects), 2)) * (size - sizes(objects))
+        boxes = np.hstack([corner, corner + size])
+        return boxes[self.allows(boxes)]
 
     @property
     def _window(self) -> Window:

@@ -5,9 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from detector.boxes import sizes
 from detector.errors import OptionError
 from detector.features.extractor import Extractor
+from detector.model import Model, Stage
 from detector.model.window import Window
+from detector.scanning.pyramid import Pyramid
 from detector.training.dataset import Dataset
 from detector.training.settings import Settings
 
@@ -17,6 +20,9 @@ Jitter = tuple[float, float]
 _PERSON_CELLS, _PERSON_ASPECT = 12, 0.41  # other shapes get about as many cells in all
 _TIGHT = 1.2  # a crop's height over its object's
 _UPRIGHT = 0.55  # a narrower object is taken to have legs
+_JITTER, _FIRST_JITTER = (0.03, 0.05), (0.06, 0.09)
+_TUNING_C = 0.002
+_OVERHANG, _MAX_GAIN, _GAMMA = (0.4, 0.1, 0.3), 4.0, 0.6
 _MARGIN = (3, 4)  # cells around the object, across and down
 _FIRST_MARGIN, _FIRST_CELL, _FIRST_DETAIL = 2, 4, 5 / 6
 
@@ -31,8 +37,8 @@ class StagePlan:
     """Of the positives' extra copies. Without it there are none, and no parts as negatives."""
     box_jitter: Jitter | None = None
     """What the box correction learns to undo. Without it there is no correction."""
-    strides: bool = False
-    """Whether some of the copies come again with a wider stride."""
+    prior: Stage | None = None
+    """The stage that is fine-tuned. Its weights are the centre of the penalty."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +46,22 @@ class Plan:
     stages: tuple[StagePlan, ...]
     min_height: float
     """The shortest object that the model looks for by default."""
+
+    @property
+    def is_varied(self) -> bool:
+        """Whether there are grey, noisy, reshaped and cut copies, which would blur a lone stage."""
+        return len(self.stages) > 1
+
+    @property
+    def is_fine_tuning(self) -> bool:
+        return self.stages[0].prior is not None
+
+    @property
+    def is_upright(self) -> bool:
+        return self.stages[-1].window.object_aspect < _UPRIGHT
+
+    def pyramid(self, pixels: np.ndarray) -> Pyramid:
+        return Pyramid(pixels, self.stages[0].window)
 
     def __str__(self) -> str:
         window = self.stages[-1].window
@@ -51,17 +73,36 @@ class Plan:
         )
 
 
-def make_plan(data: Dataset, settings: Settings) -> Plan:
-    stages = _stages(data, settings)
+def make_plan(data: Dataset, settings: Settings, start: Model | None = None) -> Plan:
+    stages = _stages(data, settings) if start is None else _stages_of(start, data)
     if isinstance(settings.c, float):
         stages = (*stages[:-1], replace(stages[-1], c=settings.c))
-    if data.of_crops:  # their size says only at what resolution they were saved
-        shortest = float(np.median(data.heights))
+    if crops := [sizes(image.objects)[0, 1] for image in data.images if image.is_crop]:
+        shortest = float(np.median(crops))  # it says only at what resolution they were saved
     else:
-        shortest = 0.85 * float(np.quantile(data.heights, 0.05))
-    natural = stages[-1].window.object_height
+        shortest = 0.85 * float(np.quantile(data.heights, 0.05)) if len(data.heights) else math.inf
+    natural = stages[-1].window.object_height if start is None else start.object_height
     lowest = math.ceil(stages[0].window.object_height / 4)
     return Plan(stages, float(max(round(min(shortest, natural)), lowest)))
+
+
+def _stages_of(start: Model, data: Dataset) -> tuple[StagePlan, ...]:
+    """The model's own windows. Its box corrections stay, since few labels would spoil them."""
+    window = start.stages[-1].window
+    if (
+        np.array([window.width, window.height]) / window.object_height > 1.1 * np.array(data.room)
+    ).any():
+        raise OptionError(
+            f"the crops are too tight for the {window.width}×{window.height} px window of --init: "
+            f"the object may fill {window.object_height / window.height:.2f} of their height"
+        )
+    first, *later = start.stages
+    return (
+        StagePlan(
+            first.window, first.window.extractor.context, _TUNING_C, _FIRST_JITTER, prior=first
+        ),
+        *(StagePlan(stage.window, 0, _TUNING_C, _JITTER, prior=stage) for stage in later),
+    )
 
 
 def _stages(data: Dataset, settings: Settings) -> tuple[StagePlan, ...]:
@@ -71,22 +112,24 @@ def _stages(data: Dataset, settings: Settings) -> tuple[StagePlan, ...]:
         return (StagePlan(_window(names, context, data, settings.window), context, c, jitter),)
 
     # The fewer the objects, the more each one's slack must cost to weigh against the margin.
-    c = float(
-        f"{np.clip(0.35 / math.sqrt(len(data.heights) * (1 + settings.mirror)), 0.007, 0.05):.1g}"
-    )
+    c = float(f"{np.clip(0.35 / math.sqrt(data.examples(settings.mirror)), 0.01, 0.05):.1g}")
     if settings.features == "dalal":
         return sliding(("dalal",), 0.01, None)
     if settings.features == "fhog":
-        return sliding(("fhog",), c, (0.03, 0.05))
+        return sliding(("fhog",), c, _JITTER)
     second = _window(("fhog", "colour-far", "texture"), 0, data, settings.window)
     first = _first_window(second)
     needed = np.array(first.pixels(first.extractor.context)) / first.object_height
     if (needed > data.room).any():
         # These families look at nothing beyond their own cell, so they need no margin.
-        return sliding(("dalal", "colour", "texture"), c, (0.03, 0.05))
+        return sliding(("dalal", "colour", "texture"), c, _JITTER)
+    first, second = (
+        replace(each, overhang=_OVERHANG, max_gain=_MAX_GAIN, gamma=_GAMMA)
+        for each in (first, second)
+    )
     return (
-        StagePlan(first, first.extractor.context, 0.02, (0.06, 0.09), (0.09, 0.2)),
-        StagePlan(second, 0, c, (0.03, 0.05), (0.07, 0.16), strides=data.aspect < _UPRIGHT),
+        StagePlan(first, first.extractor.context, min(c, 0.02), _FIRST_JITTER, (0.09, 0.2)),
+        StagePlan(second, 0, c, _JITTER, (0.07, 0.16)),
     )
 
 

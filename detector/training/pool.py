@@ -10,6 +10,8 @@ from detector.training.samples import Samples
 _ABOUT = np.dtype(
     [("y", np.int8), ("alpha", float), ("image", int), ("group", int), ("box", float, 4)]
 )
+ANCHOR = -1
+"""In place of an image's number, for the row that is from none."""
 
 
 class Pool:
@@ -46,6 +48,11 @@ class Pool:
             self._about[row] = (y, 0, image.number, image.group, box)
             if y < 0:
                 heapq.heappush(self._easiest, (float(score), row))
+
+    def add_anchor(self, vector: np.ndarray) -> None:
+        self._capacity += 1
+        row = self._new_row()
+        self._vectors[row], self._about[row] = vector, (+1, 0, ANCHOR, ANCHOR, np.zeros(4))
 
     def remember(self, alpha: np.ndarray, scores: np.ndarray) -> None:
         """Take a fit's α as the next warm start, and its scores as the negatives' worth."""

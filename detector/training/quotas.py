@@ -9,7 +9,6 @@ from detector.training.plan import Plan
 from detector.training.settings import Settings
 
 _POSITIVES, _RANDOM_NEGATIVES, _HARD_NEGATIVES = 4800, 6000, 18000  # what to aim at, in all
-_STRIDES = 0.6
 _FEWEST_ROWS = 200
 _FROM_ONE_IMAGE = 8 * 2**20  # bytes: several images are in flight, outside the pool
 
@@ -22,8 +21,8 @@ class Quotas:
     """Of each positive: the centred one, and jittered ones."""
     positive_share: float
     """Below 1 only where the positives would fill over half of the pool."""
-    stride_share: float
-    """Of the jittered copies."""
+    varied: int
+    """Further copies of each positive, which are reshaped, cut or without colour."""
     random: int
     hard: int
     """Negatives from one image; hard ones are per round."""
@@ -35,8 +34,8 @@ def set_quotas(data: Dataset, plan: Plan, settings: Settings) -> Quotas:
     if rows < _FEWEST_ROWS:
         least = math.ceil(_FEWEST_ROWS * row_bytes / 2**20)
         raise OptionError(f"--memory is too small for this window: give at least {least}M")
-    objects = len(data.heights) * (1 + settings.mirror)
-    images = sum(not image.is_crop for image in data.images)
+    objects = max(data.examples(settings.mirror), 1)
+    images = max(sum(not image.is_crop for image in data.images), 1)
     copies = _between(_POSITIVES / objects, 2, 12) if plan.stages[-1].jitter else 1
     copies = _between(rows // 2 // objects, 1, copies)
     most = max(_FROM_ONE_IMAGE // row_bytes, 10)
@@ -44,7 +43,7 @@ def set_quotas(data: Dataset, plan: Plan, settings: Settings) -> Quotas:
         rows,
         copies,
         positive_share=min(rows / 2 / objects, 1),
-        stride_share=_STRIDES if (1 + _STRIDES) * copies * objects <= rows / 2 else 0,
+        varied=_between(rows // 2 // objects - copies, 0, copies - 1) if plan.is_varied else 0,
         random=_between(_RANDOM_NEGATIVES / images, 2, min(most, 100)),
         hard=_between(_HARD_NEGATIVES / images, 10, min(most, 200)),
     )

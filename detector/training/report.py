@@ -1,4 +1,4 @@
-"""One self-contained web page on how a training run went."""
+"""Self-contained web pages on how training or adapting went."""
 
 import base64
 import io
@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib.resources import files
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,49 +15,73 @@ import jinja2
 from matplotlib.figure import Figure
 
 from detector.errors import PedhogError
+from detector.evaluation.curve import few_objects_caution
 from detector.evaluation.figures import draw_curves
 from detector.files.atomic import atomic_path
 from detector.media.images import read_image
 from detector.model import Model
 from detector.plots.thumbnails import draw_thumbnail
-from detector.plots.weights import draw_weights
-from detector.training.convergence import draw_convergence
-from detector.training.history import Example, Round
+from detector.plots.weights import draw_changes, draw_weights
+from detector.training.history import Example, History
+
+_SHOWN = 36  # pictures in one gallery
 
 
-def write_report(
-    path: str | Path,
-    model: Model,
-    skipped: Sequence[str],
-    rounds: Sequence[Round],
-    hardest_negatives: Sequence[Example],
-    worst_positives: Sequence[Example],
-) -> None:
-    curves = {round.name: round.held_out for round in rounds if round.held_out is not None}
-    model = replace(model, label=_printable(model.label))
-    page = _template().render(
-        model=model,
-        window=model.stages[-1].window,
-        training=model.training,
+def write_report(path: str | Path, model: Model, skipped: Sequence[str], history: History) -> None:
+    curves = {round.name: round.held_out for round in history.rounds if round.held_out is not None}
+    curves = {"Starting model": history.start} | curves if history.start else curves
+    quality = model.training["held_out"]
+    _write_page(
+        path,
+        "report.html",
+        model,
         options=_options(model.training),
         skipped=skipped,
-        rounds=rounds,
+        history=history,
+        caution=quality and few_objects_caution(quality["objects"]),
         curves=_png(draw_curves(curves)) if curves else None,
-        convergence=_png(draw_convergence(rounds)),
-        weights=_png(draw_weights(model)),
-        negatives=_cards(hardest_negatives, -1, model.object_aspect),
-        positives=_cards(worst_positives, +1, model.object_aspect),
+        weights=_png(draw_weights(replace(model, label=_printable(model.label)))),
     )
+
+
+def write_adaptation_report(
+    path: str | Path,
+    start: Model,
+    model: Model,
+    people: list[Example],
+    history: History,
+    names: dict[Path, str],
+) -> None:
+    """`names` says which frame each of the examples' files holds."""
+    changes = _png(draw_changes(start, model))
+    _write_page(
+        path, "adaptation.html", model, names, people=people, history=history, changes=changes
+    )
+
+
+def _write_page(
+    path: str | Path,
+    template: str,
+    model: Model,
+    names: dict[Path, str] | None = None,
+    **values: Any,
+) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("detector.training", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number="{:,}".format, percent="{:.1%}".format, spread=_spread)
+    environment.globals["cards"] = partial(_cards, aspect=model.object_aspect, names=names)
+    page = environment.get_template(template).render(model=model, training=model.training, **values)
     with atomic_path(path) as scratch:
         scratch.write_text(_printable(page), encoding="utf-8")
 
 
-def _template() -> jinja2.Template:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    environment.filters.update(number="{:,}".format, percent="{:.1%}".format)
-    return environment.from_string((files(__package__) / "report.html").read_text("utf-8"))
+def _spread(examples: list[Example]) -> list[Example]:
+    return examples[:: len(examples) // _SHOWN + 1]
 
 
 def _options(training: dict[str, Any]) -> list[str]:
@@ -67,24 +91,24 @@ def _options(training: dict[str, Any]) -> list[str]:
     settings["window"] = settings["window"] and "x".join(map(str, settings["window"]))
     flags = [] if settings.pop("mirror") else ["--no-mirror"]
     given = {name.replace("_", "-"): value for name, value in settings.items() if value is not None}
+    flags += ["--init MODEL"] if training.get("fine_tuned") else []
     return [f"--{name} {value}" for name, value in given.items()] + flags
 
 
-def _cards(examples: Sequence[Example], y: int, aspect: float) -> list[dict[str, Any]]:
-    if not examples:
-        return []
+def _cards(
+    examples: Sequence[Example], aspect: float, names: dict[Path, str] | None
+) -> list[dict[str, Any]]:
     # Files in different folders may share a name, so as much of the path stays as differs.
     folder = os.path.commonpath([example.path.absolute().parent for example in examples])
     return [
         {
-            "path": example.path,
-            "name": example.path.absolute().relative_to(folder),
+            "path": names[example.path] if names else example.path,
+            "name": names[example.path] if names else example.path.absolute().relative_to(folder),
             "box": ", ".join(str(round(float(edge))) for edge in example.box),
-            "score": y * (1 - example.slack),
-            "slack": example.slack,
+            "score": example.score,
             "picture": _thumbnail(example, aspect),
         }
-        for example in examples
+        for example in examples[:_SHOWN]
     ]
 
 

@@ -1,13 +1,17 @@
 """Train a model: the function behind `pedhog train`."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from detector import defaults
-from detector.errors import OptionError, refuse_with
+from detector.detector import ModelLike, as_model
+from detector.errors import OptionError, check_type, refuse_with
 from detector.files.atomic import check_writable, protect_inputs
 from detector.files.folders import iter_images
+from detector.labels.labelled import LabelSet
+from detector.labels.locating import folded
 from detector.labels.reading import read_labels
 from detector.model import Model
 from detector.model.archive import check_model_path
@@ -24,7 +28,7 @@ def train(
     neg: str | Path | None = None,
     object_fill: float | None = None,
     object_aspect: float | None = None,
-    data: str | Path | None = None,
+    data: str | Path | Sequence[str | Path] | None = None,
     label: str | None = None,
     split: str | None = None,
     out: str | Path | None = None,
@@ -41,12 +45,17 @@ def train(
     report: str | Path | None = None,
     progress: Progress | None = None,
     log: Callable[[str], None] | None = None,
+    set_aside: float | None = None,
+    init: ModelLike | None = None,
 ) -> Model:
-    """Train on crops (`pos` and `neg`) or on labelled images (`data`).
+    """Train on crops (`pos`), on one or several sets of labelled images (`data`), or on both.
 
     The keywords are the options of `pedhog train`. `log` is called with each line that the command
     would print. `out`, if given, is rewritten after every round.
     """
+    for keyword, path in {"pos": pos, "neg": neg, "out": out, "report": report}.items():
+        check_type(keyword, path, str | os.PathLike | None, "a path")
+    check_type("features", features, str, "a name")
     settings = Settings(
         object_fill,
         object_aspect,
@@ -58,49 +67,73 @@ def train(
         threshold,
         seed,
         parse_memory(memory),
+        set_aside,
     )
-    if data is not None:
-        refuse_with("--data", pos=pos, object_fill=object_fill, object_aspect=object_aspect)
-    elif pos is None or neg is None:
-        raise OptionError("give --data, or both --pos and --neg")
-    else:
-        refuse_with("--pos", split=split)
-    _check_outputs(out, report, data)
+    label_paths = _label_paths(data)
+    if pos is None and label_paths:
+        refuse_with("--data alone", object_fill=object_fill, object_aspect=object_aspect)
+    elif not label_paths:
+        if pos is None or neg is None:
+            raise OptionError("give --data, or both --pos and --neg")
+        refuse_with("--pos alone", split=split, set_aside=set_aside)
+    start = None if init is None else as_model(init)
+    if start:
+        other = None if settings.features == defaults.FEATURES else features
+        refuse_with("--init", window=window, features=other, object_aspect=object_aspect)
+        if settings.c == "auto":
+            raise OptionError("--c auto does not go with --init; give a number")
+        object_aspect = start.object_aspect
+    check_outputs(out, report, [*label_paths, init])
     protect_inputs([out, report], *(iter_images(folder) for folder in (pos, neg) if folder))
+    label_sets = [read_labels(path, label, split, "train") for path in label_paths]
+    protect_inputs([out, report], *(labels.files for labels in label_sets))
+    name = _one_class(label_paths, label_sets) or label or (start.label if start else "object")
 
     with open_workers(threads, scheduler) as workers:
-        loader, negatives = DatasetLoader(workers, progress), None if neg is None else Path(neg)
-        if data is not None:
-            labels = read_labels(data, label, split, "train")
-            protect_inputs([out, report], labels.files)
-            found = loader.of_labels(labels, negatives)
-        else:
-            assert pos is not None and negatives is not None
-            fill = object_fill or 1.0
-            found = loader.of_crops(Path(pos), negatives, fill, object_aspect, label or "object")
+        loader = DatasetLoader(workers, progress)
+        if pos is not None:
+            loader.add_crops(Path(pos), object_fill or 1.0, object_aspect)
+        for labels in label_sets:
+            loader.add_labels(labels)
+        if neg is not None:
+            loader.add_backgrounds(Path(neg))
+        found = loader.dataset(name)
         target = None if out is None else Path(out)
-        schedule = Schedule(found, settings, target, workers, progress, log or (lambda line: None))
+        schedule = Schedule(
+            found, settings, target, workers, progress, log or (lambda line: None), start
+        )
         model = schedule.run()
     if report is not None:
         from detector.training.report import write_report
 
-        write_report(
-            report,
-            model,
-            found.skipped,
-            schedule.rounds,
-            schedule.hardest_negatives,
-            schedule.worst_positives,
-        )
+        write_report(report, model, found.skipped, schedule.history)
     return model
 
 
-def _check_outputs(
-    out: str | Path | None, report: str | Path | None, data: str | Path | None
-) -> None:
-    paths = [os.path.realpath(path) for path in (out, report, data) if path is not None]
-    if len(set(paths)) < len(paths):
-        raise OptionError("--out, --report and --data must be different files")
+def _label_paths(data: str | Path | Sequence[str | Path] | None) -> list[Path]:
+    given: Sequence[Any] = (
+        data if isinstance(data, list | tuple) else [] if data is None else [data]
+    )
+    for path in given:
+        check_type("data", path, str | os.PathLike, "a path or a list of paths")
+    return [Path(path) for path in given]
+
+
+def _one_class(paths: list[Path], label_sets: list[LabelSet]) -> str | None:
+    for path, labels in zip(paths, label_sets, strict=True):
+        if folded(labels.label) != folded(first := label_sets[0].label):
+            raise OptionError(
+                f"{path} labels '{labels.label}', but {paths[0]} labels '{first}': "
+                "a model learns one class, so give it one name"
+            )
+    return label_sets[0].label if label_sets else None
+
+
+def check_outputs(out: str | Path | None, report: str | Path | None, inputs: list[Any]) -> None:
+    """Fail now, rather than after long work, if the model or the report cannot be written."""
+    if out is not None and report is not None and os.path.realpath(out) == os.path.realpath(report):
+        raise OptionError("--out and --report must be different files")
+    protect_inputs([out, report], inputs)
     if out is not None:
         check_model_path(out)
     if report is not None:

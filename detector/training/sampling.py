@@ -8,15 +8,16 @@ from detector.boxes import around, centres, sizes, with_aspect
 from detector.features.extractor import BORDER
 from detector.media.images import read_image
 from detector.scanning.candidates import correction_towards
-from detector.scanning.pyramid import Pyramid, region_features
-from detector.training.augmentation import striding
+from detector.scanning.pyramid import Pyramid, plane_features, region_features
+from detector.training.augmentation import varied, without_colour
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler
 from detector.training.plan import Jitter, Plan, StagePlan
 from detector.training.quotas import Quotas
 from detector.training.samples import Samples
 
-_PARTS_OF_EACH = 1
+_PARTS_OF_EACH, _SURROUNDINGS_OF_EACH = 2, 2
+_WITHOUT_COLOUR = 0.5  # of the images, for their varied copies
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +42,18 @@ class WindowSampler:
     def first_samples(self, image: TrainingImage) -> FirstSamples:
         """Positives with jittered copies, and random negatives."""
         rng = np.random.default_rng([self.seed, image.number, 0])
-        pyramid, negative_sampler = (
-            Pyramid(read_image(image.path)),
-            NegativeSampler(image, self.plan),
-        )
+        pixels, sampler = read_image(image.path), NegativeSampler(image, self.plan)
+        pyramid = other = self.plan.pyramid(pixels)
+        if self.quotas.varied and rng.random() < _WITHOUT_COLOUR:
+            other = self.plan.pyramid(without_colour(pixels, rng))
         positives, negatives = [], []
         for stage in self.plan.stages:
-            positives.append(self._positives(stage, image, pyramid, rng))
-            boxes = negative_sampler.random_boxes(0 if image.is_crop else self.quotas.random, rng)
+            positives.append(self._positives(stage, image, pyramid, other, rng))
+            boxes = sampler.random_boxes(0 if image.is_crop else self.quotas.random, rng)
             if stage.jitter:
-                boxes = np.vstack([boxes, negative_sampler.random_parts(_PARTS_OF_EACH, rng)])
-            negatives.append(_cut(stage, image, pyramid, boxes, np.zeros(len(boxes), bool)))
+                boxes = np.vstack([boxes, sampler.random_parts(_PARTS_OF_EACH, rng)])
+                boxes = np.vstack([boxes, sampler.random_surroundings(_SURROUNDINGS_OF_EACH, rng)])
+            negatives.append(_cut(stage, image, other, boxes, np.zeros(len(boxes), bool)))
 
         last = self.plan.stages[-1]
         regions = _regions(last, 0, image, *self._objects(image))
@@ -63,7 +65,7 @@ class WindowSampler:
     def misplaced(self, image: TrainingImage) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each stage, windows that are off their object, and the corrections back to it."""
         rng = np.random.default_rng([self.seed, image.number, 1])
-        pyramid = Pyramid(read_image(image.path))
+        pyramid = self.plan.pyramid(read_image(image.path))
         objects, mirrored = self._objects(image)
         copies = self.quotas.copies + 1
         kept = rng.random(copies * len(objects)) < self.quotas.positive_share
@@ -77,7 +79,12 @@ class WindowSampler:
         return examples
 
     def _positives(
-        self, stage: StagePlan, image: TrainingImage, pyramid: Pyramid, rng: np.random.Generator
+        self,
+        stage: StagePlan,
+        image: TrainingImage,
+        pyramid: Pyramid,
+        other: Pyramid,
+        rng: np.random.Generator,
     ) -> Samples:
         objects, mirrored = self._objects(image)
 
@@ -92,16 +99,21 @@ class WindowSampler:
             _cut(stage, image, pyramid, objects[kept], mirrored[kept]),
             _cut(stage, image, pyramid, *copies(extra, share)),
         ]
-        boxes, flips = copies(extra * stage.strides, self.quotas.stride_share)
+        boxes, flips = copies(self.quotas.varied, 1)
         if len(boxes):
-            planes = pyramid.cut(_regions(stage, 0, image, boxes, flips), *stage.window.pixels())
-            features = stage.window.extractor(striding(planes, stage.window, rng))
+            window, context = stage.window, stage.context
+            planes = other.cut(
+                _regions(stage, context, image, boxes, flips), *window.pixels(context)
+            )
+            features = plane_features(
+                window, varied(planes, window, self.plan.is_upright, rng), context
+            )
             parts.append(Samples(features.reshape(len(boxes), -1), boxes, np.zeros(len(boxes))))
         return Samples.join(parts)
 
     def _objects(self, image: TrainingImage) -> tuple[np.ndarray, np.ndarray]:
         """The objects' boxes, once for each side, and whether to mirror each."""
-        window, sides = self.plan.stages[-1].window, [False, True][: 1 + self.mirror]
+        window, sides = self.plan.stages[-1].window, [False, True][: image.sides(self.mirror)]
         boxes = with_aspect(image.objects, window.object_aspect)
         return np.tile(boxes, (len(sides), 1)), np.repeat(sides, len(boxes))
 

@@ -24,10 +24,12 @@ class Settings:
     threshold: float | None = None
     seed: int = 0
     memory: int = field(default_factory=lambda: parse_memory(defaults.MEMORY))
+    set_aside: float | None = None
 
     def __post_init__(self) -> None:
         check_ranges(object_fill=self.object_fill, object_aspect=self.object_aspect)
         check_ranges(rounds=self.rounds, threshold=self.threshold, seed=self.seed)
+        check_ranges(set_aside=self.set_aside)
         if self.features not in FEATURE_SETS:
             refuse("features", f"one of {', '.join(FEATURE_SETS)}", self.features)
 

@@ -1,14 +1,15 @@
 """The steps of training. Each takes some of the images, and leaves a model that can be used."""
 
 import itertools
+import warnings
 from collections.abc import Callable, Iterator
 from typing import TypeVar
 
 import numpy as np
 
-from detector.model import Model
+from detector.model import Model, Stage
 from detector.runtime.progress import Progress, tracked
-from detector.runtime.workers import Workers
+from detector.runtime.workers import Threads, Workers
 from detector.training.dataset import TrainingImage
 from detector.training.history import Fit
 from detector.training.learner import C_CHOICES, FOLDS, Learner
@@ -18,6 +19,7 @@ from detector.training.quotas import Quotas
 from detector.training.ridge import fit_ridge
 from detector.training.sampling import WindowSampler
 from detector.training.settings import Settings
+from svmcore import ConvergenceWarning
 
 Result = TypeVar("Result")
 
@@ -39,11 +41,15 @@ class Trainer:
         width, height = plan.stages[-1].window.pixels()
         self._pixel_sum = np.zeros((3, height, width))
         self._gradient_sum = np.zeros((height - 2, width - 2))
-        self._summed, self._sides = 0, 1 + settings.mirror
+        self._summed, self._mirror = 0, settings.mirror
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return tuple(learner.stage for learner in self.learners)
 
     def model(self, label: str) -> Model:
         return Model(
-            tuple(learner.stage for learner in self.learners),
+            self.stages,
             threshold=0.0,
             object_height=self._plan.min_height,
             label=label,
@@ -65,13 +71,14 @@ class Trainer:
             if len(image.objects):
                 self._pixel_sum += cut.pixel_sum
                 self._gradient_sum += cut.gradient_sum
-                self._summed += self._sides * len(image.objects)
+                self._summed += image.sides(self._mirror) * len(image.objects)
         return added
 
     def mine(self, images: list[TrainingImage]) -> list[int]:
         """Add the present model's hard negatives. Returns each stage's number of them."""
-        stages = tuple(learner.stage for learner in self.learners)
-        miner = Miner(stages, self._plan, self._quotas.hard, self._seed, next(self._rounds))
+        miner = Miner(
+            self.stages, self._plan, self._quotas.hard, self._seed, next(self._rounds), self._mirror
+        )
         if self._plan.stages[-1].jitter is None:
             images = [image for image in images if not image.is_crop]
         added = [0] * len(self.learners)
@@ -82,7 +89,13 @@ class Trainer:
         return added
 
     def fit(self, added: list[int]) -> list[Fit]:
-        return [learner.fit(count) for learner, count in zip(self.learners, added, strict=True)]
+        threads = self._workers if isinstance(self._workers, Threads) else Threads(1)
+        with warnings.catch_warnings(
+            action="ignore", category=ConvergenceWarning
+        ):  # gaps are shown
+            return threads.share(
+                lambda stage: self.learners[stage].fit(added[stage]), range(len(added))
+            )
 
     def choose_c(self) -> bool:
         fits = tracked(itertools.count(), "Choosing C", FOLDS * len(C_CHOICES), self._progress)
@@ -93,7 +106,7 @@ class Trainer:
         if self._plan.stages[-1].box_jitter is None:
             return
         images = [image for image in images if len(image.objects)]
-        most = sum(len(image.objects) for image in images) * self._sides
+        most = sum(len(image.objects) * image.sides(self._mirror) for image in images)
         most = min(most * (self._quotas.copies + 1), self._quotas.rows)
         tables = [
             (np.empty((most, learner.window.length), np.float32), np.empty((most, 3)))

@@ -10,6 +10,7 @@ from detector.detections import Detections
 from detector.detector import Detector
 from detector.evaluation.curve import Curve
 from detector.evaluation.matching import match
+from detector.evaluation.mistakes import find_mistakes
 from detector.evaluation.per_window import window_curve
 from detector.labels.labelled import LabelledImage
 from detector.media.images import read_image
@@ -18,6 +19,7 @@ from detector.runtime.progress import Progress, tracked
 from detector.runtime.workers import Workers
 from detector.scanning.window_scores import centred_window_score, every_window_score
 from detector.training.dataset import Dataset, TrainingImage
+from detector.training.history import Example
 from detector.training.negatives import is_photo
 from detector.training.plan import Plan
 
@@ -35,10 +37,12 @@ def split(data: Dataset, seed: int) -> tuple[list[TrainingImage], list[TrainingI
 
     They are held out in runs, since neighbouring files often show the same scene.
     """
-    with_objects = [image for image in data.images if len(image.objects)]
+    crops = [image for image in data.images if image.is_crop]
+    photos = [image for image in data.images if len(image.objects) and not image.is_crop]
     without = [image for image in data.images if not len(image.objects)]
-    positive, negative = (_held_groups(kind, seed) for kind in (with_objects, without))
-    held = positive | negative if positive and (negative or not data.of_crops) else set()
+    positive = _held_groups(photos, seed) or _held_groups(crops, seed)  # photos are the real test
+    negative = _held_groups(without, seed)
+    held = positive | negative if positive and (negative or data.has_labelled_photos) else set()
     return (
         [image for image in data.images if image.group not in held],
         [image for image in data.images if image.group in held],
@@ -64,12 +68,31 @@ class HeldOut:
     def photos(self) -> int:
         return sum(is_photo(image, self.plan) for image in self.images)
 
-    def curve(self, model: Model) -> Curve:
-        """How the whole detector does. In a crop, only finding its object counts."""
+    def detect(self, model: Model) -> list[Detections]:
         scans = self.workers.map(partial(_detect, model), self.images)
-        found = list(tracked(scans, "Validating", len(self.images), self.progress))
-        curve = match(found, [_labels(s) for s in self.images], aspect=model.object_aspect)
+        return list(tracked(scans, "Validating", len(self.images), self.progress))
+
+    def curve(self, found: list[Detections]) -> Curve:
+        """How the whole detector does. In a crop, only finding its object counts."""
+        curve = match(found, [_labels(image) for image in self.images], aspect=self._aspect)
         return replace(curve, images=sum(not image.is_crop for image in self.images))
+
+    def mistakes(
+        self, found: list[Detections], threshold: float
+    ) -> tuple[list[Example], list[Example]]:
+        """The misses, tallest first, and the false positives, best first."""
+        missed, false = [], []
+        for image, detections in zip(self.images, found, strict=True):
+            wrong = find_mistakes(detections, _labels(image), threshold, aspect=self._aspect)
+            missed += [Example(image.path, box) for box in wrong.missed]
+            pairs = zip(wrong.false_positives.boxes, wrong.false_positives.scores, strict=True)
+            false += [Example(image.path, *pair) for pair in pairs]
+        missed.sort(key=lambda example: example.box[1] - example.box[3])
+        return missed, sorted(false, key=lambda example: -(example.score or 0))
+
+    @property
+    def _aspect(self) -> float:
+        return self.plan.stages[-1].window.object_aspect
 
     def threshold(self, curve: Curve | None) -> tuple[float, str]:
         """The default threshold, and the reason for it."""
@@ -77,7 +100,7 @@ class HeldOut:
             return 0.0, "since there are too few images to hold any out"
         if not curve.hits.any():
             return 0.0, "since nothing was found in the held-out images"
-        if not self.images[0].is_crop:
+        if any(image.is_labelled_photo for image in self.images):
             return curve.best_f1_threshold or 0.0, "for the best F1 on the held-out images"
         if self.photos < _FEWEST_PHOTOS:
             return 0.0, "since there are too few whole negative photos to measure one"
@@ -94,7 +117,7 @@ class HeldOut:
         crops = [image for image in self.images if image.is_crop]
         if not crops:
             return None
-        photos = [image for image in self.images if not image.is_crop]
+        photos = [image for image in self.images if image.is_background]
         positives = np.array(list(self.workers.map(partial(_crop_score, model), crops)))
         negatives = self.workers.map(partial(_photo_scores, model), photos)
         curve = window_curve(

@@ -170,7 +170,7 @@ def test_a_shape_that_contradicts_the_metadata_is_refused(name, path):
         ("version", FORMAT_VERSION + 1, "upgrade pedhog"),
         ("features", ["fhog", "depth"], "'depth': upgrade pedhog"),
         ("format", "other", "not written by pedhog"),
-        ("stages", [], "one or two stages"),
+        ("stages", [], "from 1 to 8 stages"),
         ("threshold", np.nan, "threshold cannot be nan"),
         ("bias", np.inf, "bias cannot be inf"),
         ("cell", 0, "cell cannot be 0"),

@@ -1,5 +1,10 @@
+import os
+import signal
+
 import pytest
 
+from tests.cli.detecting import start
+from tests.media.videos import PHOTO
 from tests.processes import run_python
 
 SCRIPT = """
@@ -39,3 +44,39 @@ def test_kernels_work_where_no_cache_folder_can_be_made(script, tmp_path):
     nowhere = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], blocked / "below")
     assert run_python(script, **nowhere).splitlines() == ["ready", "compiling", "8 9 0.5"]
     assert sorted(tmp_path.iterdir()) == [blocked, script]
+
+
+def test_the_cache_lies_outside_the_package_and_damage_means_compiling_again(script, tmp_path):
+    home = {"XDG_CACHE_HOME": tmp_path / "home", "HOME": tmp_path / "home", "NUMBA_CACHE_DIR": None}
+    run_python(script, **home)
+    cached = list(tmp_path.rglob("*.nb?"))
+    assert cached and all(path.is_relative_to(tmp_path / "home") for path in cached)
+    for damage in (b"", b"not a cache"):
+        for path in cached:
+            path.write_bytes(damage)
+        assert run_python(script, **home).splitlines() == ["ready", "compiling", "8 9 0.5"]
+    assert run_python(script, **home).splitlines() == ["ready", "8 9 0.5"]
+
+
+def test_an_edit_to_a_callee_in_another_file_renews_the_cache(tmp_path):
+    (package := tmp_path / "parts").mkdir()
+    header = "from detector.runtime.compiling import kernel\n"
+    (package / "__init__.py").write_text(
+        f"{header}from parts.inner import inner\n@kernel\ndef outer(): return inner()"
+    )
+    for value in (1, 22):
+        (package / "inner.py").write_text(f"{header}@kernel\ndef inner(): return {value}")
+        call = "import parts; print(parts.outer())"
+        assert run_python("-c", call, cwd=tmp_path, NUMBA_CACHE_DIR=tmp_path) == f"{value}\n"
+
+
+def test_ctrl_c_while_compiling_ends_with_130(tmp_path):
+    with start(
+        PHOTO,
+        env=os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)},
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        assert process.stderr.readline().startswith("Compiling")
+        process.send_signal(signal.SIGINT)
+        rest = process.stderr.read()
+    assert process.returncode == 130 and "Traceback" not in rest

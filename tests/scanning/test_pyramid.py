@@ -1,8 +1,11 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from detector.runtime.workers import Threads
 from detector.scanning.pyramid import Pyramid
+from tests.scanning.stages import random_stage
 
 
 def noise(height, width, channels=3):
@@ -78,3 +81,16 @@ def test_threads_build_the_same_pyramid(shape, count):
     image, regions = noise(*shape), 16.0 * np.outer(2 ** np.arange(7), [0, 0, 1, 1])
     shared = Pyramid(image, threads=Threads(count))
     np.testing.assert_array_equal(shared.cut(regions, 16, 16), Pyramid(image).cut(regions, 16, 16))
+
+
+@pytest.mark.parametrize(
+    ("level", "lamp", "gain"), [(150, 0, 1), (49, 0, 2), (5, 0, 4), (0, 0, 4), (30, 0.3, 1)]
+)
+def test_a_dim_image_is_brightened_unless_that_burns_much_of_it(level, lamp, gain):
+    image = np.full((90, 120, 3), level, np.uint8)
+    image[: int(90 * lamp)] = 255
+    image[-1, -3:] = [[1], [77], [200]]
+    reader = replace(random_stage(("fhog",)).window, max_gain=4, gamma=0.6)
+    planes = Pyramid(image, reader).cut(np.array([[0.0, 0, 120, 90]]), 120, 90)
+    expected = 255 * (image / 255 * gain).clip(0, 1) ** 0.6
+    np.testing.assert_allclose(planes[0].transpose(1, 2, 0), expected, atol=0.501)

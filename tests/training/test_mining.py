@@ -16,7 +16,9 @@ from tests.training.scenes import labelled
 @pytest.fixture(scope="module", params=["rich", "dalal"])
 def miner_and_source(request, tmp_path_factory):
     labels = read_labels(labelled(tmp_path_factory.mktemp("data"), 3), None, None, "train")
-    data = DatasetLoader(Threads(1), None).of_labels(labels, None)
+    loader = DatasetLoader(Threads(1), None)
+    loader.add_labels(labels)
+    data = loader.dataset(labels.label)
     settings = Settings(None, None, None, request.param, None, 0, True, None, 0, 2**30)
     schedule = Schedule(data, settings, None, Threads(1), None, lambda line: None)
     # A raised bias makes plenty of windows hard, however well the model has learned.

@@ -11,7 +11,7 @@ from PIL import Image
 import detector
 from detector.plots.overlay import BOX_COLOUR
 from detector.plots.thumbnails import draw_thumbnail
-from detector.training.history import Example, Fit, Round
+from detector.training.history import Example, Fit, History, Round
 from detector.training.report import write_report
 from tests.training.scenes import labelled
 
@@ -44,6 +44,7 @@ def test_the_page_stands_alone_and_shows_a_wrong_label_first(tmp_path):
     assert any("held-out" in image["alt"] for image in page.images)
     assert f"{model.training['held_out']['average_precision']:.1%}" in page.text
     assert all(name in page.text for name in ("Round 0", "Round 1", "Refit on all images"))
+    assert "Missed in the held-out images" in page.text and "rest on only 4 objects" in page.text
     words = page.text.split("Positives with the largest slack")[1].split()
     assert next(word for word in words if word.endswith(".png")) == "0.png"
 
@@ -53,10 +54,15 @@ def test_odd_names_stay_text_and_a_vanished_image_costs_only_its_picture(tmp_pat
     markup = '"><script>$\\x{$ & {{ 7 }}'
     names = [f"{markup}.png", os.fsdecode(b"caf\xe9.png"), "gone.png"]
     (tmp_path / "0.png").rename(tmp_path / names[0])
-    examples = [Example(tmp_path / name, np.array([9.0, 9, 30, 50]), 1.5) for name in names]
-    rounds = [Round("Round 0", False, [Fit(5, 2, 5, 0.01, 3, ((0, 1.0), (4, 0.0)))])]
+    examples = [Example(tmp_path / name, np.array([9.0, 9, 30, 50]), 0.5) for name in names]
+    rounds = [Round("Round 0", False, [Fit(5, 2, 5, 0.01, 3, 4, 0.0)])]
     model = replace(model, label=markup + names[1])
-    write_report(tmp_path / "report.html", model, [f"{markup} left out"], rounds, examples, [])
+    write_report(
+        tmp_path / "report.html",
+        model,
+        [f"{markup} left out"],
+        History(rounds, hardest_negatives=examples),
+    )
     page = Page(tmp_path / "report.html")
     assert "script" not in {tag for tag, _ in page.tags}
     for text in (names[0], "caf\\xe9.png", "gone.png", f"{markup} left out", "too few images"):

@@ -9,27 +9,34 @@ from tests.training.scenes import ASPECT, crops, negatives
 
 
 @pytest.fixture(scope="module")
-def twins(tmp_path_factory):
+def mirrored(tmp_path_factory):
     """Crops whose mirror images, saved as JPEG, are far from them in the folder's order."""
-    folder = tmp_path_factory.mktemp("twins")
+    folder = tmp_path_factory.mktemp("mirrored")
     for path in list(crops(folder / "pos", 23).iterdir()):
         with Image.open(path) as crop:
             ImageOps.mirror(crop).save(folder / "pos" / f"mirror-{path.stem}.jpg", quality=92)
     neg = negatives(folder / "neg", 15, (48, 80))
-    return DatasetLoader(Threads(1), None).of_crops(folder / "pos", neg, 0.6, ASPECT, "figure")
+    loader = DatasetLoader(Threads(1), None)
+    loader.add_crops(folder / "pos", 0.6, ASPECT)
+    loader.add_backgrounds(neg)
+    return loader.dataset("figure")
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_mirror_twins_stay_on_one_side(twins, seed):
-    sides = split(twins, seed)
+def test_mirror_images_stay_on_one_side(mirrored, seed):
+    sides = split(mirrored, seed)
     kept, held = (
         {image.path.stem.removeprefix("mirror-") for image in side if image.is_crop}
         for side in sides
     )
     assert 0 < len(held) < len(kept)
     assert not kept & held
-    assert sum(map(len, sides)) == len(twins.images)
+    assert sum(map(len, sides)) == len(mirrored.images)
     assert all(any(image.is_background for image in side) for side in sides)
+
+
+def test_a_mirror_image_that_is_in_the_data_is_not_added_again(mirrored):
+    assert mirrored.examples(mirror=True) == mirrored.examples(mirror=False) == 46
 
 
 def test_crops_are_validated_on_held_out_crops_and_photos(tmp_path):

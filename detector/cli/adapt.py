@@ -1,0 +1,51 @@
+"""`pedhog adapt`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from detector import defaults
+from detector.cli import options
+from detector.cli.console import complain, progress_bar, say
+
+EXAMPLE = "pedhog adapt door.mp4 --out door.npz --report door.html"
+
+_INPUT_HELP = "Videos or folders of frames from one camera, or its live stream with --end."
+
+
+def adapt(
+    inputs: Annotated[list[str], Argument(metavar="INPUT", help=_INPUT_HELP)],
+    out: Annotated[Path, Option(metavar="MODEL", help="The model file to write, as NAME.npz.")],
+    model: options.ModelOption = defaults.MODEL,
+    start: options.Start = 0.0,
+    end: options.End = None,
+    fps: Annotated[
+        float | None, Option(metavar="N", help="The frame rate of a folder of frames.")
+    ] = None,
+    threads: options.Threads = None,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a page on what was learned.")
+    ] = None,
+) -> None:
+    """Teach a model your own camera, without labels."""
+    from detector.training import adapting
+
+    try:
+        with progress_bar() as progress:
+            adapting.adapt(
+                inputs,
+                model=model,
+                out=out,
+                start=start,
+                end=end,
+                fps=fps,
+                threads=threads,
+                report=report,
+                progress=progress,
+                log=say,
+            )
+    except KeyboardInterrupt:
+        complain("interrupted")
+        raise Exit(130) from None
+    say(f"Wrote {out}" + (f" and {report}" if report else "") + f". Use it with --model {out}")

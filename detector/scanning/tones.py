@@ -1,0 +1,39 @@
+"""The tones that a model reads: a dim image is brightened, and shadows are opened up.
+
+HOG divides contrast out, but only down to a floor that keeps noise quiet. A person at night, or
+in a dark doorway, lies under that floor.
+"""
+
+import math
+
+import numpy as np
+
+from detector.model.window import Window
+from detector.runtime.compiling import kernel
+
+_DAYLIGHT = 100  # the mean level of a well-lit photo, a little on the low side
+_UNBURNT = 0.9  # the share of an image that brightening must leave below white
+_SAMPLES = 32  # pixels along each side that the gain is judged by
+
+
+def tone_curve(image: np.ndarray, window: Window) -> np.ndarray | None:
+    """The level that each of the 256 becomes, or None if all stay as they are."""
+    gain = _gain(image, window.max_gain) if window.max_gain > 1 else 1
+    if gain == window.gamma == 1:
+        return None
+    shares = np.minimum(np.arange(256) * (gain / 255), 1)
+    return (255 * shares**window.gamma + 0.5).astype(np.uint8)
+
+
+def _gain(image: np.ndarray, most: float) -> float:
+    """Brings the mean level up to daylight's, unless that would burn out much of the image."""
+    down, across = (math.ceil(side / _SAMPLES) for side in image.shape[:2])
+    levels = np.sort(image[down // 2 :: down, across // 2 :: across], axis=None, kind="stable")
+    bright = int(levels[int(_UNBURNT * len(levels))])
+    return max(min(_DAYLIGHT / (float(levels.mean()) + 1), 255 / (bright + 1), most), 1)
+
+
+@kernel
+def apply_tones(levels: np.ndarray, curve: np.ndarray) -> None:
+    for at in range(len(levels)):
+        levels[at] = curve[levels[at]]

@@ -1,0 +1,55 @@
+"""Several sources of data in one run, and labels that are set aside."""
+
+import json
+
+import numpy as np
+import pytest
+
+import detector
+from tests.training.scenes import ASPECT, crops, labelled, share_found
+
+QUICK = {"rounds": 1, "threads": 1, "features": "fhog"}
+
+
+def test_every_data_set_and_the_crops_are_used(pedhog, tmp_path):
+    first, second = labelled(tmp_path / "a", 2), labelled(tmp_path / "b", 3)
+    pos = ["--pos", crops(tmp_path / "pos", 4), "--object-fill", 0.6, "--object-aspect", ASPECT]
+    result = pedhog(
+        "train", "--data", first, "--data", second, *pos, "--rounds", 1, "--out", "m.npz"
+    )
+    assert result.status == 0
+    model = detector.load_model("m.npz")
+    assert (
+        model.training["data"].items() >= {"crops": 4, "labelled_images": 5, "objects": 9}.items()
+    )
+    assert share_found(model) >= 0.9
+
+
+def test_sets_that_name_different_classes_are_refused(tmp_path):
+    first, second = labelled(tmp_path / "a", 1), labelled(tmp_path / "b", 1)
+    second.write_text(second.read_text().replace("figure", "cat"))
+    with pytest.raises(detector.PedhogError, match=r"labels 'cat', but .* labels 'figure'"):
+        detector.train(data=[first, second])
+
+
+def test_labels_that_do_not_fit_are_set_aside_and_shown(tmp_path):
+    data = labelled(tmp_path, 8, extra_boxes=[[130, 2, 24, 48], [3, 70, 24, 48]])
+    model = detector.train(data=data, set_aside=0.2, report=tmp_path / "r.html", **QUICK)
+    assert model.training["data"].items() >= {"objects": 8, "set_aside": 2}.items()
+    shown = (tmp_path / "r.html").read_text("utf-8").split("Labels set aside")[1]
+    assert "0.png: box 130, 2, 154, 50" in shown and "0.png: box 3, 70, 27, 118" in shown
+
+
+def test_few_people_suggest_fine_tuning(tmp_path):
+    data, lines = labelled(tmp_path, 1), []
+    detector.train(data=data, log=lines.append, **QUICK)
+    assert not any("--init" in line for line in lines)
+    data.write_text(json.dumps(json.loads(data.read_text())).replace("figure", "Person"))
+    detector.train(data=data, log=lines.append, **QUICK)
+    assert any("--init pedestrian" in line for line in lines)
+
+
+@pytest.mark.parametrize("options", [{"data": 3}, {"data": [np.zeros(2)]}, {"pos": 1, "neg": 2}])
+def test_an_argument_of_the_wrong_type(options):
+    with pytest.raises(detector.PedhogError, match="must be a path"):
+        detector.train(**options)
