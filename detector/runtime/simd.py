@@ -205,6 +205,7 @@ _define(operator.iadd, "fadd", "add")
 _define(operator.sub, "fsub", "sub")
 _define(operator.mul, "fmul", "mul")
 _define(operator.rshift, None, "lshr")
+_define(operator.and_, None, "and_")
 
 
 @intrinsic

@@ -13,6 +13,7 @@ from detector.scanning.tones import apply_tones, tone_curve
 
 _LANES = 32  # output pixels per step
 _SLACK = 128  # spare bytes after a buffer, so that its last vector needs no special case
+_STRIP = 8  # rows
 _BAND_OCTAVES = 3
 _ALONE = Threads(1)
 
@@ -49,9 +50,11 @@ class Pyramid:
 
     def _fill_band(self, image: np.ndarray, rows: int, top: int) -> None:
         whole = self._bytes[: 3 * self.height * self.width].reshape(self.height, self.width, 3)
-        whole[top : top + rows] = image[top : top + rows]
+        band, source = whole[top : top + rows], image[top : top + rows]
+        if self._tones is None or source.shape != band.shape or not source.flags.c_contiguous:
+            band[:], source = source, band
         if self._tones is not None:
-            apply_tones(whole[top : top + rows].reshape(-1), self._tones)
+            apply_tones(source.reshape(-1), self._tones, band.reshape(-1))
         _halve_repeatedly(self._bytes, self._octaves[: _BAND_OCTAVES + 1], top, top + rows)
 
     def cut(self, regions: np.ndarray, width: int, height: int) -> np.ndarray:
@@ -122,7 +125,11 @@ def _halve_repeatedly(pixels: np.ndarray, octaves: np.ndarray, start: int, end: 
 @kernel
 def _blend(first: np.ndarray, second: np.ndarray, share: np.ndarray) -> np.ndarray:
     """Mix two vectors of bytes, with `share` 256ths of the second."""
-    low, high = convert(first, np.uint16), convert(second, np.uint16)
+    return _mix(convert(first, np.uint16), convert(second, np.uint16), share)
+
+
+@kernel
+def _mix(low: np.ndarray, high: np.ndarray, share: np.ndarray) -> np.ndarray:
     return convert((low * 256 + (high - low) * share + 128) >> 8, np.uint8)
 
 
@@ -144,8 +151,11 @@ def _resample(
 ) -> None:
     """Interpolate bilinearly in the smallest octave that still has enough pixels."""
     count, _, height, width = planes.shape
-    row, pairs = np.empty(3 * octaves[0, 2] + _SLACK, np.uint8), np.empty(8 * width, np.uint8)
-    lefts, shares = np.empty(width, np.int32), np.empty(width, np.uint16)
+    # Each step takes a strip of rows, so that none reads what has only just been written.
+    stride = 3 * octaves[0, 2] + _SLACK
+    strip, pairs = np.empty(_STRIP * stride, np.uint8), np.empty(4 * _STRIP * width, np.uint16)
+    pair_bytes = pairs.view(np.uint8)
+    lefts, shares = np.empty(width, np.uint32), np.empty((_STRIP, width), np.uint16)
     for region in range(count):
         x0, y0 = regions[region, 0], regions[region, 1]
         step_x, step_y = (regions[region, 2] - x0) / width, (regions[region, 3] - y0) / height
@@ -155,26 +165,41 @@ def _resample(
         source, rows, columns = octaves[octave, 0], octaves[octave, 1], octaves[octave, 2]
         for x in range(width):
             position = _source_position(x0, step_x, x, columns)
-            lefts[x], shares[x] = 3 * (position >> 8), position & 255
-        first, last = min(lefts[0], lefts[width - 1]), max(lefts[0], lefts[width - 1])
+            lefts[x], shares[0, x] = 3 * (position >> 8), position & 255
+        for y in range(1, _STRIP):
+            for x in range(width):
+                shares[y, x] = shares[0, x]
+        first, last = np.int64(min(lefts[0], lefts[-1])), np.int64(max(lefts[0], lefts[-1]))
+        span = (last + 6 - first + 63) // 64 * 64
 
-        previous = np.int64(-1)
-        for y in range(height):
-            position = _source_position(y0, step_y, y, rows)
-            if position != previous:  # beyond the image, one row repeats
-                previous, above = position, source + 3 * columns * (position >> 8)
+        for top in range(0, height, _STRIP):
+            deep = min(_STRIP, height - top)
+            for y in range(deep):
+                position = _source_position(y0, step_y, top + y, rows)
+                above = source + 3 * columns * (position >> 8) + first
                 below = above + 3 * columns if position & 255 else above
-                for x in range(first, last + 6, 64):
+                for x in range(0, span, 64):
                     upper, lower = load(pixels, above + x, 64), load(pixels, below + x, 64)
-                    store(row, x, _blend(upper, lower, position & 255))
-                for x in range(width):  # one load fetches both neighbours, all three colours
-                    store(pairs, 8 * x, load(row, lefts[np.uint64(x)], 8))
-            for start in range(0, width, _LANES):
-                x = min(start, width - _LANES)
-                pair, share = load(pairs, 8 * x, 256), load(shares, x, _LANES)
-                at, plane = (3 * region * height + y) * width + x, height * width
-                store(planes, at + red * plane, _blend(every(pair, 0, 8), every(pair, 3, 8), share))
-                store(planes, at + plane, _blend(every(pair, 1, 8), every(pair, 4, 8), share))
-                store(
-                    planes, at + blue * plane, _blend(every(pair, 2, 8), every(pair, 5, 8), share)
-                )
+                    store(strip, y * span + x, _blend(upper, lower, position & 255))
+            for x in range(width):  # one load fetches both neighbours, all three colours
+                left = np.int64(lefts[np.uint64(x)]) - first
+                for y in range(_STRIP):  # all of them, so that the loop unrolls
+                    store(pair_bytes, 8 * (y * width + x), load(strip, y * span + left, 8))
+            start, plane = (3 * region * height + top) * width, height * width
+            for x in range(0, deep * width, _LANES):
+                x = min(x, deep * width - _LANES)
+                reds, greens, blues = _mix_pairs(load(pairs, 4 * x, 128), load(shares, x, _LANES))
+                store(planes, start + x + red * plane, reds)
+                store(planes, start + x + plane, greens)
+                store(planes, start + x + blue * plane, blues)
+
+
+@kernel
+def _mix_pairs(pairs: np.ndarray, share: np.ndarray) -> tuple:
+    """Each pair of pixels is four 16-bit words: RG, BR, GB, and one to spare."""
+    first, second, third = every(pairs, 0, 4), every(pairs, 1, 4), every(pairs, 2, 4)
+    return (
+        _mix(first & 255, second >> 8, share),
+        _mix(first >> 8, third & 255, share),
+        _mix(second & 255, third >> 8, share),
+    )

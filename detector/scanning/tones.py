@@ -33,7 +33,24 @@ def _gain(image: np.ndarray, most: float) -> float:
     return max(min(_DAYLIGHT / (float(levels.mean()) + 1), 255 / (bright + 1), most), 1)
 
 
+def apply_tones(levels: np.ndarray, curve: np.ndarray, out: np.ndarray) -> None:
+    # Numba compiles once for read-only arrays and again for writable ones, so show it one kind.
+    levels = levels.view()
+    levels.flags.writeable = False
+    _look_up(levels, curve, out)
+
+
 @kernel
-def apply_tones(levels: np.ndarray, curve: np.ndarray) -> None:
-    for at in range(len(levels)):
-        levels[at] = curve[levels[at]]
+def _look_up(levels: np.ndarray, curve: np.ndarray, out: np.ndarray) -> None:
+    """Two levels at a time, in a table of every pair."""
+    table = np.empty((256, 256), np.uint16)
+    for high in range(256):
+        shifted = np.uint16(curve[high]) << 8
+        for low in range(256):
+            table[high, low] = shifted | curve[low]
+    even, flat = len(levels) // 2 * 2, table.ravel()
+    pairs, results = levels[:even].view(np.uint16), out[:even].view(np.uint16)
+    for at in range(len(pairs)):
+        results[at] = flat[pairs[at]]
+    if even < len(levels):
+        out[even] = curve[levels[even]]

@@ -1,4 +1,4 @@
-"""fixtures/format-1.npz stands for the files that users hold. Never write it anew."""
+"""The files in fixtures/ stand for those that users hold. Never write them anew."""
 
 import json
 import time
@@ -96,6 +96,23 @@ def test_a_family_name_keeps_its_meaning(name):
     scores = (features(stage) * stage.weights)[..., channels].sum(axis=(1, 2, 3))
     approximate_angles = name.startswith("dalal")
     assert scores == pytest.approx(FAMILY_SCORES[name], abs=5e-3 if approximate_angles else 2e-4)
+
+
+def test_format_2_keeps_its_fields_and_scores(path):
+    model = load_model(fixture := FIXTURE.with_name("format-2.npz"))
+    first = model.stages[0]
+    assert (first.window.overhang, first.window.max_gain) == ((0.375, 0.125, 0.25), 3)
+    np.testing.assert_allclose(first.mean_features.ravel(), np.arange(186) / 186)
+    np.testing.assert_array_equal(first.unadapted, np.arange(187))
+    pyramid, scores = Pyramid(picture() // 4, first.window), []
+    for stage in model.stages:
+        half = np.array([stage.window.object_width, stage.window.object_height]) / 2
+        cut = cut_features(stage.window, pyramid, np.r_[30 - half, 30 + half][None], 1)
+        scores.append(apply_heads(stage, cut)[0, 0])
+    assert scores == pytest.approx([0.2141, 0.7141, -0.374], abs=3e-3)
+    model.save(path)
+    np.testing.assert_equal(contents(path), contents(fixture))
+    assert contents(path)[0]["version"] == 2
 
 
 def test_what_is_written_is_still_format_1(path):

@@ -69,14 +69,14 @@ def test_integer_lanes_widen_wrap_and_narrow_without_a_sign():
     @numba.njit
     def compute(pixels, wide, narrow):
         a, b = convert(load(pixels, 0, 16), np.uint16), convert(load(pixels, 16, 16), np.uint16)
-        for row, result in enumerate((a + b, a - b, a * b, (a * 256) >> 3)):
+        for row, result in enumerate((a + b, (a - b) & 4095, a * b, (a * 256) >> 3)):
             store(wide, 16 * row, result)
         store(narrow, 0, convert(a * b, np.uint8))
 
     a, b = BYTES.astype(np.uint16)
     wide, narrow = np.zeros((4, 16), np.uint16), np.zeros(16, np.uint8)
     compute(BYTES, wide, narrow)
-    np.testing.assert_array_equal(wide, [a + b, a - b, a * b, a * 32])
+    np.testing.assert_array_equal(wide, [a + b, (a - b) & 4095, a * b, a * 32])
     np.testing.assert_array_equal(narrow, a * b % 256)
 
 
