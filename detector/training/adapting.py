@@ -40,6 +40,8 @@ _BUSY_FRAMES = 800  # with people, after which no further stretch is tracked
 _FRAMES = 48  # to learn from
 _FEWEST_TRACKS, _FEWEST_BOXES = 3, 15
 _ROUNDS = 2
+# Of the first and the later stages. A moving camera does not show which doubts are background.
+_STEPS, _MOVING_STEPS = (0.6, 0.5), (0.3, 0.2)
 _MEMORY = "600M"
 _MOVING = 0.15  # the share of a box in the foreground from which it may be a person
 _SURE = 0.8  # above the threshold: someone who stands still
@@ -169,7 +171,8 @@ def _fine_tune(
     plan = make_plan(data, settings, base)
     # The background is learned down to the shortest height that tracking looks at.
     lowest = min(plan.min_height, TrackerOptions(model).cascade(frames[0].size).min_height)
-    mining = replace(plan, min_height=lowest)
+    is_still = np.mean([frame.foreground is not None for frame in frames]) > 0.5
+    mining = replace(plan, min_height=lowest).with_steps(*_STEPS if is_still else _MOVING_STEPS)
     finder = Detector(base, threshold=-1, min_height=lowest, threads=1)
     scans = tracked(
         workers.map(finder.detect, [frame.path for frame in frames]),

@@ -18,12 +18,12 @@ from svmcore import ConvergenceWarning, LinearSVM, cross_validate_c
 C_CHOICES = (0.003, 0.01, 0.03, 0.1, 0.3)
 FOLDS = 3
 _MAX_PASSES = 5000
-_STEP = 0.6  # of the way from the prior to the fit: one scene is no fair sample of the next
 
 
 class Learner:
     def __init__(self, plan: StagePlan, rows: int, seed: int) -> None:
         self.window, self.c, self._prior = plan.window, plan.c, plan.prior
+        self._step = plan.step
         self.pool = Pool(rows, plan.window.length)
         self.correction: tuple[np.ndarray, np.ndarray] | tuple[None, None] = None, None
         self._svm = LinearSVM(max_iter=_MAX_PASSES, random_state=seed)
@@ -58,8 +58,8 @@ class Learner:
 
     def _as_stage(self, weights: np.ndarray, bias: float) -> Stage:
         if prior := self._prior:
-            weights = prior.weights + _STEP * (weights - prior.weights)
-            bias = prior.bias + _STEP * (bias - prior.bias)
+            weights = prior.weights + self._step * (weights - prior.weights)
+            bias = prior.bias + self._step * (bias - prior.bias)
             return replace(
                 prior, weights=weights.astype(np.float32), bias=float(bias), unadapted=None
             )

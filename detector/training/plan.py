@@ -22,6 +22,7 @@ _TIGHT = 1.2  # a crop's height over its object's
 _UPRIGHT = 0.55  # a narrower object is taken to have legs
 _JITTER, _FIRST_JITTER = (0.03, 0.05), (0.06, 0.09)
 _TUNING_C = 0.002
+_TUNING_STEPS = (0.33, 0.2)  # the last stage decides the ranking on other scenes, so it moves less
 _OVERHANG, _MAX_GAIN, _GAMMA = (0.4, 0.1, 0.3), 4.0, 0.6
 _MARGIN = (3, 4)  # cells around the object, across and down
 _FIRST_MARGIN, _FIRST_CELL, _FIRST_DETAIL = 2, 4, 5 / 6
@@ -39,6 +40,8 @@ class StagePlan:
     """What the box correction learns to undo. Without it there is no correction."""
     prior: Stage | None = None
     """The stage that is fine-tuned. Its weights are the centre of the penalty."""
+    step: float = 1.0
+    """How far it moves from the prior to the fit: one scene is no fair sample of the next."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,11 @@ class Plan:
     @property
     def is_fine_tuning(self) -> bool:
         return self.stages[0].prior is not None
+
+    def with_steps(self, first: float, later: float) -> "Plan":
+        steps = [first, *[later] * (len(self.stages) - 1)] if self.stages[1:] else [later]
+        pairs = zip(self.stages, steps, strict=True)
+        return replace(self, stages=tuple(replace(stage, step=step) for stage, step in pairs))
 
     @property
     def is_upright(self) -> bool:
@@ -83,7 +91,8 @@ def make_plan(data: Dataset, settings: Settings, start: Model | None = None) -> 
         shortest = 0.85 * float(np.quantile(data.heights, 0.05)) if len(data.heights) else math.inf
     natural = stages[-1].window.object_height if start is None else start.object_height
     lowest = math.ceil(stages[0].window.object_height / 4)
-    return Plan(stages, float(max(round(min(shortest, natural)), lowest)))
+    plan = Plan(stages, float(max(round(min(shortest, natural)), lowest)))
+    return plan if start is None else plan.with_steps(*_TUNING_STEPS)
 
 
 def _stages_of(start: Model, data: Dataset) -> tuple[StagePlan, ...]:

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from detector.boxes import with_aspect
+from detector.boxes import areas, intersections, with_aspect
 from detector.detector import Detector
 from detector.media.images import read_image
 from detector.model import Model, Stage
@@ -23,6 +23,7 @@ from detector.training.trainer import Trainer
 
 _OTHER_IMAGES = 1000
 _SURE = 0.3  # above the threshold
+_HIDDEN = 0.3
 _C = 0.003  # so low that the template is little more than the typical object
 
 
@@ -69,7 +70,10 @@ def _scores(stage: Stage, plan: Plan, photo: TrainingImage) -> np.ndarray:
 def ignore_unlabelled(
     data: Dataset, plan: Plan, start: Model, workers: Workers, progress: Progress | None
 ) -> tuple[Dataset, list[Example]]:
-    """The data without the places where `start` is sure of an object that has no label."""
+    """The data without the places where `start` is sure of an object that has no label.
+
+    Labels that are mostly hidden behind others are ignored too: a few frames have many of them.
+    """
     photos = [image for image in data.images if image.is_labelled_photo]
     finder = Detector(
         start, threshold=start.threshold + _SURE, min_height=plan.min_height, threads=1
@@ -81,8 +85,16 @@ def ignore_unlabelled(
         photos, tracked(scans, "Looking for missing labels", len(photos), progress), strict=True
     ):
         found = found[NegativeSampler(photo, plan).are_unlabelled(found.boxes)]
-        images[photo.number] = replace(photo, ignored=np.vstack([photo.ignored, found.boxes]))
+        hidden = _are_hidden(photo.objects)
+        ignored = np.vstack([photo.ignored, found.boxes, photo.objects[hidden]])
+        images[photo.number] = replace(photo, objects=photo.objects[~hidden], ignored=ignored)
         examples += [
             Example(photo.path, *pair) for pair in zip(found.boxes, found.scores, strict=True)
         ]
     return replace(data, images=images), sorted(examples, key=lambda example: -(example.score or 0))
+
+
+def _are_hidden(boxes: np.ndarray) -> np.ndarray:
+    """Whoever stands lower in the picture stands in front."""
+    in_front = boxes[:, 3] > boxes[:, 3:]
+    return (intersections(boxes, boxes) * in_front).sum(axis=1) > _HIDDEN * areas(boxes)
