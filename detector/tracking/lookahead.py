@@ -41,7 +41,7 @@ EDGE_SECONDS = 1.0
 """The detector misses people whom the frame's edge cuts, so a track is carried on to it,"""
 HIDDEN_SECONDS = 0.5
 """and for this long behind somebody else."""
-PERSON = 2.8
+PERSON = 3.5
 """The evidence that a track needs to be reported,"""
 FLICKER = 0.5
 """and that a tracklet needs to be part of one."""

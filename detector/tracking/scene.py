@@ -28,7 +28,7 @@ from detector.tracking.sightings import (
 IDLE_SECONDS = 0.3
 """While nobody is there and nothing changes, frames are looked at only this often."""
 LIKENESS = (0.5, 0.9)
-LIKENESS_STRENGTH = (0.25, -0.8)
+LIKENESS_STRENGTH = (0.1, -0.8)
 """What a box gains if it is unlike the background, and loses if it shows nothing else."""
 ODD_STRENGTH = -1.0
 """What a box loses if people have quite another height at its place."""

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from detector.tracking import motion
+from detector.tracking.association import Association
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_filter_is_the_textbooks(seed):
     random = np.random.default_rng(seed)
-    states = np.zeros(1, np.dtype(motion.STATE, align=True))
+    states = np.zeros(1, Association(1).tracks.dtype)
     motion.start(states, np.array([[10.0, 20, 100]]))
     means = [np.array([value, 0.0]) for value in (10, 20, 100)]
     spreads = [
