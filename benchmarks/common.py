@@ -49,7 +49,7 @@ def recipe(data: Path) -> dict[str, Any]:
         "set_aside": 0.55,
         "neg": data / "inria/neg",
     }
-    return crops | photos | {"label": "person", "threshold": 0.2, "memory": "2G"}
+    return crops | photos | {"label": "person", "c": 0.01, "threshold": 0.2, "memory": "2G"}
 
 
 @cache
@@ -69,11 +69,6 @@ def curve(detect: Detect, data: Path, name: str) -> Curve:
     labels, images = validation_set(data, name)
     found = list(Threads(thread_count(None)).map(detect, images))
     return match(found, labels, aspect=0.41, ignore_below=96)
-
-
-def miss_rates(detect: Detect, data: Path) -> np.ndarray:
-    """In percent, for each validation set."""
-    return np.array([100 * curve(detect, data, name).log_average_miss_rate for name in SETS])
 
 
 def median_ms(

@@ -1,8 +1,6 @@
 """Other detectors, set up to look for people from 96 px up, on one thread."""
 
-from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,8 +8,6 @@ import numpy as np
 
 from detector import Detections
 from detector.boxes import around
-from detector.files.folders import find_images
-from detector.media.images import read_image
 from detector.scanning.suppression import suppressors
 
 _PADDING = 64
@@ -43,21 +39,3 @@ def opencv_at_its_best(image: np.ndarray) -> Detections:
     boxes = around(windows[:, :2] + windows[:, 2:] / 2 - _PADDING, windows[:, 3:] * _PERSON)
     found = Detections(boxes, scores)[np.argsort(-scores, kind="stable")]
     return found[suppressors(found.boxes, max_cover=0.6) == np.arange(len(found))]
-
-
-def dlib_scan(crops: Path) -> Callable[[np.ndarray], object]:
-    """dlib has no people detector, so one is trained on a few crops. Only its time counts."""
-    import dlib
-
-    images = [read_image(path).copy() for path in find_images(crops)[::60]]
-    options = dlib.simple_object_detector_training_options()
-    options.detection_window_size, options.upsample_limit = 40 * 96, 0
-    boxes = [[dlib.rectangle(28, 32, 67, 127)]] * len(images)
-    return dlib.train_simple_object_detector(images, boxes, options)
-
-
-def skimage_hog(frame: np.ndarray) -> object:
-    """The features of one scale, with no scan."""
-    from skimage.feature import hog
-
-    return hog(frame, cells_per_block=(2, 2), channel_axis=-1)

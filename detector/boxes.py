@@ -18,7 +18,8 @@ def around(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
 
 
 def areas(boxes: np.ndarray) -> np.ndarray:
-    return sizes(boxes).prod(axis=-1)
+    size = sizes(boxes)
+    return size[..., 0] * size[..., 1]
 
 
 def intersections(first: np.ndarray, second: np.ndarray) -> np.ndarray:

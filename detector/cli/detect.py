@@ -228,7 +228,7 @@ def _settings(finder: "Detector", **others: object) -> dict[str, Any]:
 
 
 def _summary(loop: "RunLoop", finder: "Detector", lower_height: int | None) -> str:
-    is_people = finder.model.label.lower() in ("person", "people", "pedestrian")
+    is_people = defaults.is_people(finder.model.label)
     noun = ("person", "people") if is_people else ("object", "objects")
     counts, seconds = {"image": loop.images, "frame": loop.frames}, loop.seconds
     scanned = " and ".join(counted(n, what) for what, n in counts.items() if n) or "0 images"

@@ -1,5 +1,7 @@
 """The `pedhog` command."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -64,6 +66,7 @@ def run() -> None:
         os.environ.setdefault(variable, "1")
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it warns of its own cache folder
     announce_compiling(_say_compiling)
+    atexit.register(gc.freeze)  # collecting Numba's and SciPy's objects takes half a second
     try:
         app(prog_name="pedhog")
     except PedhogError as error:

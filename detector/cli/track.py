@@ -1,7 +1,5 @@
 """`pedhog track`"""
 
-import atexit
-import gc
 import math
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -61,7 +59,6 @@ def track(
     from detector.tracking.run import TrackingRun, as_footage
     from detector.tracking.tracker import TrackerOptions
 
-    atexit.register(gc.freeze)  # collecting Numba's and SciPy's objects takes half a second
     logs = count.count_logs(line, zone, interval, events, counts, report)
     run = TrackingRun(
         as_footage(resolve(inputs), fps),

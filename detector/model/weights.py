@@ -55,7 +55,7 @@ def window_of(
             raise OptionError(
                 f"object_size must fit the {width}×{height} window, not {object_size}"
             )
-        return Window(extractor, rows, columns, *map(float, object_size))
+        return Window(extractor, rows, columns, float(object_size[0]), float(object_size[1]))
     if not is_upright(width, height):
         return Window(extractor, rows, columns, width, height)
     person = _PERSON_FILL * height

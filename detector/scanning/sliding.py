@@ -41,10 +41,11 @@ class TileScan:
 
     def vectors(self, chosen: np.ndarray) -> np.ndarray:
         """The very features that the chosen windows were scored on, a row each."""
-        window = self._stage.window
-        views = np.lib.stride_tricks.sliding_window_view(self._grid[0], window.shape)
-        row, column = np.divmod(self._locate(chosen)[1], self._tile.across.cells)
-        return views[row, column, 0].reshape(len(chosen), window.length)
+        window, columns = self._stage.window, self._tile.across.cells
+        cells = (columns * np.arange(window.rows)[:, None] + np.arange(window.columns)).ravel()
+        flat = self._grid.reshape(-1, self._grid.shape[3])
+        picked = flat.take(self._locate(chosen)[1][:, None] + cells, axis=0)
+        return picked.reshape(len(chosen), window.length)
 
     def _locate(self, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The table without corrections, and the flat index of each window's first cell."""

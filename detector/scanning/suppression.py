@@ -34,7 +34,7 @@ def _vote(
 ) -> None:
     """Add each box's weighted edges, and its weight, to the sums of its winner."""
     for index, best in enumerate(winner):
-        shared, own, other = _areas(boxes, index, best)
+        shared, own, other = box_areas(boxes[index], boxes[best])
         agrees = shared >= least_iou * (own + other - shared)
         weight = agrees * max(scores[index] - VOTE_FLOOR, 0.0) + 1e-6 * (index == best)
         for edge in range(4):
@@ -43,15 +43,11 @@ def _vote(
 
 
 @brief_kernel
-def _areas(boxes: np.ndarray, a: int, b: int) -> tuple[float, float, float]:
+def box_areas(a: np.ndarray, b: np.ndarray) -> tuple[float, float, float]:
     """What two boxes share, and the area of each."""
-    width = min(boxes[a, 2], boxes[b, 2]) - max(boxes[a, 0], boxes[b, 0])
-    height = min(boxes[a, 3], boxes[b, 3]) - max(boxes[a, 1], boxes[b, 1])
-    return (
-        max(width, 0.0) * max(height, 0.0),
-        (boxes[a, 2] - boxes[a, 0]) * (boxes[a, 3] - boxes[a, 1]),
-        (boxes[b, 2] - boxes[b, 0]) * (boxes[b, 3] - boxes[b, 1]),
-    )
+    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
+    shared = max(width, 0.0) * max(height, 0.0)
+    return shared, (a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1])
 
 
 def thinned(candidates: Candidates, max_iou: float) -> Candidates:
@@ -103,7 +99,7 @@ def _suppress(boxes: np.ndarray, max_iou: float, max_cover: float, found: np.nda
                 entry = newest[x, y]
                 while entry >= 0:
                     kept, entry = entries[entry, 0], entries[entry, 1]
-                    shared, area, other = _areas(boxes, index, kept)
+                    shared, area, other = box_areas(boxes[index], boxes[kept])
                     limit = min(max_iou * (area + other - shared), max_cover * min(area, other))
                     if shared > limit * (1 + 1e-9):
                         found[index] = min(found[index], kept)

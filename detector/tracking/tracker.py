@@ -103,7 +103,7 @@ class TrackerOptions:
 
     @property
     def is_for_people(self) -> bool:
-        return self.model.label.lower() in ("person", "people", "pedestrian")
+        return defaults.is_people(self.model.label)
 
     def cascade(self, size: tuple[int, int]) -> Cascade:
         """The search of frames of this size, down to the shortest person who may be wanted."""

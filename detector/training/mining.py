@@ -72,13 +72,16 @@ class _HardNegatives(Gate):
 
     def choose(self, scan: TileScan) -> np.ndarray:
         chosen = super().choose(scan)
+        if not len(chosen):
+            return chosen
         windows = scan.boxes(chosen)
         best = self._hardest(windows, scan.scores[chosen])
         chosen, windows = chosen[best], windows[best]
         scores = scan.scores[chosen]
+        (kept,) = self.found[0]
         if hard := min(self._quota, int((scores > _MARGIN).sum())):
             more = Samples(scan.vectors(chosen[:hard]), windows[:hard], scores[:hard])
-            self.found[0] = [Samples.join([*self.found[0], more]).hardest(self._quota)]
+            self.found[0] = [Samples.join([kept, more]).hardest(self._quota)]
         return chosen
 
     def pass_on(self, stage: int, found: Candidates) -> np.ndarray:

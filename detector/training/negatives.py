@@ -5,8 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from detector.boxes import areas, around, intersections, ious, sizes, with_aspect
+from detector.boxes import areas, around, intersections, sizes, with_aspect
 from detector.model.window import Window
+from detector.runtime.compiling import brief_kernel
+from detector.scanning.suppression import box_areas
 from detector.scanning.tiles import tallest_object
 from detector.training.dataset import TrainingImage
 from detector.training.plan import Plan
@@ -50,16 +52,9 @@ class NegativeSampler:
     def allows(self, boxes: np.ndarray) -> np.ndarray:
         """Which boxes are away from every object, or on just a part of one."""
         image, allowed = self.image, np.ones(len(boxes), bool)
-        if len(image.objects):
-            objects = self._objects
-            cover = intersections(boxes, objects) / areas(boxes)[:, None]
-            scale = sizes(boxes)[:, 1:] / sizes(objects)[:, 1]
-            part = (cover > _PART_COVER) & (scale <= _PART_SCALES[1])
-            away = np.maximum(ious(boxes, objects), ious(boxes, image.objects)) < _MAX_IOU
-            allowed &= (part if image.is_crop else part | away).all(axis=1)
-        if len(image.ignored):
-            inside = intersections(boxes, image.ignored).max(axis=1) / areas(boxes)
-            allowed &= inside < _MAX_IOU
+        if len(image.objects) or len(image.ignored):
+            tables = (boxes, self._objects, image.objects, image.ignored)
+            _forbid(*(np.array(each, float, order="C") for each in tables), image.is_crop, allowed)
         if not self._is_photo:  # a smeared edge on most negatives is what the SVM would learn
             regions, slack = self._window.regions(boxes), sizes(boxes)[:, 1:] / 20
             allowed &= (regions[:, :2] >= -slack).all(axis=1)
@@ -111,3 +106,27 @@ class NegativeSampler:
     @cached_property
     def _is_photo(self) -> bool:
         return is_photo(self.image, self.plan)
+
+
+@brief_kernel
+def _forbid(
+    boxes: np.ndarray,
+    objects: np.ndarray,
+    labels: np.ndarray,
+    ignored: np.ndarray,
+    is_crop: bool,
+    allowed: np.ndarray,
+) -> None:
+    """`objects` are the `labels` in the window's shape. Around a crop's object nothing is known."""
+    for row, box in enumerate(boxes):
+        for index in range(len(objects)):
+            shared, area, other = box_areas(box, objects[index])
+            scale = (box[3] - box[1]) / (objects[index, 3] - objects[index, 1])
+            if shared / area > _PART_COVER and scale <= _PART_SCALES[1]:
+                continue
+            on_label, _, label = box_areas(box, labels[index])
+            iou = max(shared / (area + other - shared), on_label / (area + label - on_label))
+            allowed[row] &= iou < _MAX_IOU and not is_crop
+        for region in ignored:
+            shared, area, _ = box_areas(box, region)
+            allowed[row] &= shared / area < _MAX_IOU

@@ -181,8 +181,8 @@ class Schedule:
             counts = {"images": len(self._held.images), "objects": curve.objects}
             self._quality = quality = counts | _figures(curve, self._threshold)
             if self._start and self.history.start:
-                quality["start"] = _figures(self.history.start, self._start.threshold)
-                self._log(f"Held out, starting model: {_FIGURES.format(**quality['start'])}")
+                quality["start"] = before = _figures(self.history.start, self._start.threshold)
+                self._log(f"Held out, starting model: {_FIGURES.format(**before)}")
             line = f"Held out: {_FIGURES.format(**quality)}"
             missed = self._held.window_miss_rate(self._trainer.model(self.data.label))
             if missed is not None:
