@@ -77,7 +77,7 @@ def show(
 
 class _FewTicks(MaxNLocator):
     def __init__(self, most: int) -> None:
-        super().__init__(most, steps=[1, 2, 5, 10], min_n_ticks=1)
+        super().__init__(most, steps=[1, 2, 5, 10])
 
     def __call__(self) -> Any:
         assert isinstance(self.axis, Axis)

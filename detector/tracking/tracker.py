@@ -109,8 +109,9 @@ class TrackerOptions:
         """The search of frames of this size, down to the shortest person who may be wanted."""
         lowest = self.min_height
         if lowest is None:
-            usual = self.model.object_height
-            lowest = max(usual / 2, min(round(min(size) * _SMALLEST_SHARE), usual))
+            # A model that was fitted to small objects has a lower height than its window.
+            usual, natural = self.model.object_height, self.model.stages[-1].window.object_height
+            lowest = min(max(natural / 2, round(min(size) * _SMALLEST_SHARE)), usual)
             lowest = min(lowest, self._max_height or math.inf)
         workers = Threads(self.threads)
         cascade = Cascade.of(self.model, self._preset, lowest, self._max_height, workers)

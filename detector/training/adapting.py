@@ -41,7 +41,7 @@ _FRAMES = 48  # to learn from
 _FEWEST_TRACKS, _FEWEST_BOXES = 3, 15
 _ROUNDS = 2
 # Of the first and the later stages. A moving camera does not show which doubts are background.
-_STEPS, _MOVING_STEPS = (0.6, 0.5), (0.3, 0.2)
+_STEPS, _MOVING_STEPS = (0.6, 0.5), (0.15, 0.1)
 _MEMORY = "600M"
 _MOVING = 0.15  # the share of a box in the foreground from which it may be a person
 _SURE = 0.8  # above the threshold: someone who stands still
@@ -127,7 +127,7 @@ def _watch(
             labeller.follow(source.name, tracked(footage, "Watching", None, progress))
     each = ([(source, part) for part in stretches(source, selection)] for source in files)
     for source, part in filter(None, chain.from_iterable(zip_longest(*each))):
-        labeller.follow(source.name, tracked(part, "Tracking", None, progress))
+        labeller.follow(Path(source.name).name, tracked(part, "Tracking", None, progress))
         if labeller.busy_frames >= _BUSY_FRAMES:
             break
     if not labeller.frames:

@@ -157,6 +157,8 @@ def test_count_refuses_what_it_cannot_count(pedhog, text, options, message):
 
 def test_a_live_source_has_gaps_and_goes_on_after_a_restart(pedhog, monkeypatch):
     monkeypatch.setattr("detector.media.live.PAUSE_SECONDS", 0.8)
+    # Compiling in mid-run would take long enough for the tracks to be forgotten.
+    assert pedhog("track", make_crossing(Path("warm.mp4")), *SHAPES).status == 0
     pictures, follow, followed = crossing(2), Follower.follow, []
 
     def counting(self, picture, time):

@@ -1,7 +1,9 @@
 import pytest
 
 import detector
+from detector.evaluation.curve import Curve
 from detector.training.learner import C_CHOICES
+from detector.training.validation import HeldOut
 from tests.training.scenes import crops, labelled, negatives, share_found
 
 QUICK = {"features": "fhog", "rounds": 1, "threads": 1}
@@ -134,3 +136,16 @@ def test_the_threshold_for_crops_rejects_every_held_out_photo(tmp_path):
     model = detector.train(pos=pos, neg=neg, rounds=0, features="dalal")
     assert model.threshold != 0
     assert model.training["held_out"]["precision"] == 1
+
+
+@pytest.mark.parametrize(("rates", "advised"), [((0.5, 0.3), True), ((0.31, 0.3), False)])
+def test_more_rounds_are_suggested_when_the_last_gained_much(tmp_path, monkeypatch, rates, advised):
+    measure, rates, lines = HeldOut.curve, iter(rates), []
+
+    def curve(self, found):
+        measured = measure(self, found)
+        return type("Fixed", (Curve,), {"log_average_miss_rate": next(rates)})(**vars(measured))
+
+    monkeypatch.setattr(HeldOut, "curve", curve)
+    detector.train(data=labelled(tmp_path, 10), log=lines.append, memory="8M", **QUICK)
+    assert any("try --rounds 3" in line for line in lines) == advised
