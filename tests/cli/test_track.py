@@ -157,8 +157,6 @@ def test_count_refuses_what_it_cannot_count(pedhog, text, options, message):
 
 def test_a_live_source_has_gaps_and_goes_on_after_a_restart(pedhog, monkeypatch):
     monkeypatch.setattr("detector.media.live.PAUSE_SECONDS", 0.8)
-    # Compiling in mid-run would take long enough for the tracks to be forgotten.
-    assert pedhog("track", make_crossing(Path("warm.mp4")), *SHAPES).status == 0
     pictures, follow, followed = crossing(2), Follower.follow, []
 
     def counting(self, picture, time):
@@ -175,6 +173,10 @@ def test_a_live_source_has_gaps_and_goes_on_after_a_restart(pedhog, monkeypatch)
                 return
 
     monkeypatch.setattr(Follower, "follow", counting)
+    # A rehearsal, since compiling in mid-run takes long enough for tracks to be forgotten.
+    with serving(camera) as address:
+        assert pedhog("track", f"http://{address}/", *SHAPES, "--threshold", -0.2).status == 143
+    followed.clear()
     with serving(camera) as address:
         options = *SHAPES, *LOGS[:-1], 0.25, "--out", "t.jsonl", "--threshold", -0.2
         results = [pedhog("track", f"http://{address}/", *options) for _ in range(2)]
