@@ -65,7 +65,7 @@ def draw_changes(before: Model, after: Model) -> Figure:
     notes = [
         "Orange weights speak for the object, blue ones against it. Each map has its own scale."
     ]
-    return _draw_rows(rows, notes, panels.WIDTH)
+    return _draw_rows(rows, notes, 1.2 * panels.WIDTH)
 
 
 def _draw_rows(rows: list[_Row], notes: list[str], width: float) -> Figure:
