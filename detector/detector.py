@@ -12,7 +12,7 @@ import numpy as np
 from detector import defaults
 from detector.detections import Detections
 from detector.errors import OptionError, PedhogError, check_ranges, check_type
-from detector.media.arrays import as_pixels
+from detector.media.arrays import as_pixels, check_channels
 from detector.media.frames import Selection
 from detector.media.images import image_size, read_image
 from detector.media.inputs import Kind, resolve, resolve_argument, without_password
@@ -117,8 +117,7 @@ class Detector:
         return pipeline.frames(resolve_argument(source))
 
     def _pyramid(self, image: ImageLike, channels: str = "rgb") -> Pyramid:
-        if not isinstance(channels, str) or channels not in ("rgb", "bgr"):
-            raise OptionError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
+        check_channels(channels)
         if isinstance(image, str | os.PathLike):
             path = os.fspath(image)
             check_size(self._model, self.min_height, *_image_size(path), path)

@@ -9,7 +9,7 @@ import numpy as np
 from detector import defaults
 from detector.errors import OptionError, check_type
 from detector.features.extractor import BORDER, Extractor
-from detector.media.arrays import as_pixels
+from detector.media.arrays import as_pixels, check_channels
 from detector.media.images import read_image
 from detector.model.weights import named_extractor
 
@@ -38,8 +38,7 @@ def hog(
     """
     extractor = named_extractor(features, cell)
     check_type("channels", channels, str, "'rgb' or 'bgr'")
-    if channels not in ("rgb", "bgr"):
-        raise OptionError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
+    check_channels(channels)
     if _is_stack(image):
         grids = _describe_all(image, extractor, channels == "bgr")
         described = grids.reshape(len(grids), -1) if feature_vector else grids

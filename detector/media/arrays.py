@@ -30,3 +30,8 @@ def as_pixels(image: object) -> np.ndarray:
             "width, channels) with 1 to 4 channels, and not empty"
         )
     return array[..., :3] if array.shape[2] >= 3 else array[..., :1]
+
+
+def check_channels(channels: object) -> None:
+    if not isinstance(channels, str) or channels not in ("rgb", "bgr"):
+        raise OptionError(f"channels must be 'rgb' or 'bgr', not {channels!r}")

@@ -21,8 +21,7 @@ _FEWEST_BOXES = 3
 
 def least_useful_height(model: Model) -> int:
     """Below the first stage's own size, enlarging shows it nothing new."""
-    natural = min(model.stages[0].window.object_height, model.object_height)
-    return math.ceil(min(natural, model.object_height / 2))
+    return math.ceil(min(model.stages[0].window.object_height, model.object_height / 2))
 
 
 def choose_min_height(

@@ -12,7 +12,7 @@ from detector import defaults
 from detector.detections import Detections
 from detector.detector import ModelLike, as_model
 from detector.errors import OptionError, check_ranges, check_type
-from detector.media.arrays import as_pixels
+from detector.media.arrays import as_pixels, check_channels
 from detector.media.pictures import Picture
 from detector.runtime.workers import Threads, thread_count
 from detector.scanning.cascade import Cascade, check_size
@@ -55,8 +55,7 @@ class Tracker:
         self, image: np.ndarray, time: float, channels: Literal["rgb", "bgr"] = "rgb"
     ) -> Detections:
         """The people in the next frame, with their `ids`. `time` is in seconds."""
-        if channels not in ("rgb", "bgr"):
-            raise OptionError(f"channels must be 'rgb' or 'bgr', not {channels!r}")
+        check_channels(channels)
         check_type("time", time, Real, "a number of seconds")
         if not (math.isfinite(time) and time >= self._follower.given_time):
             raise OptionError(f"the time must be finite and must not run backwards, but is {time}")

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from detector import defaults
-from detector.defaults import is_people
 from detector.detections import Detections
 from detector.evaluation.curve import Curve, few_objects_caution
 from detector.model import Model
@@ -121,7 +120,11 @@ class Schedule:
             )
             for example in unlabelled[:_LISTED]:
                 self._log(f"  {example}")
-        if not self._start and is_people(self.data.label) and len(self.data.heights) < _FEW_PEOPLE:
+        if (
+            not self._start
+            and defaults.is_people(self.data.label)
+            and len(self.data.heights) < _FEW_PEOPLE
+        ):
             self._log(
                 "So few people give a worse model than the bundled one. "
                 f"To improve that one with these labels instead, add --init {defaults.MODEL}"
