@@ -14,7 +14,7 @@ from detector.counting.shapes import Size
 from detector.errors import OptionError
 from detector.files.atomic import atomic_path
 from detector.files.documents import read_text
-from detector.site import Camera, read_site
+from detector.site import Camera, Site, read_site
 
 _MOST = 50
 _Name = Annotated[str, Field(max_length=100)]
@@ -45,9 +45,10 @@ def drawing_of(camera: Camera, size: Size) -> list[dict[str, Any]]:
     ]
 
 
-def save_drawing(path: Path, camera: Camera, drawing: Drawing, size: Size | None) -> Camera:
-    """Returns the camera with its new shapes. Its frames have that `size`, if it has sent any."""
-    name, text = str(camera.name), read_text(path)
+def save_drawing(path: Path, site: Site, name: str, drawing: Drawing, size: Size | None) -> Site:
+    """Returns the site with that camera's new shapes. Its frames have that `size`, if any came."""
+    _check_occupancy(site, name, drawing)
+    camera, text = site.cameras[name], read_text(path)
     on_disk = read_site(path, text).cameras.get(name)
     if on_disk is None or on_disk.shapes != camera.shapes:
         raise OptionError(f"{path}: this camera was changed in the file; restart pedhog first")
@@ -61,7 +62,14 @@ def save_drawing(path: Path, camera: Camera, drawing: Drawing, size: Size | None
     with atomic_path(path) as scratch:
         shutil.copymode(path, scratch)  # it may hold passwords
         scratch.write_text(text, "utf-8", newline="\r\n" if b"\r\n" in path.read_bytes() else "\n")
-    return drawn
+    return site.model_copy(update={"cameras": site.cameras | {name: drawn}})
+
+
+def _check_occupancy(site: Site, camera: str, drawing: Drawing) -> None:
+    for line in site.cameras[camera].lines.keys() - drawing.lines.keys():
+        for name, area in site.occupancy.items():
+            if f"{camera}.{line}" in area.lines:
+                raise OptionError(f"the occupancy {name!r} needs the line {line!r}, by that name")
 
 
 def _changes(key: str, old: Any, new: Any) -> Iterator[tuple[list[str], Any]]:

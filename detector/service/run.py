@@ -2,18 +2,14 @@
 
 import logging
 import queue
-import socket
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
-import uvicorn
-from starlette.types import ASGIApp
 from tzlocal import get_localzone_name
 
-from detector.errors import OptionError, PedhogError, cause
+from detector.errors import OptionError
 from detector.outputs.mqtt import Mqtt
 from detector.outputs.store import Store
 from detector.results.file import companion
@@ -22,8 +18,9 @@ from detector.service.guard import listening_address
 from detector.service.learning import Learner
 from detector.service.ledger import Ledger
 from detector.service.processes import Lesson, Reading, WorkerProcess, shares
+from detector.service.server import listen, web_server
 from detector.service.web import web_app
-from detector.site import Site, read_site
+from detector.site import read_site
 
 _log = logging.getLogger(__name__)
 
@@ -40,11 +37,11 @@ def serve(path: Path, stop: threading.Event) -> None:
         raise OptionError(f"{path}: {error}") from None
     with ExitStack() as stack:
         store = stack.enter_context(Store(site.store, timezone))
-        listener = stack.enter_context(_listener(*address))
+        listener = stack.enter_context(listen(*address))
         service = Service(path, Ledger(site, store, mqtt))
         if mqtt:
             stack.enter_context(mqtt)
-        stack.enter_context(_web_server(web_app(service), listener))
+        stack.enter_context(web_server(web_app(service), listener))
         host, port = listener.getsockname()[:2]
         page = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
         _log.info(f"Counting into {site.store}. The page is at {page} until Ctrl-C.")
@@ -82,11 +79,10 @@ class Service:
 
     def reshape(self, name: str, drawing: Drawing) -> None:
         with self._editing:
-            site, size = self.ledger.site, self.ledger.watches[name].size
-            _check_occupancy(site, name, drawing)
-            camera = save_drawing(self._path, site.cameras[name], drawing, size)
-            self._process_of[name].send(camera)
-            self.ledger.use(site.model_copy(update={"cameras": site.cameras | {name: camera}}))
+            size = self.ledger.watches[name].size
+            site = save_drawing(self._path, self.ledger.site, name, drawing, size)
+            self._process_of[name].send(site.cameras[name])
+            self.ledger.use(site)
         _log.info(f"{name}: its shapes were changed on the page.")
 
     def _pass_on(self) -> None:
@@ -106,46 +102,8 @@ class Service:
         self._process_of[lesson.camera].send(lesson)
 
 
-def _check_occupancy(site: Site, camera: str, drawing: Drawing) -> None:
-    for line in site.cameras[camera].lines.keys() - drawing.lines.keys():
-        for name, area in site.occupancy.items():
-            if f"{camera}.{line}" in area.lines:
-                raise OptionError(f"the occupancy {name!r} needs the line {line!r}, by that name")
-
-
 def _local_timezone() -> ZoneInfo:
     try:
         return ZoneInfo(get_localzone_name() or "UTC")
     except (LookupError, ValueError):
         raise OptionError('this machine\'s time zone has no name; set timezone = "..."') from None
-
-
-def _listener(host: str, port: int) -> socket.socket:
-    try:
-        family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
-    except OSError as error:
-        why = cause(error).partition(" (while")[0]
-        raise PedhogError(f"cannot listen on {host}:{port}: {why}; see web.listen") from None
-
-
-@contextmanager
-def _web_server(app: ASGIApp, listener: socket.socket) -> Iterator[None]:
-    config = uvicorn.Config(
-        app,
-        log_config=None,
-        log_level="error",
-        lifespan="off",
-        ws="none",
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=3,
-    )
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        server.should_exit = True
-        thread.join(5)

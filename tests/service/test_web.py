@@ -20,6 +20,7 @@ from detector.service import run
 from detector.service.editing import Drawing, save_drawing
 from detector.service.ledger import Ledger
 from detector.service.processes import Reading
+from detector.service.server import listen, web_server
 from detector.service.web import LARGEST_REQUEST, web_app
 from detector.site import read_site
 from tests.service.sites import ask, rows
@@ -55,8 +56,8 @@ def start(tmp_path, monkeypatch):
         site = read_site(path)
         ledger = Ledger(site, stack.enter_context(Store(site.store, site.timezone)), mqtt)
         ledger.add([Reading("door", size=(200, 100))])
-        listener = stack.enter_context(run._listener("127.0.0.1", 0))
-        stack.enter_context(run._web_server(web_app(run.Service(path, ledger)), listener))
+        listener = stack.enter_context(listen("127.0.0.1", 0))
+        stack.enter_context(web_server(web_app(run.Service(path, ledger)), listener))
         port = listener.getsockname()[1]
         return SimpleNamespace(ledger=ledger, path=path, port=port, ask=partial(ask, port))
 
@@ -237,8 +238,8 @@ def test_drawing_shapes_and_removing_them_gives_the_same_file_again(tmp_path, he
     path, text = tmp_path / "site.toml", f'{head}source = "a.mp4"\r\n\r\n# Ours\r\n[web]\r\n'
     path.write_bytes(text.encode())
     drawing = Drawing(**SHAPES | {"ignore": ["1,1,9,1,9,9"]})
-    camera = save_drawing(path, read_site(path).cameras["a"], drawing, None)
+    site = save_drawing(path, read_site(path), "a", drawing, None)
     assert read_site(path).cameras["a"].zones == SHAPES["zones"]
     assert path.read_bytes().endswith(b"# Ours\r\n[web]\r\n")
-    save_drawing(path, camera, Drawing(lines={}, zones={}, ignore=[]), None)
+    save_drawing(path, site, "a", Drawing(lines={}, zones={}, ignore=[]), None)
     assert path.read_bytes() == text.encode()
