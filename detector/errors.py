@@ -5,6 +5,8 @@ from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, NoReturn
 
+from detector.hiding import without_secrets
+
 _Range = tuple[type, Callable[[Any], bool], str]
 _POSITIVE: _Range = (Real, lambda value: 0 < value < math.inf, "above 0")
 _COUNT: _Range = (Integral, lambda value: value >= 0, "at least 0")
@@ -29,6 +31,9 @@ _RANGES: dict[str, _Range] = {
 class PedhogError(Exception):
     """An input or output failed. The message names the file and the cause."""
 
+    def __init__(self, message: str = "") -> None:
+        super().__init__(without_secrets(message))
+
 
 class OptionError(PedhogError, ValueError):
     """The call itself is wrong: an argument is missing, out of range or contradicts another."""
@@ -44,7 +49,7 @@ class ReaderGone(Exception):
 
 def cause(error: BaseException) -> str:
     """Say why an operation failed, without the error number and path that `OSError` adds."""
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return without_secrets(getattr(error, "strerror", None) or str(error) or type(error).__name__)
 
 
 def refuse_with(given: str, **others: object) -> None:

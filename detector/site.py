@@ -5,10 +5,12 @@ import math
 import os
 import re
 import tomllib
+import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from datetime import time
 from fnmatch import fnmatch
+from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import quote
@@ -17,16 +19,22 @@ from zoneinfo import ZoneInfo
 import pydantic
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
-from detector import defaults
+from detector import defaults, hiding
 from detector.counting.shapes import Line, Shape, Shapes, Zone, named_texts
 from detector.defaults import BUNDLED, Anchor, CameraKind, PresetName
 from detector.errors import OptionError, OptionTypeError, check_ranges, check_type
 from detector.files.documents import read_text
 from detector.media.frames import Selection
-from detector.media.inputs import Kind, Source, resolve, resolve_argument
+from detector.media.inputs import CAMERA, STDIN, URL, Kind, Source, resolve_argument
+from detector.media.urls import mistyped_name
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
-_LOGIN = re.compile(r"\w+://[^/]*@")
+_LOGIN = re.compile(r"\s*\w+://[^/]*@")
+_PASSWORD = re.compile(r"(?:\s*\w+:/+)?+[^:]*:(.*)@", re.DOTALL)
+
+
+class _Expanded(str):
+    """Text with a ${NAME}. The environment has no types, so it may stand for a number."""
 
 
 def _coordinates(kind: type[Shape]) -> BeforeValidator:
@@ -43,6 +51,13 @@ def _plain(name: str) -> str:
     if not name.strip() or not defaults.is_plain_text(name):
         raise ValueError("a name must be text on one line")
     return name
+
+
+def _time_of_day(value: Any) -> time:
+    typed = value.isoformat() if isinstance(value, time) else value
+    if isinstance(typed, str) and re.fullmatch(r"([01]?\d|2[0-3])(:[0-5]\d){1,2}", typed.strip()):
+        return time(*map(int, typed.split(":")))
+    raise ValueError('must be a time of day such as "03:00"')
 
 
 _Name = Annotated[str, AfterValidator(_plain)]
@@ -68,6 +83,19 @@ class _Table(pydantic.BaseModel):
             advice = f"did you mean {nearest[0]}?" if nearest else ", ".join(cls.model_fields)
             raise ValueError(f"the key {key!r} is unknown; {'' if nearest else 'use '}{advice}")
         return table
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _of_its_own_type(cls, value: Any, convert: Any, field: pydantic.ValidationInfo) -> Any:
+        """Pydantic alone would take true for 1, 1 for true, and text for either."""
+        result = convert(value)
+        if isinstance(result, Real) and not isinstance(value, _Expanded):
+            is_switch = isinstance(result, bool)
+            if not isinstance(value, Real) or isinstance(value, bool) != is_switch:
+                kind = "true or false" if is_switch else "a number"
+                quotes = " without quotes" * isinstance(value, str)
+                raise OptionTypeError(f"{field.field_name} must be {kind}{quotes}, not {value!r}")
+        return result
 
 
 class Camera(_Table):
@@ -100,28 +128,15 @@ class Camera(_Table):
     anchor: Anchor | None = None
     min_stay: float = 0.0
 
-    @field_validator("fps", "every", "reconnect", "threshold", "min_stay", mode="before")
+    @field_validator("reconnect", mode="before")
+    @classmethod
+    def _forever(cls, value: Any) -> Any:
+        return math.inf if isinstance(value, str) and value.lower() == "forever" else value
+
+    @field_validator("fps", "every", "reconnect", "threshold", "min_stay")
     @classmethod
     def _in_range(cls, value: Any, field: pydantic.ValidationInfo) -> Any:
-        value = math.inf if (field.field_name, value) == ("reconnect", "forever") else value
         check_ranges(**{str(field.field_name): value})
-        return value
-
-    @field_validator(
-        "start",
-        "end",
-        "min_height",
-        "max_height",
-        "threads",
-        "fps",
-        "every",
-        "min_stay",
-        mode="before",
-    )
-    @classmethod
-    def _no_switch(cls, value: Any, field: pydantic.ValidationInfo) -> Any:
-        if isinstance(value, bool):
-            raise OptionTypeError(f"{field.field_name} must be a number, not {value}")
         return value
 
     @field_validator("preset", "camera", "anchor", mode="before")
@@ -133,6 +148,14 @@ class Camera(_Table):
     def _consistent(self) -> Self:
         _ = self.selection
         return self
+
+    def __getstate__(self) -> dict[Any, Any]:
+        """A process that is handed a camera must keep its secrets too."""
+        return super().__getstate__() | {"secrets": dict(hiding.known)}
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        hiding.known.update(state["secrets"])
+        super().__setstate__(state)
 
     def but(self, options: Mapping[str, Any]) -> "Camera":
         """With those of a call's options that describe a camera, and are not at their defaults."""
@@ -151,9 +174,8 @@ class Camera(_Table):
             problem = error.errors()[0]
             if isinstance(own := problem.get("ctx", {}).get("error"), OptionError):
                 raise own from None
-            kind = (
-                OptionTypeError if re.search("_(type|parsing)$", problem["type"]) else OptionError
-            )
+            is_type = problem["type"].endswith(("_type", "_parsing", "_from_float"))
+            kind = OptionTypeError if is_type else OptionError
             flag = str(problem["loc"][0]).replace("_", "-")
             raise kind(f"--{flag} {_cause(problem)}, not {problem['input']!r:.60}") from None
 
@@ -206,7 +228,7 @@ class Mqtt(_Table):
 class Occupancy(_Table):
     lines: Annotated[list[str], _LISTED, Field(min_length=1)]
     """Each as CAMERA.LINE."""
-    reset: time = time(3)
+    reset: Annotated[time, BeforeValidator(_time_of_day)] = time(3)
 
 
 class Site(_Table):
@@ -245,7 +267,7 @@ def read_site(path: Path, text: str | None = None, *, unused: Collection[str] = 
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
-        why = _cause(problem)
+        why = _cause(problem).partition(", not ")[0]  # the value may be a secret
         why = f"it {why}" if re.match("must|is missing", why) else why
         raise OptionError(": ".join(filter(None, (str(path), key, why)))) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -253,7 +275,7 @@ def read_site(path: Path, text: str | None = None, *, unused: Collection[str] = 
         raise OptionError(f"{path}: not valid TOML: {error}{advice}") from None
     except OptionError as error:
         raise OptionError(f"{path}: {error}") from None
-    cameras = {name: _placed(camera, name, path.parent) for name, camera in site.cameras.items()}
+    cameras = {name: _placed(site, name, path.parent) for name in site.cameras}
     return site.model_copy(update={"store": path.parent / site.store, "cameras": cameras})
 
 
@@ -272,20 +294,38 @@ def cameras_of(
     return [camera.but(options) for camera in site.cameras.values()], site.timezone
 
 
-def _placed(camera: Camera, name: str, folder: Path) -> Camera:
-    """With its name, and its paths from the site file's folder."""
+def _placed(site: Site, name: str, folder: Path) -> Camera:
+    """The camera with its name, and its paths from the site file's folder."""
 
     def placed(text: str) -> str:
         text = text.strip()
-        is_live = any(each.kind is Kind.LIVE for each in resolve([text]))
+        is_live = URL.match(text) or CAMERA.fullmatch(text) or text == STDIN
         return text if is_live else os.path.join(folder, text).removeprefix(f".{os.sep}")  # noqa: PTH118 (it keeps //)
 
+    camera = site.cameras[name]
     source, model = camera.source, camera.model
     source = placed(source) if isinstance(source, str) else list(map(placed, source))
     if camera.learn and "model" not in camera.model_fields_set:
-        model = re.sub(r"[^\w-]", "_", name) + ".npz"
+        model = _learned_model(name, site.cameras, folder)
     model = model.lower() if model.lower() in BUNDLED else str(folder / model)
     return camera.model_copy(update={"name": name, "source": source, "model": model})
+
+
+def _learned_model(name: str, names: Collection[str], folder: Path) -> str:
+    """NAME.npz, or with a checksum where another name could lead to the same file."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[^\w-]", "_", name)
+
+    usual, own = f"{plain(name)}.npz", f"{plain(name)}-{zlib.crc32(name.encode()):08x}.npz"
+    files = {path.name for path in folder.glob("*.npz")}  # in their own case, on any disk
+    if own in files:
+        return own
+    if usual in files:  # it goes to the camera whose name it bears, or else to the first
+        alike = [each for each in names if plain(each) == plain(name)]
+        return usual if name == min(alike, key=lambda each: each != plain(each)) else own
+    is_alone = sum(each.casefold() == name.casefold() for each in names) == 1
+    return usual if is_alone and name == plain(name) else own
 
 
 def _expanded(value: Any, keys: tuple[str, ...], unused: Collection[str]) -> Any:
@@ -294,16 +334,29 @@ def _expanded(value: Any, keys: tuple[str, ...], unused: Collection[str]) -> Any
         return {key: _expanded(each, (*keys, key), unused) for key, each in value.items()}
     if isinstance(value, list):
         return [_expanded(each, keys, unused) for each in value]
-
-    is_unused = any(fnmatch(_key(".".join(keys)), f"{pattern}*") for pattern in unused)
+    if not isinstance(value, str):
+        return value
+    key, login = ".".join(keys), _LOGIN.match(value)
+    if "${" in _VARIABLE.sub("", value):
+        raise OptionError(f"{key}: a variable must be written ${{NAME}}, with nothing but its name")
 
     def variable(found: re.Match[str]) -> str:
-        if found[1] not in os.environ and not is_unused:
-            raise OptionError(f"{'.'.join(keys)}: the environment variable {found[1]} is not set")
-        text, login = os.environ.get(found[1], found[0]), _LOGIN.match(value)
-        return quote(text, safe="") if login and found.end() < login.end() else text
+        if (text := os.environ.get(found[1])) is None:
+            if any(fnmatch(_key(key), f"{pattern}*") for pattern in unused):
+                return found[0]
+            raise OptionError(f"{key}: the environment variable {found[1]} is not set")
+        hiding.remember(text, found[0])
+        is_in_login = login and found.end() < login.end()
+        return quote(os.fsencode(text), safe="") if is_in_login else text
 
-    return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
+    expanded = _VARIABLE.sub(variable, value)
+    if password := _PASSWORD.match(expanded):
+        hiding.remember(password[1])
+    if expanded == value:
+        return value
+    is_path = _key(keys[-1]) in ("store", "source", "model")
+    hiding.remember(expanded, mistyped_name(value), is_path=is_path)
+    return _Expanded(expanded)
 
 
 def _cause(problem: Any) -> str:
@@ -314,7 +367,10 @@ def _cause(problem: Any) -> str:
         "model_type": "must be a table",
         "dict_type": "must be a table",
         "zoneinfo_str": "must be a time zone such as Europe/Berlin",
-        "time_parsing": 'must be a time of day such as "03:00"',
+        "path_type": "must name a file",
+        "string_type": "must be text in quotes",
+        "bool_type": "must be true or false",
+        "bool_parsing": "must be true or false",
     }
     text = own.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
     own_key = re.escape(str(problem["loc"][-1]) if problem["loc"] else "").replace("_", ".")

@@ -3,7 +3,13 @@ from types import SimpleNamespace
 
 import pytest
 
+from detector import hiding
 from detector.cli.main import run
+
+
+@pytest.fixture(autouse=True)
+def _no_secrets_of_other_tests():
+    hiding.known.clear()
 
 
 @pytest.fixture

@@ -82,6 +82,17 @@ def test_a_whole_file(tmp_path, monkeypatch, encoding):
         (CAMERA + "lines.x = '1,2,3'", "cameras.a.lines.x: it has 3 numbers"),
         (CAMERA + "ignore = ['0,0,9,9,9,0,0,9']", "cameras.a.ignore.0: its sides cross"),
         (CAMERA + "model = '${NOT_SET}'", "cameras.a.model: the environment variable NOT_SET"),
+        ("keep_days = true\n" + CAMERA, "keep_days: it must be a number"),
+        ("keep_days = '400'\n" + CAMERA, "keep_days: it must be a number without quotes"),
+        ("keep_days = 1.5\n" + CAMERA, "keep_days: it must be a valid integer"),
+        ("store = 1\n" + CAMERA, "store: it must name a file"),
+        ("web.password = 1234\n" + CAMERA, "web.password: it must be text in quotes"),
+        ("web.password = '${PW:-sesame}'\n" + CAMERA, "web.password: a variable must be"),
+        (CAMERA + "model = '${PW'", "cameras.a.model: a variable must be"),
+        (CAMERA + "learn = 1", "cameras.a.learn: it must be true or false"),
+        (CAMERA + "join = 'no'", "cameras.a.join: it must be true or false without quotes"),
+        (CAMERA + "threshold = false", "cameras.a.threshold: it must be a number"),
+        (CAMERA + "reconnect = true", "cameras.a.reconnect: it must be a number"),
         ("timezone = 'Berlin'\n" + CAMERA, "timezone: it must be a time zone"),
         (CAMERA + "[occupancy.s]\nlines = ['a.x']", "occupancy.s.lines: 'a.x' is no line"),
     ],
@@ -101,6 +112,52 @@ def test_a_mistyped_url_keeps_its_password(pedhog, url):
         assert (
             result.status == 1 and "@h/x" in result.err and "sesame" not in result.out + result.err
         )
+
+
+def reset_at(typed):
+    text = f"{CAMERA}lines.x = '1,1,9,9'\n[occupancy.s]\nlines = 'a.x'\nreset = {typed}"
+    return read_site(Path("site.toml"), text).occupancy["s"].reset
+
+
+def test_a_reset_is_a_time_of_day():
+    assert {reset_at(typed) for typed in ("'3:00'", "'03:00'", "'3:00:00'", "03:00:00")} == {
+        time(3)
+    }
+    for typed in "3", "3.5", "true", "'3'", "'24:00'", "'03:00Z'", "'3:00 pm'", "2030-01-02":
+        with pytest.raises(OptionError, match="reset: it must be a time of day"):
+            reset_at(typed)
+
+
+def test_numbers_and_switches_may_come_from_variables(monkeypatch):
+    monkeypatch.setenv("N", "7")
+    monkeypatch.setenv("ON", "true")
+    text = "keep_days = '${N}'\n" + CAMERA + "fps = '${N}.5'\nevery = '${N}'\njoin = '${ON}'"
+    site = read_site(Path("site.toml"), text)
+    camera = site.cameras["a"]
+    assert (site.keep_days, camera.fps, camera.every, camera.join) == (7, 7.5, 7, True)
+
+
+def test_each_camera_learns_into_a_file_of_its_own(tmp_path):
+    def models(*names):
+        text = "".join(f"cameras.'{name}' = {{source = 'a', learn = true}}\n" for name in names)
+        cameras = read_site(tmp_path / "site.toml", text).cameras.values()
+        return [Path(camera.model).name for camera in cameras]
+
+    names = "Hall 1", "Hall/1", "Hall_1", "door", "Door", "Yard"
+    files = models(*names)
+    assert len({file.lower() for file in files}) == len(names)
+    assert (files[2], files[5]) == ("Hall_1.npz", "Yard.npz")
+    for file in files:
+        (tmp_path / file).touch()
+    assert [models(name)[0] for name in names] == models(*names) == files
+
+    # As version 1.1 named them.
+    for file in "Gate_2.npz", "till.npz", "Till.npz":
+        (tmp_path / file).touch()
+    assert models("Gate 2", "till") == ["Gate_2.npz", "till.npz"]
+    assert models("Gate 2", "Gate_2").count("Gate_2.npz") == 1
+    if len(list(tmp_path.glob("?ill.npz"))) == 2:  # the disk tells cases apart
+        assert models("till", "Till") == ["till.npz", "Till.npz"]
 
 
 def test_a_camera_with_several_files_must_join_them(pedhog):

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from detector.errors import PedhogError, ReaderGone, cause
+from detector.hiding import without_secrets
 from detector.runtime.progress import CallingHandler, Progress
 
 
@@ -28,7 +29,8 @@ def counted(count: int, one: str, several: str = "") -> str:
 
 
 def say(message: str) -> None:
-    print(f"{message}\n", end="", file=sys.stderr, flush=True)  # whole, from whichever thread
+    line = f"{without_secrets(message)}\n"
+    print(line, end="", file=sys.stderr, flush=True)  # whole, from whichever thread
 
 
 def complain(message: str) -> None:

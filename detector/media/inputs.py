@@ -10,9 +10,9 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from detector.errors import PedhogError, check_type
+from detector.errors import OptionError, PedhogError, check_type
 from detector.files.folders import IMAGE_ENDINGS, iter_images
-from detector.media.urls import without_password
+from detector.media.urls import mistyped_name, split_url, without_password
 
 VIDEO_ENDINGS = frozenset(
     {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".ogv", ".flv", ".wmv", ".asf"}
@@ -21,9 +21,7 @@ VIDEO_ENDINGS = frozenset(
 )
 STDIN = "-"
 CAMERA = re.compile(r"camera:(\d+)")
-_URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
-_MISTYPED_URL = re.compile(r"\w\w:|\?.*=")
-_MISTYPED_LOGIN = re.compile(r"(\b(?:rt[sm]ps?|https?|srt)(?::/?|//)(?!/)).*@", re.IGNORECASE)
+URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?[]")
 
 
@@ -125,7 +123,12 @@ def _told_apart(sources: Iterable[Source]) -> Iterator[Source]:
 
 
 def _resolve(text: str) -> list[Source]:
-    if _URL.match(text) or CAMERA.fullmatch(text):
+    if URL.match(text):
+        try:
+            split_url(text)
+        except OptionError as error:
+            return [_failed(text, str(error))]
+    if URL.match(text) or CAMERA.fullmatch(text):
         return [Source(Kind.LIVE, text)]
     if os.path.exists(text):  # noqa: PTH110 (Path("") exists, and Path raises on a long name)
         return [_existing(text, text if Path(text).is_dir() else str(Path(text).parent))]
@@ -136,9 +139,12 @@ def _resolve(text: str) -> list[Source]:
         if matches := _matches(text):
             return matches
         why = "no image or video has or matches this name"
-    name = _MISTYPED_LOGIN.sub(r"\1***@", text)
-    name = without_password(name) if _MISTYPED_URL.search(name) else name
-    return [Source(Kind.FAILED, text, error=f"{name}: {why}", given_name=name)]
+    return [_failed(text, why)]
+
+
+def _failed(text: str, why: str) -> Source:
+    name = mistyped_name(text)
+    return Source(Kind.FAILED, text, error=f"{name}: {why}", given_name=name)
 
 
 def _matches(pattern: str) -> list[Source]:

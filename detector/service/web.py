@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Container
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import pydantic
 from prometheus_client import generate_latest
@@ -15,6 +15,7 @@ from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from detector.errors import OptionError, PedhogError
+from detector.hiding import without_secrets
 from detector.outputs.store import is_damage
 from detector.reports.pages import render
 from detector.reports.store import counts_json, counts_page, week_charts
@@ -38,13 +39,13 @@ def web_app(service: "Service") -> ASGIApp:
     ledger, store = service.ledger, service.ledger.store
 
     def page(request: Request) -> Response:
-        return HTMLResponse(render("site.html", "detector.service", state=ledger.state()))
+        return HTMLResponse(render("site.html", "detector.service", state=_shown(ledger.state())))
 
     def report(request: Request) -> Response:
         return HTMLResponse(counts_page(store.path, *_query(request, "from", "to", "hours")))
 
     def health(request: Request) -> Response:
-        reasons = ledger.troubles()
+        reasons = _shown(ledger.troubles())
         return JSONResponse({"ok": not reasons, "reasons": reasons}, 503 if reasons else 200)
 
     def metrics(request: Request) -> Response:
@@ -60,12 +61,12 @@ def web_app(service: "Service") -> ASGIApp:
     async def shapes(request: Request) -> Response:
         name, drawing = _name(request, ledger.site.cameras), await _body(request, Drawing)
         await run_in_threadpool(service.reshape, name, drawing)
-        return JSONResponse(ledger.state())
+        return JSONResponse(_shown(ledger.state()))
 
     async def occupancy(request: Request) -> Response:
         name, correction = _name(request, ledger.site.occupancy), await _body(request, _Correction)
         await run_in_threadpool(ledger.correct, name, correction.people)
-        return JSONResponse(ledger.state())
+        return JSONResponse(_shown(ledger.state()))
 
     def failed(request: Request, error: Exception) -> Response:
         if isinstance(error.__cause__, sqlite3.Error) and is_damage(error.__cause__):
@@ -78,7 +79,7 @@ def web_app(service: "Service") -> ASGIApp:
         Route("/healthz", health),
         Route("/metrics", metrics),
         Route("/api/counts", counts),
-        Route("/api/state", lambda request: JSONResponse(ledger.state())),
+        Route("/api/state", lambda request: JSONResponse(_shown(ledger.state()))),
         Route("/api/week", lambda request: HTMLResponse(week_charts(store.path))),
         Route("/api/picture/{name:path}", picture),
         Route("/api/shapes/{name:path}", shapes, methods=["PUT"]),
@@ -86,6 +87,15 @@ def web_app(service: "Service") -> ASGIApp:
     ]
     handlers = dict.fromkeys((PedhogError, ClientDisconnect), failed)
     return Guard(Starlette(routes=routes, exception_handlers=handlers), ledger.site.web)
+
+
+def _shown(value: Any) -> Any:
+    """Without secrets. The names of cameras and shapes never come from one, and stay whole."""
+    if isinstance(value, dict):
+        return {k: each if k in ("name", "kind") else _shown(each) for k, each in value.items()}
+    if isinstance(value, list):
+        return [_shown(each) for each in value]
+    return without_secrets(value) if isinstance(value, str) else value
 
 
 def _name(request: Request, known: Container[str]) -> str:

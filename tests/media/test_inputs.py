@@ -1,11 +1,13 @@
 import re
 from graphlib import TopologicalSorter
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
 from detector.media import inputs
-from detector.media.inputs import Kind, resolve, unfolded, without_password
+from detector.media.inputs import Kind, resolve, unfolded
+from detector.media.urls import split_url, without_password
 
 FILES = ["a[1].jpg", "a1.jpg", "B.MOV", "notes.txt", "trip [2020]/x.PNG", "trip [2020]/día/y.jpg"]
 
@@ -68,6 +70,10 @@ def test_what_gives_nothing_is_named(text):
         ("srt://cam:9?streamid=#!::r=a,s=b&latency=2", "srt://cam:9?streamid=***&latency=2"),
         ("http://cam/eyJhbGc.eyJzdWI.c2ln/a.m3u8", "http://cam/***/a.m3u8"),
         ("http://cam/v?t=0f3a9c0f3a9c0f3a9c0f3a9c", "http://cam/v?t=***"),
+        ("rtsps://nvr:7441/q7ZtR2mXw9LbK4vN?enableSrtp", "rtsps://nvr:7441/***?enableSrtp"),
+        ("https://hub/live/0f3a9c0f3a9c0f3a9c0f.m3u8", "https://hub/live/***.m3u8"),
+        ("rtmp://hub/live/x7k2-9q4m-b8w3-5t1z", "rtmp://hub/live/***"),
+        ("rtsp://ann:sesame192.0.2.7/1", "rtsp://ann:***"),
         ("http://a/?src=rtsp%3A%2F%2Fann%3Ases%40cam", "http://a/?src=rtsp%3A%2F%2F***%40cam"),
     ],
 )
@@ -83,6 +89,8 @@ def test_passwords_are_hidden(url, shown):
         "http://cam/clips/door@2x.mp4?design=a&barcode=1&src=front_door_camera_2030_main",
         "rtsp://nvr/playback?starttime=20300102T153000Z&id=123e4567-e89b-12d3-a456-426614174000",
         "camera:0",
+        "rtsp://cam/h264Preview_01_main",
+        "http://cam/front_door_camera_2030/20300102T153000Z.mp4",
     ],
 )
 def test_an_ordinary_url_is_its_own_name(url):
@@ -101,6 +109,27 @@ def test_a_mistyped_url_keeps_its_secret(text):
     (source,) = resolve([text])
     assert source.kind is Kind.FAILED
     assert "sesame" not in source.name + source.error
+
+
+@pytest.mark.parametrize("password", ["se#same", "12/sesame", "?sesame", "a@b/sesame", "1#sesame"])
+def test_a_password_is_never_taken_for_a_host(password):
+    (source,) = resolve([f"rtsp://ann:{password}@cam/1"])
+    assert source.kind is Kind.FAILED
+    assert "same" not in source.error and "%23, / as %2F and ? as %3F" in source.error
+
+
+@pytest.mark.parametrize(
+    ("url", "host", "password"),
+    [
+        ("rtsp://ann:s@[e] %23@cam:554/1", "cam", "s@[e] #"),
+        ("http://192.0.2.7:88/door@2x.mp4", "192.0.2.7", ""),
+        ("http://hub:1984/a.mp4?src=rtsp://ann:sesame@cam/1", "hub", ""),
+        ("mqtt://ann:sesame@[2001:db8::7]:1883", "2001:db8::7", "sesame"),
+    ],
+)
+def test_a_url_that_is_clear_is_taken_apart(url, host, password):
+    parts = split_url(url)
+    assert (parts.hostname, unquote(parts.password or "")) == (host, password)
 
 
 def test_the_modules_import_in_no_circle():
