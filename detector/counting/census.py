@@ -13,7 +13,6 @@ from detector.media.frames import Gap
 from detector.media.pictures import Picture
 from detector.results.record import Record
 
-_CLOCK_JUMP = 30.0  # seconds by which the clock may outrun a stream's own time
 _LEAP_SECONDS, _LEAP_FACTOR = 5.0, 4  # by which time may outrun the frames at their usual rate
 _MOST_CUT_OFF = 0.1  # of a line's crossings
 _NO_FRAMES = "no frames were recorded"
@@ -60,6 +59,8 @@ class Census:
         """Any thread may replace them. The next frame is counted at the new ones."""
         self.patience = PATIENCE + min_stay
         """An event comes at most so many seconds after its moment."""
+        self.clock_jump = 30.0
+        """By so many seconds may the clock outrun a stream's own time."""
         self.totals, self.frames, self.unobserved, self.frame_seconds = Totals(), 0, 0.0, 0.0
         self.camera: str | None = None
         self.footage: str | None = None
@@ -156,14 +157,18 @@ class Census:
         }
 
     def _place_shapes(self, record: Record) -> list[Event]:
-        """Shapes in pixels are for the first frame, and follow a change of resolution."""
+        """Shapes in pixels are for the first frame, and follow a change of resolution.
+
+        If some lie outside that frame, they were drawn for a larger one, which may yet come.
+        """
         typed, size = self.typed_shapes, (record.width, record.height)
         if self._placed and self._placed[0] is typed and self._placed[1] == size:
             return []
         events = self._finder.end() if self._placed and self._placed[1] != size else []
         self._placed = typed, size
         if record.width:
-            self.first_size = self.first_size or size
+            sizes = self.first_size or size, size
+            self.first_size = min(sizes, key=lambda each: len(typed.outside(each)))
             typed = typed.at(size, self.first_size).within(size)
         elif typed.need_size:
             raise OptionError(f"{self.source}: it states no frame size, so give pixels, not %")
@@ -189,7 +194,8 @@ class Census:
         is_leap = played > _LEAP_FACTOR * frames * self._pace + _LEAP_SECONDS
         self._pace = played / frames if played > 0 else self._pace
         waited = moment_of(record) - moment_of(last)
-        return record.gap is not None or is_leap or played < 0 or waited - played >= _CLOCK_JUMP
+        has_slept = waited - played >= self.clock_jump
+        return record.gap is not None or is_leap or played < 0 or has_slept
 
     def _lose(self, time: float, clock: datetime | None, reason: str) -> Counted:
         if self._lost:

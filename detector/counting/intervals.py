@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
@@ -13,6 +14,7 @@ from detector.errors import PedhogError
 LONGEST_PAUSE = 100_000
 """So many intervals in a row may pass without a record."""
 _HOUR = 3600
+_LONGEST_WAIT = 10.0  # seconds; if a clock goes further back before them, intervals begin anew
 
 
 @dataclass
@@ -51,7 +53,10 @@ class Intervals:
             return self._close(math.inf)
         if isinstance(item, Tally):
             self._patience = item.census.patience
-            closed = self._close(self._now - self._patience)
+            if self._open and item.record.clock and item.now < self._open[0].start - _LONGEST_WAIT:
+                closed, self._now, self._since = self._close(math.inf), -math.inf, None
+            else:
+                closed = self._close(self._now - self._patience)
             self._advance(item.record.source, item.now, item.record.clock, item.observed > 0)
             self._open[-1].totals.observe(item.newcomers, item.present)
             return closed
@@ -61,8 +66,12 @@ class Intervals:
         self._advance(item.source, item.moment, item.clock, observed=False)
         return self._close(self._now - self._patience)
 
+    @property
+    def unfinished(self) -> Iterable[Interval]:
+        return self._open
+
     def _advance(self, source: str, now: float, clock: datetime | None, observed: bool) -> None:
-        """A clock that is set back waits."""
+        """A clock that is set back a little waits."""
         self._follow_zone(clock)
         begin = self._open[-1].end if self._open else min(self._since or now, now)
         if now - begin > LONGEST_PAUSE * self._seconds:

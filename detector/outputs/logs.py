@@ -3,7 +3,8 @@
 import csv
 import io
 import json
-from contextlib import ExitStack, suppress
+import time
+from contextlib import ExitStack, closing, suppress
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any, Self
@@ -13,12 +14,13 @@ from detector.counting.events import Event
 from detector.counting.intervals import Interval, Intervals
 from detector.counting.shapes import Shapes
 from detector.outputs import Start
-from detector.results.file import Write, locked, mend_log, open_text
+from detector.results.file import Draft, Write, locked, mend_log, open_text
 from detector.results.formats import JsonLines, as_text
 
 _PLACE = ("source", "start", "end", "observed_seconds", "kind", "name")
 _COUNTS = ("in", "out", "visits", "mean_seconds", "most_at_once")
 _TAIL_BYTES = 2**22
+_DRAFT_SECONDS = 2.0
 
 
 class _Log:
@@ -66,6 +68,8 @@ class EventLog(_Log):
 
 
 class CountLog(_Log):
+    """A live run's file ends with the rows of its open intervals so far, in case of a kill."""
+
     header = ",".join(_PLACE + _COUNTS) + "\n"
 
     def __init__(
@@ -76,6 +80,28 @@ class CountLog(_Log):
         self._open_sources: dict[str, Intervals] = {}
         self._shapes: dict[str, Shapes] = {}
         self._waiting: dict[str, list[Interval]] = {}
+        self._draft: Draft | None = None
+        self._draft_at = 0.0
+
+    def write(self, item: object) -> None:
+        if not self._draft:
+            return super().write(item)
+        final = self._text(item)
+        if final or isinstance(item, Event | Census) or time.monotonic() >= self._draft_at:
+            self._draft_at = time.monotonic() + _DRAFT_SECONDS
+            rows = (
+                _rows(source, interval, self._shapes[source])
+                for source, intervals in self._open_sources.items()
+                if source in self._shapes
+                for interval in intervals.unfinished
+            )
+            self._draft.replace(final, "".join(rows))
+        return None
+
+    def _open(self) -> None:
+        super()._open()
+        if self._append and isinstance(self._target, Path) and self._target.is_file():
+            self._draft = self._stack.enter_context(closing(Draft(self._target)))
 
     def _text(self, item: object) -> str:
         if not isinstance(item, Tally | Event | Census):

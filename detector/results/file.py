@@ -101,6 +101,32 @@ class ResultFile:
         return self._write
 
 
+class Draft:
+    """Lines at the end of a log that stand there until final ones take their place."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._lines = path, b""
+        with _reporting(path):
+            self._file = path.open("rb+", buffering=0)
+
+    def close(self) -> None:
+        self._file.close()
+
+    def replace(self, final: str, draft: str) -> None:
+        """It writes over the earlier draft, so that a kill finds the one or the other."""
+        file, lines = self._file, draft.encode("utf-8", "backslashreplace")
+        data = final.encode("utf-8", "backslashreplace") + lines
+        with _reporting(self._path):
+            start = file.seek(max(file.seek(0, os.SEEK_END) - len(self._lines), 0))
+            if file.read() == self._lines:  # or else the log has been cut or added to
+                file.seek(start)
+                if len(data) < len(self._lines):
+                    file.truncate()
+            while data:
+                data = data[file.write(data) :]
+        self._lines = lines
+
+
 @contextmanager
 def open_text(path: Path, *, growing: bool, append: bool) -> Iterator[Write]:
     """Yield a function that writes text. Unless `growing`, the file appears whole at the end."""

@@ -12,7 +12,7 @@ from detector.counting.events import Event
 from detector.counting.shapes import Shapes
 from detector.errors import OptionError, PedhogError
 from detector.media.frames import Gap
-from detector.outputs import Outputs
+from detector.outputs import Outputs, Start
 from detector.outputs.logs import CountLog
 from tests.tracking.scenes import record
 
@@ -128,6 +128,27 @@ def test_intervals_have_no_hole_when_the_clocks_change_or_are_set():
     assert sum(float(row["observed_seconds"]) for row in rows) == 300 * 60
 
 
+@pytest.mark.parametrize("leap", [3600, 730 * 86400])
+def test_intervals_go_on_after_a_clock_has_leapt_ahead_and_come_back(leap):
+    clocks = [NOON + timedelta(seconds=n + leap * (10 <= n < 13)) for n in range(200)]
+    *_, rows = count([replace(record(10 * n, {}, c), time=n) for n, c in enumerate(clocks)], (), ())
+    assert datetime.fromisoformat(rows[-2]["start"]) == NOON + timedelta(minutes=2)
+    assert float(rows[-2]["observed_seconds"]) == 60
+
+
+def test_a_live_log_holds_its_open_interval_at_any_moment_and_ends_as_usual(tmp_path):
+    census, path, texts = Census("door.mp4", Shapes.parse(DOOR, TILL)), tmp_path / "counts.csv", []
+    with Outputs([CountLog(path, 60, append=True), CountLog(texts.append, 60)]) as logs:
+        logs.write(Start())
+        for n in range(200):
+            feet = (250, 350)[n // 7 % 2], 200
+            logs.write(*census.add(record(10 * n, {1: feet}, NOON + timedelta(seconds=n))))
+            rows = [r for r in csv.DictReader(path.read_text().splitlines()) if r["kind"] == "line"]
+            assert sum(int(row["in"]) + int(row["out"]) for row in rows) == n // 7
+        logs.write(*census.finish())
+    assert path.read_text() == "".join(texts)
+
+
 def test_a_time_far_ahead_is_refused_rather_than_filled_with_rows():
     with pytest.raises(PedhogError, match="jumps"):
         count([record(0, {}), record(10**12, {})])
@@ -183,6 +204,13 @@ def test_shapes_follow_a_change_of_resolution(line):
     small = [replace(each, width=320, height=240) for each in small]
     summary, *_ = count([*walk((350, 200), (250, 200)), *small], line, ())
     assert summary["lines"]["door"] == {"in": 1, "out": 1}
+
+
+def test_a_line_outside_a_small_first_picture_returns_with_the_picture():
+    small = replace(record(0, {}), width=160, height=120)
+    large = [record(1 + n, {1: feet}) for n, feet in enumerate([(350, 200), (250, 200)])]
+    summary, *_ = count([small, *large], zone=())
+    assert (summary["lines"], "notes" in summary) == ({"door": {"in": 1, "out": 0}}, False)
 
 
 def test_a_later_run_at_another_resolution_takes_the_pixels_as_typed():
