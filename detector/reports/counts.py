@@ -108,18 +108,16 @@ def read_counts(
     with reading(store) as database:
         zone = _timezone(database, store)
         since, until = database.execute("SELECT min(start), max(stop) FROM observed").fetchone()
-        # The computer that wrote the store may have a clock that is ahead of ours.
-        now = datetime.fromtimestamp(math.ceil(max(time.time(), until or 0)), zone)
+        now = datetime.fromtimestamp(math.ceil(time.time()), zone)
         period = Period.parse(first, last, hours, now)
-        slots = _slots(period, interval, now)
-        slots_before = _slots(period.before(now), HOUR, now)
+        slots, slots_before = _slots(period, interval), _slots(period.before(now), HOUR)
         series, before = [], []
         shapes = "SELECT id, camera, kind, name, in_use FROM shapes ORDER BY camera, kind, name"
         for *shape, in_use in database.execute(shapes).fetchall():
-            found = _series(database, slots, *shape)
+            found = _series(database, slots, now, *shape)
             if in_use or found.total.is_known:
                 series.append(found)
-                before.append(_series(database, slots_before, *shape))
+                before.append(_series(database, slots_before, now, *shape))
     held = None if until is None else (period.clock(since), period.clock(until))
     return Counts(period, now, series, before, held)
 
@@ -132,16 +130,16 @@ def _timezone(database: sqlite3.Connection, store: Path) -> ZoneInfo:
         raise PedhogError(f"{store}: its time zone, {row[0]!r}, is unknown here") from None
 
 
-def _slots(period: Period, interval: int, now: datetime) -> list[tuple[datetime, float, float]]:
-    until = now.timestamp()
+def _slots(period: Period, interval: int) -> list[tuple[datetime, float, float]]:
     spans = pairwise(sorted({*period.edges(interval), *period.edges(HOUR)}))
-    slots = ((period.clock(start), start, min(end, until)) for start, end in spans if start < until)
+    slots = ((period.clock(start), start, end) for start, end in spans)
     return [slot for slot in slots if slot[0].hour in period.hours]
 
 
 def _series(
     database: sqlite3.Connection,
     slots: list[tuple[datetime, float, float]],
+    now: datetime,
     shape: int,
     camera: str,
     kind: str,
@@ -151,7 +149,7 @@ def _series(
     spans = np.array([slot[1:] for slot in slots]).reshape(-1, 2)
     found, stays = [], [np.empty(0)]
     for (clock, start, end), seen in zip(slots, _observed(database, shape, spans), strict=True):
-        sums, place = Sums(end - start, seen), (shape, start, end)
+        sums, place = Sums(max(min(end, now.timestamp()) - start, seen), seen), (shape, start, end)
         if kind == "line":
             query = f"SELECT count(*), total(direction > 0) FROM crossings {_WITHIN}"
             crossings, inward = database.execute(query, place).fetchone()
@@ -159,7 +157,8 @@ def _series(
         elif rows := database.execute(f"SELECT seconds FROM visits {_WITHIN}", place).fetchall():
             stays.append(ended := np.array([each for (each,) in rows if each is not None]))
             sums = sums._replace(visits=len(rows), ended=len(ended), stayed=float(ended.sum()))
-        found.append((clock, sums))
+        if sums.elapsed or sums.traffic:  # a clock that was ahead has counted in the hours to come
+            found.append((clock, sums))
     return Series(camera, kind, name, found, np.concatenate(stays))
 
 

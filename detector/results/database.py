@@ -1,11 +1,13 @@
 """The store's tables, and opening it. `outputs.store` writes them, and `reports` reads them."""
 
+import shutil
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from detector.errors import PedhogError
+from detector.errors import PedhogError, cause
 
 APPLICATION = int.from_bytes(b"phog")
 VERSION = 1
@@ -60,16 +62,36 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
         raise PedhogError(f"{path}: there is no such store")
     try:
-        with closing(read_only(path)) as database:
+        with ExitStack() as stack:
+            database = _open_for_reading(path.resolve(), stack)
             database.execute("BEGIN")
             check_format(database, path)
             yield database
     except sqlite3.Error as error:
         raise PedhogError(f"{path}: cannot read the store: {error}") from error
+    except OSError as error:
+        raise PedhogError(f"{path}: cannot read the store: {cause(error)}") from error
 
 
-def read_only(path: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+def read_only(path: Path, options: str = "") -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro{options}", uri=True)
+
+
+def _open_for_reading(path: Path, stack: ExitStack) -> sqlite3.Connection:
+    """SQLite needs two files beside the store. If it cannot make them, no service is running."""
+    try:
+        database = stack.enter_context(closing(read_only(path)))
+        database.execute("PRAGMA user_version")
+        return database
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            raise
+    if not Path(f"{path}-wal").exists():
+        return stack.enter_context(closing(read_only(path, "&immutable=1")))
+    copy = Path(stack.enter_context(TemporaryDirectory()), path.name)
+    for ending in "", "-wal":  # which holds the last events before a kill
+        shutil.copyfile(f"{path}{ending}", f"{copy}{ending}")
+    return stack.enter_context(closing(read_only(copy)))
 
 
 def check_format(database: sqlite3.Connection, path: Path) -> None:

@@ -2,12 +2,15 @@
 
 import csv
 import json
+import os
+import shutil
 import sqlite3
 import time
 from collections import Counter
 from contextlib import closing
 from datetime import datetime
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -15,6 +18,7 @@ import pytest
 
 from detector.errors import OptionError
 from detector.reports.store import counts_json, week_charts
+from tests.processes import run_python
 from tests.reports.browsing import MARKUP, overprinted
 from tests.reports.stores import at, make_store, shop
 
@@ -172,3 +176,36 @@ def test_the_page_can_be_read_by_key_and_by_touch(pedhog, visit, width):
     assert after(grid) == "Tuesday, 10:00 to 11:00: 1 crossing (25% observed)"
     next_hour = "ArrowDown" if width < 600 else "ArrowRight"
     assert after(grid, next_hour) == "Tuesday, 11:00 to 12:00: not observed"
+
+
+def test_today_is_today_whatever_the_store_holds(tmp_path, monkeypatch):
+    now, later = at("2025-03-12 09:00"), at("2027-03-12 09:00")
+    monkeypatch.setattr(time, "time", lambda: now)
+    crossings = [(now - 60, 1), (now + 3600, 1), (later, 1)]
+    store = make_store(tmp_path / "s.db", crossings, (), [(now - 600, now), (later, later + 3)])
+    today = counts_json(store, "today")
+    assert (today["from"][:10], today["lines"]["door.entrance"]["in"]) == ("2025-03-12", 2)
+
+
+@pytest.mark.skipif(not hasattr(os, "setuid"), reason="it needs Unix's permissions")
+@pytest.mark.parametrize("endings", [[""], ["", "-wal"], ["", "-wal", "-shm"]])
+def test_a_store_is_read_in_a_folder_that_cannot_be_written(tmp_path, endings):
+    script = """
+import os, sys, pathlib
+from detector.results.database import reading
+if os.getuid() == 0:
+    os.setuid(65534)
+with reading(pathlib.Path(sys.argv[1])) as store:
+    print(*store.execute("SELECT count(*) FROM crossings").fetchone())
+"""
+    with closing(sqlite3.connect(path := make_store(tmp_path / "s.db"))) as writer:
+        writer.execute("PRAGMA journal_mode = WAL")
+        with writer:
+            writer.execute("INSERT INTO crossings VALUES (0, 1, 1, 1)")
+        if endings == [""]:
+            writer.close()
+        with TemporaryDirectory() as folder:  # another user cannot enter pytest's
+            for ending in endings:
+                Path(shutil.copy(f"{path}{ending}", folder)).chmod(0o444)
+            Path(folder).chmod(0o555)
+            assert run_python("-c", script, f"{folder}/s.db").strip() == "1"
