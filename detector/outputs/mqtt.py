@@ -1,164 +1,129 @@
 """Tell an MQTT broker of events and current figures, and Home Assistant of what they mean."""
 
 import json
-import logging
 import re
-import sys
-import threading
 import zlib
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Container, Iterable
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
 from importlib.metadata import version
 from typing import Any, Self
-from urllib.parse import quote, unquote, urlsplit
-
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
-from paho.mqtt.reasoncodes import ReasonCode
+from urllib.parse import quote
 
 from detector.counting.events import Event
-from detector.errors import OptionError, cause
+from detector.errors import OptionError
+from detector.hiding import without_secrets
+from detector.outputs.broker import Connection
+from detector.outputs.store import Place
 
-_log = logging.getLogger(__name__)
-
-MOST_WAITING = 10_000
-"""So many events wait for a broker that is down. The store has the rest."""
-_PORTS = {"mqtt": 1883, "mqtts": 8883}
-_KEEPALIVE = 20  # seconds; the broker sends our last will after one and a half of them
-_LONGEST_PAUSE = 10
+_DISCOVERY = "homeassistant/sensor/{}/config"
+_WITH_RESET = "/json"
 
 
 @dataclass(frozen=True)
 class Sensor:
-    """A figure. Its topic is its `path`, which begins with its camera if it has one."""
+    """A figure. Its topic is its `path`, and it is available while its `places` are observed."""
 
     path: tuple[str, ...]
     name: str
-    camera: str | None = None
+    places: tuple[Place, ...]
     is_total: bool = False
 
 
 class Mqtt:
-    """No method waits for the network: paho's own thread connects and sends."""
+    """A connection has only one last will, so each camera's status has a connection of its own."""
 
-    def __init__(self, url: str, prefix: str) -> None:
-        self._prefix, self._status = prefix, f"{prefix}/status"
-        self._origin = {"name": "pedhog", "sw_version": version("pedhog")}
-        self._retained: dict[str, str] = {self._status: "online"}
-        self._is_connected = False
-        self._lock = threading.RLock()
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
-        try:
-            parts = urlsplit(url)
-            usual_port, host, port = _PORTS[parts.scheme], parts.hostname, parts.port
-        except (KeyError, ValueError):
-            host = None
-        if not host:
-            raise OptionError("mqtt.url must be mqtt://HOST or mqtts://USER:PASSWORD@HOST:PORT")
+    def __init__(self, url: str, prefix: str, cameras: Iterable[str]) -> None:
         if re.search("[+#]", prefix):
             raise OptionError("mqtt.prefix must hold neither + nor #")
-        self.address = f"{host}:{port or usual_port}"
-        self.trouble: str | None = "connecting"
-        if parts.username:
-            client.username_pw_set(unquote(parts.username), unquote(parts.password or ""))
-        if parts.scheme == "mqtts":
-            client.tls_set()
-        client.will_set(self._status, "offline", qos=1, retain=True)
-        client.max_queued_messages_set(MOST_WAITING)
-        client.reconnect_delay_set(1, _LONGEST_PAUSE)
-        client.on_connect, client.on_message = self._on_connect, self._on_status
-        client.on_connect_fail = lambda *_: self._lose(
-            cause(sys.exception() or OSError("no answer"))
-        )
-        client.on_disconnect = lambda *_: self._lose(self.trouble or "the connection was lost")
-        client.connect_async(host, port or usual_port, _KEEPALIVE)
+        self._prefix = prefix
+        self._origin = {"name": "pedhog", "sw_version": version("pedhog")}
+        self._main = Connection(url, self._topic("status"))
+        self._main.listen(_DISCOVERY.format("+"), self._withdraw_stale)
+        self._cameras = {
+            name: Connection(url, self._topic(name, "status"), is_quiet=True) for name in cameras
+        }
+        self.address = self._main.address
+        self._stack = ExitStack()
 
     def __enter__(self) -> Self:
-        self._client.loop_start()
+        for connection in self._main, *self._cameras.values():
+            self._stack.enter_context(connection)
         return self
 
     def __exit__(self, *failure: object) -> None:
-        self._retain({self._status: "offline"})
-        self._client.on_disconnect = None
-        if self._is_connected:
-            with suppress(RuntimeError, ValueError):  # the will then says it
-                last = self._client.publish(self._status, "offline", qos=1, retain=True)
-                last.wait_for_publish(2)
-        self._client.disconnect()
+        self._stack.close()
+
+    @property
+    def trouble(self) -> str | None:
+        every = self._main, *self._cameras.values()
+        return next((each.trouble for each in every if each.trouble), None)
 
     def write(self, event: Event) -> None:
-        self._client.publish(self._topic(event.source, "events"), json.dumps(event.to_json()), 1)
+        event = replace(event, reason=event.reason and without_secrets(event.reason))
+        self._main.send(self._topic(event.source, "events"), json.dumps(event.to_json()))
 
-    def show(self, cameras: dict[str, bool], figures: dict[Sensor, int | None]) -> None:
+    def show(
+        self,
+        cameras: dict[str, bool],
+        figures: dict[Sensor, int | None],
+        last_reset: datetime,
+        outside: Container[Place] = (),
+    ) -> None:
         """Which cameras are observed, and each figure. An unknown one keeps its last value."""
-        messages = {}
+        messages: dict[str, str | None] = {self._main.status: "online"}
         for sensor, value in figures.items():
-            messages[self._discovery_topic(sensor)] = json.dumps(self._discovery(sensor))
-            if value is not None:
-                messages[self._topic(*sensor.path)] = str(value)
-        for camera, is_observed in cameras.items():
-            messages[self._topic(camera, "status")] = "online" if is_observed else "offline"
-        self._retain(messages)
+            topic, is_known = self._topic(*sensor.path), value is not None
+            messages[_DISCOVERY.format(_identifier(topic))] = json.dumps(self._discovery(sensor))
+            messages[topic] = str(value) if is_known else None
+            if sensor.is_total:
+                total = {"total": value, "last_reset": last_reset.isoformat(timespec="seconds")}
+                messages[topic + _WITH_RESET] = json.dumps(total) if is_known else None
+            for place in sensor.places:
+                messages[self._in_picture(place)] = json.dumps(place not in outside)
+        self._main.retain(messages)
+        for name, connection in self._cameras.items():
+            connection.retain({connection.status: "online" if cameras[name] else "offline"})
 
-    def withdraw(self, sensors: Iterable[Sensor]) -> None:
-        """An empty message makes the broker and Home Assistant forget a topic."""
-        for sensor in sensors:
-            self._retain({self._discovery_topic(sensor): "", self._topic(*sensor.path): ""})
-
-    def _retain(self, messages: dict[str, str]) -> None:
-        # At QoS 0 paho keeps no old figure to send after a new one. Connecting sends them all.
-        with self._lock:
-            for topic, payload in messages.items():
-                if self._retained.get(topic) != payload and self._is_connected:
-                    self._client.publish(topic, payload, retain=True)
-                self._retained[topic] = payload
-
-    def _on_connect(self, client: Client, _: Any, flags: Any, reason: ReasonCode, *__: Any) -> None:
-        if reason.is_failure:
-            self._lose(f"it refuses us: {reason}")
-            return
-        _log.info(f"Connected to the MQTT broker {self.address}.")
-        with self._lock:
-            self._is_connected, self.trouble = True, None
-            # Our status comes last, so that nobody takes the broker's old figures for current.
-            for topic in sorted(self._retained, key=self._status.__eq__):
-                client.publish(topic, self._retained[topic], retain=True)
-        client.subscribe(self._status)
-
-    def _on_status(self, client: Client, _: Any, message: MQTTMessage) -> None:
-        """After a power cut, the will of the connection before may come when we are back."""
-        with self._lock:
-            if message.payload == b"offline" and self._retained[self._status] == "online":
-                client.publish(self._status, "online", retain=True)
-
-    def _lose(self, reason: str) -> None:
-        if reason != self.trouble:
-            _log.warning(f"the MQTT broker {self.address}: {reason}; trying again")
-        self._is_connected, self.trouble = False, reason
+    def _withdraw_stale(self, topic: str, payload: bytes) -> None:
+        """The broker's own discovery messages tell what an earlier run has left behind."""
+        with suppress(ValueError, LookupError, TypeError):  # it is another program's
+            config = json.loads(payload)
+            needs, state = [each["topic"] for each in config["availability"]], config["state_topic"]
+            if config["origin"]["name"] == "pedhog" and needs[0] == self._main.status:
+                left = {topic, state, state.removesuffix(_WITH_RESET), *needs}
+                self._main.withdraw(left - {each.status for each in self._cameras.values()})
 
     def _topic(self, *levels: str) -> str:
         escaped = (re.sub("[/+#]", lambda match: quote(match[0], ""), each) for each in levels)
         return "/".join([self._prefix, *escaped])
 
-    def _discovery_topic(self, sensor: Sensor) -> str:
-        return f"homeassistant/sensor/{_identifier(self._topic(*sensor.path))}/config"
+    def _in_picture(self, place: Place) -> str:
+        return self._topic(place.camera, place.name, f"{place.kind}_in_picture")
 
     def _discovery(self, sensor: Sensor) -> dict[str, Any]:
         topic, device = self._topic(*sensor.path), self._topic(sensor.path[0])
-        statuses = [
-            self._status,
-            *([self._topic(sensor.camera, "status")] if sensor.camera else []),
-        ]
+        statuses = sorted({self._topic(place.camera, "status") for place in sensor.places})
+        true_or_false = {"payload_available": "true", "payload_not_available": "false"}
+        kind = {"state_topic": topic, "state_class": "measurement", "icon": "mdi:account-group"}
+        if sensor.is_total:  # Home Assistant reads the figure and its reset from one message
+            kind = {
+                "state_topic": topic + _WITH_RESET,
+                "state_class": "total",
+                "icon": "mdi:walk",
+                "value_template": "{{ value_json.total }}",
+                "last_reset_value_template": "{{ value_json.last_reset }}",
+            }
         return {
             "name": sensor.name,
             "unique_id": _identifier(topic),
-            "state_topic": topic,
-            # Home Assistant takes the fall of such a total at midnight for a new cycle.
-            "state_class": "total_increasing" if sensor.is_total else "measurement",
+            **kind,
             "unit_of_measurement": "people",
-            "icon": "mdi:walk" if sensor.is_total else "mdi:account-group",
-            "availability": [{"topic": status} for status in statuses],
+            "availability": [
+                *({"topic": status} for status in (self._main.status, *statuses)),
+                *({"topic": self._in_picture(place), **true_or_false} for place in sensor.places),
+            ],
             "availability_mode": "all",
             "device": {"identifiers": [_identifier(device)], "name": device.replace("/", " ")},
             "origin": self._origin,

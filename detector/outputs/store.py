@@ -1,6 +1,7 @@
 """Write the store: every crossing and visit, and which time was observed."""
 
 import logging
+import math
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
@@ -22,6 +23,7 @@ MOST_WAITING = 100_000
 """So many items wait in memory while the disk is full. Time after that is unobserved."""
 _SEAM = 1.0  # seconds: observed stretches that are no further apart are one
 _SHAPE = "(SELECT id FROM shapes WHERE camera = ? AND kind = ? AND name = ?)"
+_EVERY_SHAPE = "shape IN (SELECT id FROM shapes)"  # so that the key finds the rows
 _DIRECTIONS = {"in": 1, "out": -1}
 
 
@@ -49,7 +51,16 @@ class Stopped:
     camera: str
 
 
-Item = Event | Observed | Stopped
+@dataclass(frozen=True)
+class Redated:
+    """What is dated from `start` to `stop` really happened so many `seconds` later."""
+
+    start: float
+    stop: float
+    seconds: float
+
+
+Item = Event | Observed | Stopped | Redated
 
 
 class Store:
@@ -65,6 +76,8 @@ class Store:
         self._database: sqlite3.Connection | None = None
         self._file: os.stat_result | None = None
         self._waiting: list[Item] = []
+        self._dropped = 0
+        self._settings: dict[str, str] = {}
         self._places: list[Place] | None = None
         self._stack = ExitStack()
 
@@ -95,8 +108,22 @@ class Store:
                         self._waiting[index] = Observed(item.places, last.start, item.stop)
                         return
                     break
-        if len(self._waiting) < MOST_WAITING or isinstance(item, Stopped):
+        if len(self._waiting) < MOST_WAITING or isinstance(item, Stopped | Redated):
             self._waiting.append(item)
+        else:
+            self._dropped += _count_events([item])
+
+    @property
+    def unsaved(self) -> int:
+        """How many events still wait, or were given up."""
+        return self._dropped + _count_events(self._waiting)
+
+    def set(self, name: str, value: str) -> None:
+        self._settings[name] = value
+
+    def ran(self, start: float, stop: float) -> None:
+        """This time was lived through, whether or not a camera saw anything."""
+        self.set(f"ran from {start}", str(stop))
 
     def use(self, places: Iterable[Place]) -> None:
         """These are now the site's lines and zones. The counts of any others stay."""
@@ -105,17 +132,19 @@ class Store:
     def commit(self) -> list[Event]:
         """Put all that waits on the disk, or none of it. Returns the events to tell of."""
         if self._is_damaged:
-            self._waiting.clear()
+            self._dropped, self._waiting = self.unsaved, []
             return []
         with self._guarded():
             with self._transaction() as database:
                 if self._places is not None:
                     _use(database, self._places)
                 events = [event for item in self._waiting for event in self._add(database, item)]
-            if self.trouble and (self._waiting or self._places is not None):
+                replace = "INSERT OR REPLACE INTO settings VALUES (?, ?)"
+                database.executemany(replace, self._settings.items())
+            if self.trouble and (self._waiting or self._settings or self._places is not None):
                 self.trouble = None
                 _log.warning(f"{self.path}: the store is being written again")
-            self._waiting, self._places = [], None
+            self._waiting, self._settings, self._places = [], {}, None
             return events
         return []
 
@@ -123,22 +152,25 @@ class Store:
         with self._guarded():
             if not self.trouble:
                 with self._transaction() as database:
+                    # Any that is dated later was made before, by a clock that was ahead.
+                    later = "DELETE FROM corrections WHERE occupancy = ? AND time >= ?"
+                    database.execute(later, (occupancy, time))
                     row = occupancy, time, people
-                    database.execute("INSERT OR REPLACE INTO corrections VALUES (?, ?, ?)", row)
+                    database.execute("INSERT INTO corrections VALUES (?, ?, ?)", row)
         if self.trouble:
             raise PedhogError(self.trouble)
 
     def remove_before(self, time: float) -> None:
-        every = "shape IN (SELECT id FROM shapes)"  # so that the key finds the rows
         if self._is_damaged:
             return
         with self._guarded(), self._transaction() as database:
             for statement in (
-                f"DELETE FROM crossings WHERE {every} AND time < :time",
-                f"DELETE FROM visits WHERE {every} AND time < :time",
+                f"DELETE FROM crossings WHERE {_EVERY_SHAPE} AND time < :time",
+                f"DELETE FROM visits WHERE {_EVERY_SHAPE} AND time < :time",
                 "DELETE FROM corrections WHERE time < :time",
                 "DELETE FROM observed WHERE stop <= :time",
                 "UPDATE observed SET start = :time WHERE start < :time",
+                "DELETE FROM settings WHERE name LIKE 'ran from %' AND value + 0 <= :time",
             ):
                 database.execute(statement, {"time": time})
 
@@ -172,9 +204,29 @@ class Store:
         query = f"SELECT time, people FROM corrections WHERE {within} ORDER BY time DESC LIMIT 1"
         return next(iter(self._read(query, occupancy, start, stop)), None)
 
-    def retired(self) -> list[Place]:
-        query = "SELECT camera, kind, name FROM shapes WHERE NOT in_use"
-        return [Place(*row) for row in self._read(query)]
+    def setting(self, name: str) -> str | None:
+        rows = self._read("SELECT value FROM settings WHERE name = ?", name)
+        return self._settings.get(name, rows[0][0] if rows else None)
+
+    def first_observed(self, after: float) -> float:
+        return self._number(math.inf, "min(max(start, ?1)) FROM observed WHERE stop > ?1", after)
+
+    def last_observed(self) -> float:
+        return self._number(0, "max(stop) FROM observed")
+
+    def lived_since(self, seconds: float, now: float) -> float:
+        """The latest time after which the service ran, or one shape was observed, for so long."""
+        query = """
+            max(min(stop, start + lived - ?1)) FROM (
+                SELECT start, stop,
+                    total(min(stop, ?2) - start) OVER (PARTITION BY shape ORDER BY start DESC) lived
+                FROM (
+                    SELECT shape, start, stop FROM observed UNION ALL
+                    SELECT NULL, substr(name, 10) + 0, value + 0
+                    FROM settings WHERE name LIKE 'ran from %'
+                ) WHERE start < ?2
+            ) WHERE lived >= ?1"""
+        return self._number(0, query, seconds, now)
 
     def notice(self, error: sqlite3.Error) -> None:
         """Hear of an error. Anything but a lack of room or access ends all writing."""
@@ -203,6 +255,10 @@ class Store:
             if self._database and not self._is_damaged:
                 return self._database.execute(query, values).fetchall()
         return []
+
+    def _number(self, otherwise: float, selection: str, *values: object) -> float:
+        rows = self._read(f"SELECT {selection}", *values)
+        return rows[0][0] if rows and rows[0][0] is not None else otherwise
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -252,6 +308,9 @@ class Store:
             return []
         if isinstance(item, Stopped):
             return self._close_visits(database, item.camera)
+        if isinstance(item, Redated):
+            _redate(database, item)
+            return []
         if item.name is not None and item.clock is not None:
             kind = "line" if item.event in _DIRECTIONS else "zone"
             shape = _shape(database, Place(item.source, kind, item.name))
@@ -305,6 +364,10 @@ def _examine(path: Path) -> bool:
     return False
 
 
+def _count_events(items: Iterable[Item]) -> int:
+    return sum(isinstance(item, Event) and item.name is not None for item in items)
+
+
 def _continues(last: Observed, item: Observed) -> bool:
     return last.start <= item.start <= last.stop + _SEAM and item.stop >= last.stop
 
@@ -321,7 +384,7 @@ def _use(database: sqlite3.Connection, places: list[Place]) -> None:
 
 
 def _observe(database: sqlite3.Connection, shape: int, start: float, stop: float) -> None:
-    """Join it with the stretches that it touches, of which a clock that is set back makes many."""
+    """Join it with the stretches that it touches."""
     touching = "FROM observed WHERE shape = ? AND start <= ? AND stop >= ?"
     values = shape, stop + _SEAM, start - _SEAM
     first, last = database.execute(f"SELECT min(start), max(stop) {touching}", values).fetchone()
@@ -329,6 +392,20 @@ def _observe(database: sqlite3.Connection, shape: int, start: float, stop: float
         database.execute(f"DELETE {touching}", values)
         start, stop = min(start, first), max(stop, last)
     database.execute("INSERT INTO observed VALUES (?, ?, ?)", (shape, start, stop))
+
+
+def _redate(database: sqlite3.Connection, item: Redated) -> None:
+    span = item.start, item.stop + _SEAM
+    for table in "crossings", "visits", "corrections":
+        move = f"UPDATE OR REPLACE {table} SET time = time + ? WHERE time BETWEEN ? AND ?"
+        database.execute(move, (item.seconds, *span))
+    touching = "FROM observed WHERE stop > ? AND start < ?"
+    stretches = database.execute(f"SELECT shape, start, stop {touching}", span).fetchall()
+    database.execute(f"DELETE {touching}", span)
+    for shape, start, stop in stretches:
+        if start < item.start:
+            _observe(database, shape, start, item.start)
+        _observe(database, shape, max(start, item.start) + item.seconds, stop + item.seconds)
 
 
 def _end_visit(

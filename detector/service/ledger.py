@@ -2,13 +2,17 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
+from detector.counting.events import Event
 from detector.counting.occupancy import day_around, people_inside
 from detector.outputs.mqtt import Mqtt, Sensor
-from detector.outputs.store import Observed, Place, Store
+from detector.outputs.store import Item, Observed, Place, Store
+from detector.reports.wording import day_text
+from detector.service.clock import DAY, HOUR, Clock
 from detector.service.editing import drawing_of
 from detector.service.processes import Reading
 from detector.site import Camera, Site
@@ -16,18 +20,30 @@ from detector.site import Camera, Site
 COMMIT_SECONDS = 5.0
 """Without events, so much observed time waits for the next commit. That spares a memory card."""
 SILENT_SECONDS = 15.0
-_DAY = 86_400
+Figures = dict[Place, dict[str, int]]
 
 
 @dataclass
 class Watch:
-    """How a camera is doing."""
+    """How a camera is doing. Its times are monotonic."""
 
     last: Reading
     heard: float = field(default_factory=time.monotonic)
+    changed: float = field(default_factory=time.monotonic)
+    """When its trouble became what it is."""
+    counted: float | None = None
     frames: int = 0
     size: tuple[int, int] | None = None
     learning: str | None = None
+
+    def hear(self, reading: Reading) -> None:
+        self.heard = time.monotonic()
+        if reading.trouble != self.last.trouble:
+            self.changed = self.heard
+        if not reading.trouble:
+            self.counted = self.heard
+        self.last, self.size = reading, reading.size or self.size
+        self.frames += reading.frames
 
     @property
     def trouble(self) -> str | None:
@@ -40,12 +56,15 @@ class Ledger:
 
     def __init__(self, site: Site, store: Store, mqtt: Mqtt | None) -> None:
         self.site, self.store, self.mqtt = site, store, mqtt
+        self.clock = Clock(store)
         self.watches = {name: Watch(Reading(name, trouble="starting")) for name in site.cameras}
-        self.totals: dict[Place, dict[str, int]] = {}
+        self.totals: Figures = {}
         """Today's. A place has none while the store cannot be read."""
         self.occupancy: dict[str, int | None] = {}
         self._lock = threading.RLock()
-        self._commit_at = 0.0
+        self._commit_at = self._remove_at = 0.0
+        self._outside: dict[Place, str] = {}
+        self._cycle: tuple[datetime, Figures] | None = None
         self._days: list[tuple[float, float]] = []
         self.use(site)
 
@@ -62,39 +81,41 @@ class Ledger:
             is_urgent = False
             for reading in readings:
                 watch = self.watches[reading.camera]
-                watch.last, watch.heard = reading, time.monotonic()
-                watch.frames, watch.size = watch.frames + reading.frames, reading.size or watch.size
+                is_urgent |= reading.size not in (None, watch.size)
+                watch.hear(reading)
                 for item in reading.items:
-                    self.store.write(item)
+                    self.store.write(self._dated(item))
                     is_urgent |= not isinstance(item, Observed)
-            days = self._current_days()
-            is_new_day, self._days = days != self._days, days
-            if is_new_day and self.site.keep_days:
-                midday = days[0][0] + (0.5 - self.site.keep_days) * _DAY  # days differ in length
-                self.store.remove_before(day_around(midday, self.store.timezone)[0])
-            if is_urgent or is_new_day or time.monotonic() >= self._commit_at:
-                self._commit(is_new_day)
+            has_leapt = self.clock.check()
+            before, self._days = self._days, self._current_days()
+            is_stale = has_leapt or before != self._days
+            if is_urgent or is_stale or time.monotonic() >= self._commit_at:
+                self._commit(is_stale)
+            self._remove_old()
             self._show()
 
     def correct(self, name: str, people: int) -> None:
         with self._lock:
-            self.store.correct(name, time.time(), people)
-            self._add_up()
+            self.store.correct(name, self.clock.now(), people)
+            self._commit(is_stale=True)
             self._show()
 
     def troubles(self) -> list[str]:
-        """Why something that happens now might not be counted."""
-        cameras = [f"{name}: {why}" for name, w in self.watches.items() if (why := w.trouble)]
-        return [*filter(None, [self.store.trouble]), *cameras]
+        """Why something that happens now might not be counted, or not at its time."""
+        cameras = [f"{name}: {why}" for name in self.watches if (why := self._trouble_of(name))]
+        return [*filter(None, [self.store.trouble, self.clock.trouble]), *cameras]
 
     def is_observed(self, camera: str) -> bool:
-        return not (self.watches[camera].trouble or self.store.trouble)
+        own = places(self.site.cameras[camera])
+        is_all_outside = bool(own) and all(place in self._outside for place in own)
+        return not (self.watches[camera].trouble or self.store.trouble or is_all_outside)
 
     def state(self) -> dict[str, Any]:
         """What the page shows."""
         mqtt = self.mqtt
         return {
             "store": self.store.trouble,
+            "clock": self.clock.trouble,
             "broker": mqtt and {"address": mqtt.address, "trouble": mqtt.trouble},
             "cameras": [self._camera_state(*each) for each in self.site.cameras.items()],
             "occupancy": [{"name": name, "people": now} for name, now in self.occupancy.items()],
@@ -105,7 +126,7 @@ class Ledger:
         return {
             "name": name,
             "observed": self.is_observed(name),
-            "trouble": watch.trouble,
+            "trouble": self._trouble_of(name),
             "learning": " ".join(filter(None, [watch.learning, *watch.last.notes])),
             "size": watch.size,
             "drawing": drawing_of(camera, watch.size) if watch.size else [],
@@ -115,45 +136,118 @@ class Ledger:
             ],
         }
 
-    def _commit(self, is_new_day: bool) -> None:
+    def _trouble_of(self, camera: str) -> str | None:
+        watch = self.watches[camera]
+        if not (why := watch.trouble):
+            outside = (text for place, text in self._outside.items() if place.camera == camera)
+            return "; ".join(f"{text}, and is not observed" for text in outside) or None
+        since = watch.changed if watch.last.trouble else watch.heard
+        text = f"{why}, since {self._when(since)}"
+        if watch.counted is not None and since - watch.counted > 1:
+            text += f"; it last counted at {self._when(watch.counted)}"
+        return text
+
+    def _left_out(self) -> dict[Place, str]:
+        """The lines and zones that lie outside their camera's picture, each with a sentence."""
+        return {
+            place: sentence
+            for name, camera in self.site.cameras.items()
+            if (size := self.watches[name].size)
+            for called, sentence in camera.shapes.outside(size).items()
+            for place in places(camera)
+            if called == f"{place.kind} {place.name!r}"
+        }
+
+    def _when(self, monotonic: float) -> str:
+        clock = self._local(self.clock.at(monotonic))
+        return f"{clock:%H:%M:%S} on {day_text(clock)}"
+
+    def _local(self, moment: float) -> datetime:
+        return datetime.fromtimestamp(moment, self.store.timezone)
+
+    def _dated(self, item: Item) -> Item:
+        """Workers tell the time by the monotonic clock."""
+        if isinstance(item, Observed):
+            return Observed(item.places, self.clock.at(item.start), self.clock.at(item.stop))
+        if isinstance(item, Event):
+            return replace(item, clock=self._local(self.clock.at(item.moment)))
+        return item
+
+    def _commit(self, is_stale: bool) -> None:
+        self._outside = self._left_out()
         had_trouble, events = self.store.trouble, self.store.commit()
         self._commit_at = time.monotonic() + COMMIT_SECONDS
-        if events or is_new_day or had_trouble != self.store.trouble:
+        if events or is_stale or had_trouble != self.store.trouble:
             self._add_up()
         if self.mqtt:
             for event in events:
                 self.mqtt.write(event)
-            if is_new_day:
-                self.mqtt.withdraw(each for gone in self.store.retired() for each in _sensors(gone))
+
+    def _remove_old(self) -> None:
+        """Both the calendar and the time that was lived through must say that a day is too old."""
+        days, timezone = self.site.keep_days, self.store.timezone
+        if days and not self.clock.trouble and time.monotonic() >= self._remove_at:
+            self._remove_at = time.monotonic() + min(HOUR, self._days[0][1] - self.clock.now())
+            midday = self._days[0][0] + (0.5 - days) * DAY  # days differ in length
+            lived = self.store.lived_since(days * DAY, self.clock.now())
+            self.store.remove_before(day_around(min(midday, lived), timezone)[0])
 
     def _add_up(self) -> None:
         today, *days = self._days
         totals = {place: self.store.total(place, *today) for place in self._places()}
-        lines = {f"{place.camera}.{place.name}": place for place in totals if place.kind == "line"}
         occupancy = {}
-        for (name, area), (start, stop) in zip(self.site.occupancy.items(), days, strict=True):
+        for name, (start, stop) in zip(self.site.occupancy, days, strict=True):
             start, people = self.store.correction(name, start, stop) or (start, 0)
-            doors = {lines[line] for line in area.lines}
+            doors = self._doors(name)
             steps = [step for door in doors for step in self.store.steps(door, start, stop)]
             occupancy[name] = people_inside(steps, people) if self.store.is_readable else None
         self.totals, self.occupancy = totals, occupancy
+        self._cycle = self._published(*today)
+
+    def _published(self, midnight: float, end: float) -> tuple[datetime, Figures]:
+        """The lines' totals for the broker, and since when. They leave out what it has heard of
+        today before, if a wrong clock has been to another day and come back."""
+        start = float(self.store.setting("totals since") or midnight)
+        if not midnight <= start < end:
+            start = max(midnight, self.clock.unpublished_from)
+        self.store.set("totals since", str(start))
+        totals = {line: self.store.total(line, start, end) for line in self._lines()}
+        is_whole = all(totals[line] == self.totals[line] for line in totals)
+        return self._local(midnight if is_whole else start), totals
 
     def _show(self) -> None:
-        if self.mqtt:
-            figures = {
-                sensor: totals.get(sensor.path[-1])
-                for place, totals in self.totals.items()
-                for sensor in _sensors(place)
-            }
-            figures |= {Sensor(("occupancy", name), name): n for name, n in self.occupancy.items()}
-            self.mqtt.show({name: self.is_observed(name) for name in self.watches}, figures)
+        if not (self.mqtt and self._cycle):
+            return
+        began, totals = self._cycle
+        figures = {}
+        for place in self._places():
+            is_line = place.kind == "line"
+            known = (
+                {}
+                if is_line and self.clock.is_provisional
+                else totals.get(place, self.totals[place])
+            )
+            for key in ("in", "out") if is_line else ("now",):
+                path = place.camera, place.name, key
+                figures[Sensor(path, f"{place.name} {key}", (place,), is_line)] = known.get(key)
+        for name, people in self.occupancy.items():
+            figures[Sensor(("occupancy", name), name, self._doors(name))] = people
+        cameras = {name: self.is_observed(name) for name in self.watches}
+        self.mqtt.show(cameras, figures, began, self._outside)
+
+    def _doors(self, occupancy: str) -> tuple[Place, ...]:
+        named = self.site.occupancy[occupancy].lines
+        return tuple(each for each in self._lines() if f"{each.camera}.{each.name}" in named)
+
+    def _lines(self) -> list[Place]:
+        return [place for place in self._places() if place.kind == "line"]
 
     def _places(self) -> list[Place]:
         return [place for camera in self.site.cameras.values() for place in places(camera)]
 
     def _current_days(self) -> list[tuple[float, float]]:
         """Today, and the day of each occupancy."""
-        now, timezone = time.time(), self.store.timezone
+        now, timezone = self.clock.now(), self.store.timezone
         resets = (day_around(now, timezone, area.reset) for area in self.site.occupancy.values())
         return [day_around(now, timezone), *resets]
 
@@ -161,9 +255,3 @@ class Ledger:
 def places(camera: Camera) -> tuple[Place, ...]:
     named = ("line", camera.lines), ("zone", camera.zones)
     return tuple(Place(str(camera.name), kind, name) for kind, names in named for name in names)
-
-
-def _sensors(place: Place) -> Iterator[Sensor]:
-    for figure in ("in", "out") if place.kind == "line" else ("now",):
-        path = place.camera, place.name, figure
-        yield Sensor(path, f"{place.name} {figure}", place.camera, is_total=place.kind == "line")

@@ -37,5 +37,6 @@ class Metrics(Collector):
                 inside.add_metric([name], people)
         yield from (observed, frames, crossings, visits, present, inside)
         yield gauge("pedhog_store_ok", "1 while it can be written.", not ledger.store.trouble)
+        yield gauge("pedhog_clock_ok", "1 while it is trusted.", not ledger.clock.trouble)
         if ledger.mqtt:
             yield gauge("pedhog_mqtt_connected", "1 while it is.", not ledger.mqtt.trouble)

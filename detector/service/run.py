@@ -5,14 +5,12 @@ import queue
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
-from tzlocal import get_localzone_name
-
-from detector.errors import OptionError
+from detector.errors import OptionError, PedhogError
 from detector.outputs.mqtt import Mqtt
 from detector.outputs.store import Store
 from detector.results.file import companion
+from detector.service.clock import local_timezone
 from detector.service.editing import Drawing, save_drawing
 from detector.service.guard import listening_address
 from detector.service.learning import Learner
@@ -29,8 +27,8 @@ def serve(path: Path, stop: threading.Event) -> None:
     """Whatever is wrong with the site file, the store's owner or the port is refused at once."""
     site = read_site(path)
     try:
-        address, timezone = listening_address(site.web), site.timezone or _local_timezone()
-        mqtt = Mqtt(site.mqtt.url, site.mqtt.prefix) if site.mqtt else None
+        address, timezone = listening_address(site.web), site.timezone or local_timezone()
+        mqtt = Mqtt(site.mqtt.url, site.mqtt.prefix, site.cameras) if site.mqtt else None
         if any(each.is_stdin for camera in site.cameras.values() for each in camera.sources()):
             raise OptionError("a camera's source cannot be stdin, since it may be opened again")
     except OptionError as error:
@@ -46,6 +44,9 @@ def serve(path: Path, stop: threading.Event) -> None:
         page = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
         _log.info(f"Counting into {site.store}. The page is at {page} until Ctrl-C.")
         service.run(stop)
+    if lost := store.unsaved:
+        why = store.trouble or f"{site.store}: it could not be written for a while"
+        raise PedhogError(f"{why}; {lost:,} {'event was' if lost == 1 else 'events were'} lost")
 
 
 class Service:
@@ -100,10 +101,3 @@ class Service:
 
     def _end_lesson(self, lesson: Lesson) -> None:
         self._process_of[lesson.camera].send(lesson)
-
-
-def _local_timezone() -> ZoneInfo:
-    try:
-        return ZoneInfo(get_localzone_name() or "UTC")
-    except (LookupError, ValueError):
-        raise OptionError('this machine\'s time zone has no name; set timezone = "..."') from None

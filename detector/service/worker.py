@@ -1,13 +1,14 @@
 """One camera's worker: it runs `track`'s loop, and sends the service what was counted."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import cv2
 from detector.counting.census import Tally
 from detector.counting.events import Event
 from detector.errors import PedhogError
+from detector.media.frames import Gap
 from detector.media.urls import without_password
 from detector.outputs.store import Item, Observed, Place, Stopped
 from detector.plots.overlay import BOX_COLOUR
@@ -55,7 +57,7 @@ def work(cameras: list[Camera], lessons: Path, pipe: Connection) -> None:
 
 
 class Worker:
-    """It is its own run's output."""
+    """It is its own run's output. The times that it sends are those of the monotonic clock."""
 
     def __init__(self, camera: Camera, lessons: Path, send: Callable[[object], None]) -> None:
         self._camera, self._name, self._send = camera, str(camera.name), send
@@ -67,8 +69,8 @@ class Worker:
         self._items: list[Item] = []
         self._frames = 0
         self._sent = 0.0
-        self._lead = 0.0
-        """What makes a time in a file into one on the clock."""
+        self._lead = self._seen = 0.0
+        """What makes a time of the source into a monotonic one, and that of the last frame."""
 
     def keep_running(self) -> None:
         pauses = Pauses()
@@ -102,32 +104,36 @@ class Worker:
     def write(self, item: object) -> None:
         if isinstance(item, Tally):
             self._count(item)
+        elif isinstance(item, Gap) and item.end is None:
+            self._trouble = item.reason
+            self._report()
         elif isinstance(item, Event):
-            if item.event in ("gap", "gap_end"):
-                self._trouble = item.reason
-            if item.clock is None:
-                item = replace(
-                    item, clock=datetime.fromtimestamp(self._lead + item.moment).astimezone()
-                )
-            self._report(item)
+            self._trouble = item.reason or self._trouble
+            moment = min(self._lead + (item.time or 0), time.monotonic())
+            self._report(replace(item, clock=datetime.fromtimestamp(moment, UTC)))
 
     def _run_once(self) -> None:
         camera, self._has_new_model, self._last = self._camera, False, None
         own = camera.but({"online": True, "threads": camera.threads or 1})
         self._run = TrackingRun([own], [self])
         self._run.reshape(self._camera)  # it may have changed while the model was read
+        self._lead = time.monotonic()
         failures = [item.error for item in self._run.items() if isinstance(item, Failure)]
         if failures or not self._last:
             raise PedhogError(failures[0] if failures else "it has no frame")
 
     def _count(self, tally: Tally) -> None:
-        now = tally.now if tally.record.clock else self._wait_for(tally)
-        if tally.census.is_watching:
-            self._trouble = None
+        tally.census.clock_jump = math.inf  # the service sees to a clock that leaps
+        if not tally.record.clock:
+            self._wait_for(tally)
+        before, self._seen = self._seen, time.monotonic()
+        if tally.record.clock:
+            self._lead = self._seen - (tally.record.time or 0)
+        self._trouble = tally.record.blind and f"the picture is {tally.record.blind}"
         if tally.observed:
             named = ("line", tally.shapes.lines), ("zone", tally.shapes.zones)
             places = (Place(self._name, kind, each.name) for kind, all_ in named for each in all_)
-            self._items.append(Observed(tuple(places), now - tally.observed, now))
+            self._items.append(Observed(tuple(places), before, self._seen))
         self._last, self._frames = tally, self._frames + 1
         if time.monotonic() - self._sent >= READING_SECONDS:
             self._report()
@@ -136,15 +142,14 @@ class Worker:
         if self._has_new_model and self._run and not tally.present[None]:
             self._run.stop()  # nobody is in view, so the change loses no track
 
-    def _wait_for(self, tally: Tally) -> float:
+    def _wait_for(self, tally: Tally) -> None:
         """A file stands in for a camera: it plays at its own pace, and round and round."""
         tally.census.patience = 0  # its events need not wait to be put in order
-        ahead = self._lead + tally.now - time.time()
+        ahead = self._lead + tally.now - time.monotonic()
         if abs(ahead) > tally.observed + _LATEST or not self._last:
             self._lead -= ahead
         elif ahead > 0:
             time.sleep(ahead)
-        return self._lead + tally.now
 
     def _report(self, *items: Item) -> None:
         last = self._last

@@ -105,11 +105,12 @@ def test_events_wait_for_room_on_a_full_disk_and_time_past_the_limit_is_unobserv
         assert committed(store, observed(0, 10), *crossings) == []
         assert "disk is full" in store.trouble
         assert committed(store, observed(10, 20), event("out", 15)) == []
+        assert store.unsaved == 1001
         with pytest.raises(PedhogError, match="disk is full"):
             store.correct("shop", NOON, 3)
         store._database.execute("PRAGMA max_page_count = 10000")
         assert store.commit() == crossings
-        assert store.trouble is None
+        assert (store.trouble, store.unsaved) == (None, 1)
     assert rows(path, "SELECT DISTINCT stop FROM observed") == [(NOON + 10,)]
 
 

@@ -51,7 +51,9 @@ def test_counts_go_from_a_camera_to_the_broker_through_outages_and_kills(tmp_pat
             served.wait_until_observed()
             wait_until(lambda: heard.last["pedhog/door/left/now"] != "0")
         killed = time.time()
-        wait_until(lambda: heard.last["pedhog/status"] == "offline")
+        wait_until(
+            lambda: heard.last["pedhog/status"] == heard.last["pedhog/door/status"] == "offline"
+        )
         before = crossings()
         with Served(tmp_path, web) as served:
             wait_until(lambda: crossings() > before)

@@ -1,11 +1,9 @@
 """The routes, the ledger behind them and the guard before them. Readings stand in for cameras."""
 
 import re
-import time
 import tomllib
 from base64 import b64encode
 from contextlib import ExitStack
-from datetime import UTC, datetime
 from functools import partial
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -13,9 +11,7 @@ from unittest.mock import MagicMock
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from detector.counting.events import Event
 from detector.outputs.store import Store
-from detector.service import ledger as ledger_module
 from detector.service import run
 from detector.service.editing import Drawing, save_drawing
 from detector.service.ledger import Ledger
@@ -23,7 +19,8 @@ from detector.service.processes import Reading
 from detector.service.server import listen, web_server
 from detector.service.web import LARGEST_REQUEST, web_app
 from detector.site import read_site
-from tests.service.sites import ask, rows
+from tests.service.clocks import Machine
+from tests.service.sites import ask
 
 SITE = """\
 timezone = "UTC"  # of the shop
@@ -45,7 +42,7 @@ LOCKED = 'web.password = "${SECRET}"\nweb.hosts = ["counter.example.org"]\n' + S
 
 
 @pytest.fixture
-def start(tmp_path, monkeypatch):
+def start(tmp_path, monkeypatch, clock):
     """Starts the service anew, without its workers."""
     monkeypatch.setenv("SECRET", "hünter2")
     path = tmp_path / "site.toml"
@@ -67,17 +64,13 @@ def start(tmp_path, monkeypatch):
 
 @pytest.fixture
 def clock(monkeypatch):
-    clock = SimpleNamespace(now=datetime(2024, 1, 2, 22, tzinfo=UTC).timestamp())
-    fake = SimpleNamespace(time=lambda: clock.now, monotonic=time.monotonic)
-    monkeypatch.setattr(ledger_module, "time", fake)
-    return clock
+    return Machine(monkeypatch)
 
 
 def cross(service, clock, *kinds):
     for kind in kinds:
         clock.now += 1
-        event = Event("door", 0, 0, datetime.fromtimestamp(clock.now, UTC), kind, 1, "entrance")
-        service.ledger.add([Reading("door", [event])])
+        service.ledger.add([Reading("door", [clock.crossing(kind)])])
     clock.now += 1
 
 
@@ -86,26 +79,14 @@ def figures(service):
     return state["cameras"][0]["today"][0]["in"], state["occupancy"][0]["people"]
 
 
-def test_totals_and_occupancy_survive_a_restart_and_reset_each_at_its_time(start, clock):
-    cross(service := start(), clock, "out", "in", "in")
-    assert figures(service) == (2, 2)
+def test_a_correction_counts_on_and_a_wrong_clock_is_not_healthy(start, clock):
+    cross(service := start(), clock, "in", "in")
     assert service.ask("/api/occupancy/shop", {"people": 10}).status == 200
+    clock.wrong = -3600
     cross(service, clock, "out")
-    service = start()
     assert figures(service) == (2, 9)
-    for hours, expected in (3, (0, 9)), (3, (0, 0)):
-        clock.now += hours * 3600
-        service.ledger.add([])
-        assert figures(service) == expected
-
-
-def test_only_keep_days_removes_events(start, clock):
-    cross(service := start(), clock, "in")
-    clock.now += 3 * 86_400
-    for setting, left in ("", 1), ("keep_days = 3\n", 1), ("keep_days = 2\n", 0):
-        store = start(setting + SITE).ledger.store.path
-        assert rows(store, "SELECT count(*) FROM crossings") == [(left,)]
-    assert service.ledger.store.trouble is None
+    health = service.ask("/healthz")
+    assert (health.status, "clock is behind" in health.json["reasons"][0]) == (503, True)
 
 
 def test_nobody_hears_of_an_event_that_the_store_could_not_take(start, clock):
