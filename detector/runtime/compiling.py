@@ -1,4 +1,4 @@
-"""How kernels are compiled and cached, and how the user hears of it."""
+"""How kernels are compiled, and how the user hears of it."""
 
 import signal
 import threading
@@ -7,7 +7,6 @@ from functools import cache
 from typing import Any
 
 _waiting: list[Callable[[], None]] = []
-_uncached: list[str] = []
 
 
 def announce_compiling(callback: Callable[[], None]) -> None:
@@ -15,43 +14,32 @@ def announce_compiling(callback: Callable[[], None]) -> None:
     _waiting[:] = [callback]
 
 
-def can_cache() -> bool:
-    """Whether the kernels imported so far have found a folder to keep their compiled code in."""
-    return not _uncached
-
-
-def kernel(function: Callable[..., Any], *, nogil: bool = True) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     """Compile `function` on first use, free of the GIL and cached on disk where possible."""
-    from svmcore.jit import enable_cache
-
-    dispatcher = _compiled(function, nogil=nogil)
-    if not enable_cache(dispatcher):
-        _uncached.append(function.__name__)
-    return dispatcher
+    return _compiled(function, nogil=True)
 
 
 def brief_kernel(function: Callable[..., Any]) -> Any:
     """A kernel of microseconds. It keeps the GIL, since waiting to get that back takes longer."""
-    return kernel(function, nogil=False)
+    return _compiled(function, nogil=False)
 
 
 def inner_kernel(function: Callable[..., Any]) -> Any:
     """Only kernels can call it. It compiles sooner for that, and is cached as a part of them."""
-    return _compiled(function, no_cpython_wrapper=True)
+    return _compiled(function, cache=False, no_cpython_wrapper=True)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
     """An inner kernel that is copied into its callers, and so sees their constants."""
-    return _compiled(function, no_cpython_wrapper=True, forceinline=True)
+    return _compiled(function, cache=False, no_cpython_wrapper=True, forceinline=True)
 
 
 def _compiled(function: Callable[..., Any], **options: Any) -> Any:
-    import numba
+    from svmcore.jit import jit
 
     _listen_for_compiling()
     # No reassociation: a sum then gives the same bits wherever in an array it is computed.
-    options.update(error_model="numpy", no_cfunc_wrapper=True)
-    return numba.njit(**options)(function)
+    return jit(function, **options)
 
 
 @cache

@@ -58,6 +58,19 @@ def test_the_cache_lies_outside_the_package_and_damage_means_compiling_again(scr
     assert run_python(script, **home).splitlines() == ["ready", "8 9 0.5"]
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del caching.UserWideCacheLocator",
+        "del caching.Cache._load_overload",
+        "caching.Cache.__init__ = lambda self, function, more: None",
+    ],
+)
+def test_only_the_cache_suffers_when_numba_changes_its_internals(script, tmp_path, change):
+    script.write_text(f"from numba.core import caching\n{change}\n{SCRIPT}")
+    assert run_python(script, NUMBA_CACHE_DIR=tmp_path).splitlines()[-1] == "8 9 0.5"
+
+
 def test_an_edit_to_a_callee_in_another_file_renews_the_cache(tmp_path):
     (package := tmp_path / "parts").mkdir()
     header = "from detector.runtime.compiling import kernel\n"
