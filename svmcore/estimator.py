@@ -1,9 +1,11 @@
 """What the estimators share: scikit-learn's protocol, and the attributes of a dual solution."""
 
+import inspect
 import warnings
 from abc import ABC, abstractmethod
+from copy import deepcopy
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy import ndarray
@@ -29,6 +31,8 @@ class ConvergenceWarning(UserWarning):
 @dataclass(eq=False)
 class Classifier(ABC):
     """A binary classifier whose dataclass fields are its parameters."""
+
+    _requests = cast(dict[tuple[str, str], bool | str | None], {})  # replaced, never changed
 
     def decision_function(self, X: ArrayLike) -> ndarray:
         """The score of each row: positive for `classes_[1]`, and ±1 on the margins."""
@@ -57,8 +61,33 @@ class Classifier(ABC):
         vars(self).update(params)
         return self
 
+    def set_fit_request(self, **requests: bool | str | None) -> Self:
+        """For metadata routing: whether to be given an argument, or under which other name."""
+        return self._request("fit", requests)
+
+    def set_score_request(self, **requests: bool | str | None) -> Self:
+        return self._request("score", requests)
+
+    # Only scikit-learn calls the next three, so it is installed.
+
+    def get_metadata_routing(self) -> Any:
+        """Until told otherwise, each method asks for `sample_weight`."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        routing = MetadataRequest(owner=type(self).__name__)
+        for method in ("fit", "partial_fit", "score"):
+            for name in self._metadata_of(method):
+                usual = True if name == "sample_weight" else None
+                alias = self._requests.get((method, name), usual)
+                getattr(routing, method).add_request(param=name, alias=alias)
+        return routing
+
+    def __sklearn_clone__(self) -> Self:
+        twin = type(self)(**deepcopy(self.get_params()))
+        twin._requests = self._requests
+        return twin
+
     def __sklearn_tags__(self) -> Any:
-        # Only scikit-learn calls this, so it is installed.
         from sklearn.utils import ClassifierTags, Tags, TargetTags
 
         return Tags(
@@ -69,6 +98,18 @@ class Classifier(ABC):
 
     @abstractmethod
     def _scores(self, X: ndarray) -> ndarray: ...
+
+    def _metadata_of(self, method: str) -> list[str]:
+        """The arguments after X and y."""
+        function = getattr(self, method, None)
+        return list(inspect.signature(function).parameters)[2:] if function else []
+
+    def _request(self, method: str, requests: dict[str, bool | str | None]) -> Self:
+        if unknown := sorted(requests.keys() - self._metadata_of(method)):
+            raise TypeError(f"{type(self).__name__}.{method} takes no {', '.join(unknown)}")
+        new = {(method, name): alias for name, alias in requests.items()}
+        self._requests = self._requests | new
+        return self
 
     def _remember(self, X: ndarray, names: ndarray | None, classes: ndarray) -> None:
         self.classes_, self.n_features_in_ = classes, X.shape[1]

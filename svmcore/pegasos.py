@@ -90,5 +90,8 @@ class PegasosSVM(Classifier):
         w, bias = self._average[:-1].copy(), self._average[-1]
         self.coef_, self.intercept_ = w[None], np.array([bias - dot(w, self._centre)])
 
+    def set_partial_fit_request(self, **requests: bool | str | None) -> Self:
+        return self._request("partial_fit", requests)
+
     def _scores(self, X: ndarray) -> ndarray:
         return project(X, self.coef_[0]) + self.intercept_[0]

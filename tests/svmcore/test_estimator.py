@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.datasets import load_digits
 from sklearn.model_selection import GridSearchCV
@@ -189,3 +190,28 @@ def test_scikit_learns_own_checks(svm):
         excused["check_sample_weight_equivalence_on_dense_data"] = "wants seven equal digits"
     results = check_estimator(svm, expected_failed_checks=excused)
     assert sum(result["status"] == "passed" for result in results) > 50
+
+
+@pytest.mark.parametrize("kind", [LinearSVM, KernelSVM, PegasosSVM])
+@config_context(enable_metadata_routing=True)
+def test_metadata_routing_brings_the_sample_weights(kind):
+    X, y, _, weights = random_case(0)
+    direct = kind().fit(X, y, weights)
+    assert make_pipeline(StandardScaler(), kind()).fit(X, y).score(X, y) > 0.5
+    renamed = kind().set_fit_request(sample_weight="w")
+    for svm, metadata in (kind(), {"sample_weight": weights}), (renamed, {"w": weights}):
+        fitted = GridSearchCV(make_pipeline(svm), {}, cv=2).fit(X, y, **metadata).best_estimator_
+        assert_array_equal(fitted.decision_function(X), direct.decision_function(X))
+        assert fitted.score(X, y, sample_weight=weights) == direct.score(X, y, weights)
+    declined = clone(kind().set_score_request(sample_weight=False))
+    assert not declined.get_metadata_routing().consumes("score", ["sample_weight"])
+    with pytest.raises(TypeError, match="fit takes no weight"):
+        kind().set_fit_request(weight=True)
+
+
+@config_context(enable_metadata_routing=True)
+def test_metadata_routing_reaches_partial_fit():
+    X, y, _, weights = random_case(0)
+    both = OneVsOneClassifier(PegasosSVM().set_partial_fit_request(sample_weight="w"))
+    (routed,) = both.partial_fit(X, y, [-1, 1], w=weights).estimators_
+    assert_array_equal(routed.coef_, PegasosSVM().partial_fit(X, y, None, weights).coef_)
