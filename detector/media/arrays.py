@@ -7,9 +7,14 @@ from detector.errors import OptionError
 
 
 def as_pixels(image: object) -> np.ndarray:
-    """A uint8 view of shape (height, width, 1 or 3). Alpha is dropped; other types are refused."""
-    if isinstance(image, Image.Image) and image.mode not in ("L", "LA", "RGB", "RGBA"):
-        raise OptionError(f"the image's mode is {image.mode}: call its convert('RGB') first")
+    """A uint8 view of shape (height, width, 1 or 3). Other types are refused.
+
+    An array's fourth channel is dropped, since it is as often padding or depth as alpha.
+    """
+    if isinstance(image, Image.Image):
+        if image.mode not in ("L", "LA", "RGB", "RGBA"):
+            raise OptionError(f"the image's mode is {image.mode}: call its convert('RGBA') first")
+        image = on_white(np.asarray(image.convert(image.mode.removesuffix("A"))), alpha_of(image))
     try:
         array = np.asarray(image)
     except ValueError:
@@ -30,6 +35,23 @@ def as_pixels(image: object) -> np.ndarray:
             "width, channels) with 1 to 4 channels, and not empty"
         )
     return array[..., :3] if array.shape[2] >= 3 else array[..., :1]
+
+
+def alpha_of(image: Image.Image) -> Image.Image | None:
+    """From a channel, a palette or one transparent colour. None if the image has none of them."""
+    if not image.has_transparency_data:
+        return None
+    if image.mode.startswith("I"):  # converting would cut its values off at 255
+        return Image.fromarray(np.asarray(image) != image.info["transparency"])
+    return image.convert("RGBA").getchannel("A")
+
+
+def on_white(pixels: np.ndarray, alpha: Image.Image | None) -> np.ndarray:
+    """What a viewer shows. The pixels under a transparent part often still hold a picture."""
+    if alpha is None:
+        return pixels
+    image = Image.fromarray(pixels)
+    return np.asarray(Image.composite(image, Image.new(image.mode, image.size, "white"), alpha))
 
 
 def check_channels(channels: object) -> None:

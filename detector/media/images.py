@@ -15,6 +15,7 @@ from detector.defaults import MAX_PIXELS
 from detector.errors import PedhogError, cause
 from detector.files.atomic import atomic_path
 from detector.files.folders import READABLE_ENDINGS, UNREADABLE_ENDINGS
+from detector.media.arrays import alpha_of, on_white
 from detector.media.bit_depth import FULL_RANGE, Levels, levels_for, used_range
 from detector.media.cut_jpeg import completed_jpeg
 
@@ -32,11 +33,11 @@ warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # of EXIF data 
 
 
 def read_image(path: str | Path) -> np.ndarray:
-    """The pixels as (height, width, 3) uint8 RGB, turned upright by the EXIF orientation."""
-    pixels = _read_pixels(Path(path))
+    """The pixels as (height, width, 3) uint8 RGB, upright and on white as a viewer shows them."""
+    pixels, alpha = _read_pixels(Path(path))
     if pixels.dtype != np.uint8:
         pixels = _levels(pixels, Path(path)).apply(pixels)
-    return pixels if pixels.ndim == 3 else np.dstack([pixels] * 3)
+    return on_white(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), alpha)
 
 
 def image_size(path: str | Path) -> tuple[int, int]:
@@ -73,8 +74,8 @@ def _orientation(image: Image.Image) -> int:
     return 1
 
 
-def _read_pixels(path: Path) -> np.ndarray:
-    """Upright, and either RGB of 8 bits, or grey or RGB of 16."""
+def _read_pixels(path: Path) -> tuple[np.ndarray, Image.Image | None]:
+    """Upright, and either RGB of 8 bits, or grey or RGB of 16. Then their alpha, if any."""
     with _opened(path) as opened:
         is_turned = _orientation(opened) != 1
         is_deep = any(";16" in str(tile) for tile in getattr(opened, "tile", ()))
@@ -82,14 +83,17 @@ def _read_pixels(path: Path) -> np.ndarray:
         if is_turned:
             with suppress(Exception):  # it turns the pixels first, then rewrites the EXIF data
                 ImageOps.exif_transpose(image, in_place=True)
+        alpha = alpha_of(image)
+        if image.format == "BMP" and alpha and not alpha.getbbox():
+            alpha = None  # its fourth byte is padding
         if image.mode.startswith(("I", "F")):
             grey = np.asarray(image)
             if image.mode == "F" or grey.min() < 0 or grey.max() > 0xFFFF:
                 raise ValueError("32-bit pixels have no fixed range; save it with 8 or 16 bits")
-            return grey.astype(np.uint16)
-        image.info.pop("transparency", None)  # alpha is dropped, and Pillow would warn of that
+            return grey.astype(np.uint16), alpha
+        image.info.pop("transparency", None)  # or Pillow would warn that RGB has none
         pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-        return _with_low_bytes(pixels, path) if is_deep else pixels
+        return _with_low_bytes(pixels, path) if is_deep else pixels, alpha
 
 
 def _loaded(image: Image.Image, path: Path) -> Image.Image:
@@ -132,7 +136,7 @@ def _sequence_levels(
     ranges = []
     for path in frames[:: len(frames) // _FRAMES_SAMPLED + 1]:
         with suppress(PedhogError):
-            if (pixels := _read_pixels(path)).shape == shape and pixels.dtype == np.uint16:
+            if (pixels := _read_pixels(path)[0]).shape == shape and pixels.dtype == np.uint16:
                 ranges.append(used_range(pixels))
     return levels_for(np.min(ranges).item(), np.max(ranges).item()) if ranges else None
 

@@ -22,7 +22,14 @@ def test_a_plane_gets_a_channel_axis():
 
 
 def test_a_pillow_image_gives_its_pixels():
-    np.testing.assert_array_equal(as_pixels(Image.fromarray(RGBA)), RGBA[..., :3], strict=True)
+    rgb = RGBA[..., :3]
+    np.testing.assert_array_equal(as_pixels(Image.fromarray(rgb)), rgb, strict=True)
+
+
+@pytest.mark.parametrize("pixels", [RGBA, RGBA[..., :2]])
+def test_a_pillow_image_is_shown_on_white_as_its_file_is(pixels):
+    shown = 255 - (255 - pixels[..., :-1]) * (pixels[..., -1:] / 255)
+    np.testing.assert_allclose(as_pixels(Image.fromarray(pixels)), shown, atol=1)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "uint16", "int8", "int64", "bool"])

@@ -50,7 +50,7 @@ def test_every_orientation_comes_out_upright(tmp_path, orientation, ending):
         ("a [1] é 人.JPG", "RGB", {"progressive": True}, 3),
         ("a.jpg", "CMYK", {}, 3),
         ("a.png", "RGBA", {}, 0),
-        ("a.png", "P", {"transparency": bytes([0, 128])}, 4),
+        ("a.png", "P", {}, 4),
         ("a.TIFF", "RGB", {"compression": "tiff_lzw"}, 0),
         ("a.bmp", "RGB", {}, 0),
         ("a.webp", "RGB", {"lossless": True}, 0),
@@ -177,3 +177,38 @@ def test_thermal_frames_are_stretched_alike(tmp_path):
     first, *others = (read_image(tmp_path / f"ir_{number}.png")[4:] for number in range(12))
     assert np.ptp(first) > 100 and np.corrcoef(first[..., 0].ravel(), GREY[4:].ravel())[0, 1] > 0.99
     assert all(np.array_equal(first, other) for other in others)
+
+
+ALPHA = np.select([_columns < 10, _columns < 20], [0, 128], 255).astype(np.uint8)
+
+
+def shown(pixels, alpha):
+    return 255 - (255 - np.atleast_3d(pixels)) * (alpha[..., None] / 255)
+
+
+@pytest.mark.parametrize(
+    ("ending", "pixels"),
+    [("png", RGB), ("tif", RGB), ("webp", RGB), ("png", GREY), ("tif", GREY)],
+)
+def test_a_transparent_part_is_white_and_turns_with_the_picture(tmp_path, ending, pixels):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    image = Image.fromarray(np.rot90(np.dstack([pixels, ALPHA])))
+    image.save(tmp_path / f"a.{ending}", exif=exif, lossless=True, exact=True)
+    assert_reads_as(tmp_path / f"a.{ending}", shown(pixels, ALPHA), 0.5)
+
+
+def test_alpha_of_16_bits(tmp_path):
+    cv2.imwrite(tmp_path / "a.png", np.dstack([RGB[..., ::-1], ALPHA]).astype(np.uint16) * 257)
+    assert_reads_as(tmp_path / "a.png", shown(RGB, ALPHA), 0.5)
+
+
+@pytest.mark.parametrize(("ending", "mode"), [("png", "P"), ("gif", "P"), ("png", "L")])
+def test_a_transparent_colour_is_white(tmp_path, ending, mode):
+    Image.fromarray(ALPHA).convert(mode).save(tmp_path / f"a.{ending}", transparency=128)
+    assert_reads_as(tmp_path / f"a.{ending}", np.where(ALPHA == 128, 255, ALPHA))
+
+
+def test_a_transparent_grey_of_16_bits_is_white(tmp_path):
+    Image.fromarray(ALPHA.astype(np.uint16) * 257).save(tmp_path / "a.png", transparency=128 * 257)
+    assert_reads_as(tmp_path / "a.png", np.where(ALPHA == 128, 255, ALPHA))
