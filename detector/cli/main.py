@@ -7,14 +7,16 @@ import os
 import signal
 import subprocess
 import sys
+from collections import Counter
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from detector.cli.console import complain, print_logs, say
 from detector.errors import OptionError, PedhogError
-from detector.runtime.compiling import announce_compiling, can_cache
+from detector.runtime.compiling import announce_compiling
 from detector.runtime.workers import thread_count
 
 # Each is a module with a function of the same name, which imports the library only when it runs.
@@ -44,6 +46,19 @@ _THREAD_VARIABLES = (
     "OPENCV_FOR_THREADS_NUM",
 )
 
+
+class _Command(TyperCommand):
+    """Refuses a second value for an option that takes one, where Typer would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(args.copy())
+        for option, count in Counter(given).items():
+            is_single = isinstance(option, TyperOption) and not (option.multiple or option.is_flag)
+            if is_single and count > 1:
+                raise OptionError(f"{option.opts[0]} takes one value, but is given {count} times")
+        return super().parse_args(ctx, args)
+
+
 app = typer.Typer(
     help="Find people in images and video with HOG features and a linear SVM.",
     epilog="Example: pedhog demo",
@@ -54,7 +69,7 @@ app = typer.Typer(
 )
 for name in COMMANDS:
     module = import_module(f"detector.cli.{name}")
-    app.command(epilog=f"\b\nExample:\n  {module.EXAMPLE}")(getattr(module, name))
+    app.command(cls=_Command, epilog=f"\b\nExample:\n  {module.EXAMPLE}")(getattr(module, name))
 
 
 def _print_version(is_asked: bool) -> None:
@@ -74,9 +89,10 @@ def _root(version: Annotated[bool, _VERSION] = False) -> None:
 
 
 def _begin_compiling() -> None:
-    unsaved = "To do so only once, set NUMBA_CACHE_DIR to a writable folder."
-    say(f"Compiling for this processor. {'Later runs start at once.' if can_cache() else unsaved}")
-    if can_cache() and thread_count(None) > 1:
+    from svmcore.jit import cache_faults
+
+    say(f"Compiling for this processor. {next(iter(cache_faults), 'Later runs start at once.')}")
+    if not cache_faults and thread_count(None) > 1:
         command, nowhere = [sys.executable, "-Pm", "detector.scanning.warming"], subprocess.DEVNULL
         helper = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
         atexit.register(helper.kill)
