@@ -4,19 +4,17 @@ import io
 import json
 from collections.abc import Iterator
 from functools import cache
-from importlib.resources import as_file, files
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
-
-from detector.media.images import read_image
+from skimage import data
 
 WIDTH, HEIGHT = 320, 240
 # These are inside scikit-image's wheel, where its other samples would be downloaded.
 # The splits share none, so that validation is on backgrounds that training has not seen.
 _SPLITS = {
-    "train": (50, ("astronaut.png", "brick.png", "coffee.png", "grass.png", "rocket.jpg")),
-    "val": (15, ("camera.png", "chelsea.png", "gravel.png")),
+    "train": (50, ("astronaut", "brick", "coffee", "grass", "rocket")),
+    "val": (15, ("camera", "cat", "gravel")),
 }
 _CANVAS = 256  # a sign is drawn large and then reduced, which smooths its edges
 _RED, _BLUE, _YELLOW, _WHITE, _BLACK = "#c81e23", "#1450aa", "#f5cd32", "#f0f0eb", "#191919"
@@ -67,8 +65,7 @@ def _background(name: str, rng: np.random.Generator) -> Image.Image:
 
 @cache
 def _photo(name: str) -> Image.Image:
-    with as_file(files("skimage") / "data" / name) as path:
-        return Image.fromarray(read_image(path))
+    return Image.fromarray(getattr(data, name)()).convert("RGB")
 
 
 def _sign(sides: int, rng: np.random.Generator) -> Image.Image:
