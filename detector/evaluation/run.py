@@ -12,6 +12,7 @@ from detector.evaluation.per_image import ImageEvaluation, ImageTest
 from detector.evaluation.per_window import WindowEvaluation, evaluate_windows
 from detector.files.atomic import check_writable, protect_inputs
 from detector.files.folders import iter_images
+from detector.labels.locating import folded
 from detector.labels.reading import read_labels
 from detector.plots.saving import check_figure_path, save_figure
 from detector.runtime.progress import Progress
@@ -83,7 +84,17 @@ def evaluate(
             refuse_with("--detections", model=model, preset=preset, min_height=min_height)
             refuse_with("--detections", linear=linear or None)
         need_pixels = detections is None or draw is not None
-        labels = read_labels(data, label, split, "evaluate", need_pixels=need_pixels, images=images)
+        finders = _finders(models, threshold, linear) if detections is None else {}
+        sought = {folded(finder.model.label) for finder in finders.values()}
+        labels = read_labels(
+            data,
+            label,
+            split,
+            "evaluate",
+            need_pixels=need_pixels,
+            images=images,
+            model_label=sought.pop() if len(sought) == 1 else None,
+        )
         test = ImageTest(labels, ignore_below or 0, aspect, draw, workers, progress)
         protect_inputs([plot, *test.pictures], [*models.values(), detections], labels.files)
         if test.pictures:
@@ -93,7 +104,7 @@ def evaluate(
         else:
             measured = {
                 name: test.of_model(finder, preset or defaults.PRESET, min_height)
-                for name, finder in _finders(models, threshold, linear).items()
+                for name, finder in finders.items()
             }
     if plot is not None:
         from detector.evaluation.figures import draw_curves, draw_window_curves

@@ -30,8 +30,9 @@ def read_labels(
     *,
     need_pixels: bool = True,
     images: str | Path | None = None,
+    model_label: str | None = None,
 ) -> LabelSet:
-    """The images at `path` with their boxes of the class `label`.
+    """The images at `path` with their boxes of the class `label`, or else of `model_label`.
 
     An image that is missing, unreadable or of another size than its labels state is left out of
     training, but stops an evaluation, whose figure would otherwise be that of another set.
@@ -46,7 +47,7 @@ def read_labels(
     context = ReadContext(SplitChoice(path, split, purpose), images=folder)
     entries, notes = read_entries(path, context), context.notes
     find_entry_images(entries, context)
-    chosen = _chosen_class(entries, label, path, notes)
+    chosen = _chosen_class(entries, label, model_label, path, notes)
     name = _printable(chosen.label or "")
     claims = _claims(entries)
     usable, faults = [], []
@@ -78,7 +79,9 @@ def read_labels(
     return LabelSet(usable, name, skipped, chosen.category_id, len(faults), files)
 
 
-def _chosen_class(entries: list[Entry], label: str | None, path: Path, notes: list[str]) -> Mark:
+def _chosen_class(
+    entries: list[Entry], label: str | None, model_label: str | None, path: Path, notes: list[str]
+) -> Mark:
     """The first box of the class to read."""
     counts: Counter[str] = Counter()
     first: dict[str, Mark] = {}
@@ -91,8 +94,9 @@ def _chosen_class(entries: list[Entry], label: str | None, path: Path, notes: li
         raise PedhogError(f"{path}: there are no labelled objects, other than ignored ones{hint}")
     if label is None and len(first) == 1:
         return first.popitem()[1]
-    if label is not None and folded(label) in first:
-        return first[folded(label)]
+    wanted = model_label if label is None else label
+    if wanted is not None and folded(wanted) in first:
+        return first[folded(wanted)]
     problem = "it has several classes" if label is None else f"it has no class '{label}'"
     classes = ", ".join(f"{first[name].label} ({count})" for name, count in counts.most_common())
     if "\\x" in (classes := _printable(classes)):

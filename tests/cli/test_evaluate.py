@@ -1,9 +1,11 @@
 import json
+from dataclasses import replace
 
 from PIL import Image
 from typer.testing import CliRunner
 
 from detector.cli.main import app
+from detector.model.file import load_model
 from tests.evaluation.test_saved import RECORDS, lines
 from tests.labels import exports
 
@@ -42,3 +44,15 @@ def test_several_models_get_a_row_and_a_curve_each(tmp_path):
     assert all(name in (tmp_path / "curves.svg").read_text() for name in names)
     rows = json.loads(run(*arguments, "--json").stdout)["models"]
     assert rows[0] == {"model": names[0]} | json.loads(run(*arguments[:-2], "--json").stdout)
+
+
+def test_the_models_label_chooses_among_classes(pedhog, tmp_path):
+    exports.photos(tmp_path)
+    exports.write(tmp_path / "classes.txt", "dog\nPerson\n")
+    exports.write(tmp_path / "000001.txt", "0 .2 .5 .2 .5\n0 .5 .5 .2 .5\n1 .8 .5 .2 .5\n")
+    replace(load_model(), label="cat").save("cat.npz")
+    for options, objects in ([], 1), (["--label=dog"], 2):
+        result = pedhog("evaluate", "--data", tmp_path, "--json", *options)
+        assert json.loads(result.out)["objects"] == objects
+    for models in ["--model=cat.npz"], ["--model=cat.npz", "--model=pedestrian"]:
+        assert "choose one with --label" in pedhog("evaluate", "--data", tmp_path, *models).err
