@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import re
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,9 @@ MAX_TEXT_BYTES = 512 * 2**20
 MAX_XML_BYTES = 64 * 2**20
 MAX_YAML_BYTES = 2**20
 MAX_NESTING = 32
+
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
+"""A number whose mark is a decimal one in some countries, and parts thousands in the others."""
 
 Line = tuple[str, str]
 """The name of a line's place for messages, and its text."""
@@ -107,9 +111,12 @@ def read_yaml(path: Path) -> Any:
 
 
 def number(value: Any, what: str, where: str) -> float:
-    """A number, also one written as a string."""
+    """A number, also one written as a string, with a decimal point or a decimal comma."""
+    has_comma = isinstance(value, str) and "," in value
+    if has_comma and THOUSANDS.fullmatch(value.strip()):
+        raise ambiguous_number(value.strip(), what, where)
     try:
-        return float(value)
+        return float(value.replace(",", ".") if has_comma else value)
     except (TypeError, ValueError, OverflowError):
         raise wrong_value(value, what, "a number", where) from None
 
@@ -157,6 +164,11 @@ def text_value(value: Any, what: str, where: str) -> str:
     if not isinstance(value, str) or not value.strip():
         raise wrong_value(value or None, what, "a string", where)
     return value.strip()
+
+
+def ambiguous_number(text: str, what: str, where: str) -> PedhogError:
+    whole = text[:-4] + text[-3:]
+    return PedhogError(f"{where}: {what} is {text}; write {whole}, or {text}0 if it is a fraction")
 
 
 def wrong_value(value: Any, what: str, expected: str, where: str) -> PedhogError:

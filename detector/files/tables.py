@@ -7,7 +7,7 @@ from itertools import chain, dropwhile
 from typing import NamedTuple
 
 from detector.errors import PedhogError
-from detector.files.documents import Line
+from detector.files.documents import THOUSANDS, Line, ambiguous_number, number
 
 
 class Row(NamedTuple):
@@ -40,6 +40,21 @@ def table_rows(lines: Iterable[Line], is_first: Callable[[str], object]) -> Iter
                 yield Row(where, values[margin:], text)
     except csv.Error as error:
         raise PedhogError(f"{where}: not valid CSV: {error}") from error
+
+
+class Numbers:
+    """Reads 1,088 and 1.088 by what the other numbers of their file show."""
+
+    def __init__(self, cells: Iterable[str]) -> None:
+        telling = (cell for cell in cells if not THOUSANDS.fullmatch(cell))
+        self._has_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for cell in telling)
+
+    def __call__(self, cell: str | None, what: str, where: str) -> float:
+        if cell and self._has_commas:
+            if "." in cell and THOUSANDS.fullmatch(cell):
+                raise ambiguous_number(cell, what, where)
+            cell = cell.replace(",", ".")
+        return number(cell or None, what, where)
 
 
 def column_name(text: str) -> str:

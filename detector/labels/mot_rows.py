@@ -35,7 +35,6 @@ _BOXES = (
     *((x, y, "width", "height") for x, y in (("left", "top"), ("x1", "y1"), "xy", ("cx", "cy"))),
 )
 _MAX_COLUMNS = 1000
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _NUMBER = re.compile(r"-?\d[\d.,e+]*")
 
 
@@ -51,10 +50,8 @@ class BoxRow:
 
     def number(self, name: str) -> float:
         """Where commas part no cells, a spreadsheet may write them for decimal points."""
-        if "," in (cell := self.cells.get(name, "")):
-            can_be_decimal = name not in ("frame", "id") and separator_of(self.row.text) != ","
-            if _THOUSANDS.fullmatch(cell) and not can_be_decimal:
-                raise PedhogError(f"{self.where}: {name} is {cell}; write 1088, not 1,088")
+        cell = self.cells.get(name, "")
+        if "," in cell and name not in ("frame", "id") and separator_of(self.row.text) != ",":
             cell = cell.replace(",", ".")
         return number(cell or None, name, self.where)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from detector.files.documents import read_start, read_text
 
-_NUMBER = r"-?[\d.]+(?:e[-+]?\d+)?"
+_NUMBER = r"-?[\d.,]+(?:e[-+]?\d+)?"
 _IMAGE = r"\.(?:jpe?g|png|bmp|p[gp]m|tiff?|webp)"
 _YAML = {"YOLO": r"(?m)^[ \t\"'{]*names\W*:|^train[ \t]*:[ \t]*\S"}
 _OPENCV = {"OpenCV": rf"(?m){_IMAGE}\"?[ \t]+[1-9]\d*(?:(?:[ \t]+-?\d+){{4}})+[ \t]*$"}

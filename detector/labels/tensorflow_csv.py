@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from detector.errors import PedhogError
-from detector.files.documents import MAX_TEXT_BYTES, number, stream_lines, text_value
-from detector.files.tables import column_name, table_rows
+from detector.files.documents import MAX_TEXT_BYTES, stream_lines, text_value
+from detector.files.tables import Numbers, column_name, table_rows
 from detector.labels.entries import Entry, Mark, ReadContext, stated_size
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
@@ -23,7 +23,9 @@ def read_tensorflow_csv(path: Path, context: ReadContext) -> list[Entry]:
         raise PedhogError(f"{path}: its header should name filename, class, {', '.join(_EDGES)}")
 
     entries: dict[str, Entry] = {}
-    for where, values, _ in rows:
+    body = list(rows)
+    number = Numbers(value for row in body for value in row.values)
+    for where, values, _ in body:
         if values == header:  # joined files repeat it
             continue
         if any(values[len(columns) :]):
@@ -31,11 +33,12 @@ def read_tensorflow_csv(path: Path, context: ReadContext) -> list[Entry]:
         row = dict(zip(columns, values, strict=False))
         name = text_value(row.get(image_column), "the image's name", where)
         if name not in entries:
-            size = stated_size(row.get("width"), row.get("height"), where)
+            width, height = (number(row.get(s) or "0", s, where) for s in ("width", "height"))
+            size = stated_size(width, height, where)
             subset = row.get("split", "")
             entries[name] = Entry(where, name, size, label_file=path, subset=subset)
         if any(row.get(edge) for edge in _EDGES):  # otherwise the image has no objects
-            x0, y0, x1, y1 = (number(row.get(edge) or None, edge, where) for edge in _EDGES)
+            x0, y0, x1, y1 = (number(row.get(edge), edge, where) for edge in _EDGES)
             label = text_value(row.get(class_column), "class", where) if class_column else "object"
             entries[name].marks.append(Mark(where, label, (x0, y0, x1, y1)))
     return list(entries.values())

@@ -32,6 +32,8 @@ IMAGE_FOLDER = "images/train"
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _YAML_FILES = ("data.yaml", "dataset.yaml", "config.yaml", "data.yml")
 _IMAGE_FOLDERS = {name.lower() for name in IMAGE_FOLDERS}
+# After a comma or a semicolon it takes a fraction, since MOT's rows begin with a frame and an id.
+_FIRST_ROW = re.compile(r"[\d.]+(?:[ \t]+-?[\d.]| *, *-?\d?\.\d| *; *-?\d?[.,]\d)")
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ def is_label_text(path: Path) -> bool:
     """Whether a file starts as YOLO's rows do: a class, then a share of the image."""
     if path.suffix.lower() != ".txt" or path.name in _NAME_FILES:
         return False
-    return bool(re.match(r"[\d.]+[ \t]+-?[\d.]", read_start(path)))
+    return bool(_FIRST_ROW.match(read_start(path).replace('"', "")))
 
 
 def read_yolo_yaml(path: Path, context: ReadContext) -> list[Entry]:
@@ -130,7 +132,7 @@ def label_texts(folder: Path, locator: Locator) -> Iterator[Path]:
 
 def yolo_files(images: Sequence[LabelledImage], label: str) -> Iterator[tuple[str, str]]:
     """The name and text of each label file for images in `images/train` and `images/val`."""
-    lists = {"train": "", "val": ""}
+    lists: dict[str, str] = defaultdict(str)
     for image in images:
         shares = image.boxes / ([image.width, image.height] * 2)
         rows = (
@@ -142,8 +144,9 @@ def yolo_files(images: Sequence[LabelledImage], label: str) -> Iterator[tuple[st
         yield f"labels/{subset}/{image.path.stem}.txt", "".join(rows)
     yield from ((f"{subset}.txt", text) for subset, text in lists.items())
     yield "classes.txt", f"{label}\n"
+    val = "val.txt" if "val" in lists else "train.txt"  # Ultralytics needs an image in each
     # Without `path`, Ultralytics starts at this file. It takes "." for the working folder.
-    yield "data.yaml", yaml.safe_dump({"train": "train.txt", "val": "val.txt", "names": {0: label}})
+    yield "data.yaml", yaml.safe_dump({"train": "train.txt", "val": val, "names": {0: label}})
 
 
 def _is_split_list(file: Path) -> bool:

@@ -4,6 +4,7 @@ After the class comes a box (centre and size) or a polygon. Key points may follo
 score or a track id either. No row says which it is, so all the rows of a set are judged together.
 """
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,7 +26,9 @@ class YoloRow:
 def read_rows(path: Path) -> list[YoloRow]:
     rows = []
     for where, line in read_lines(path):
-        kind, *rest = line.split()
+        if not (text := line.replace('"', "").strip(",; \t")):  # a spreadsheet's empty row
+            continue
+        kind, *rest = _values(text)
         index = whole_number(kind, "the class", where)
         if len(rest) < 4:
             raise PedhogError(
@@ -33,6 +36,14 @@ def read_rows(path: Path) -> list[YoloRow]:
             )
         rows.append(YoloRow(where, index, [number(x, "a coordinate", where) for x in rest]))
     return rows
+
+
+def _values(line: str) -> list[str]:
+    """Commas part the values, unless spaces or semicolons do: then they are decimal commas."""
+    values = re.split(r",?[\s;][\s;,]*", line)
+    if len(values) < 5:
+        return [part for value in values for part in value.split(",")]
+    return [value.replace(",", ".") for value in values]
 
 
 class RowMeanings:

@@ -84,3 +84,12 @@ def test_the_chosen_frames_are_doubtful_and_varied(tmp_path):
     assert [image.path.stem for image in chosen] == ["a_000010", "a_000150", "a_000299"]
     assert [len(image.boxes) for image in chosen] == [1, 1, 0]
     assert sorted(tmp_path.iterdir()) == [image.path for image in chosen]
+
+
+def test_a_single_yolo_image_serves_both_of_the_lists_that_ultralytics_needs(pedhog):
+    assert pedhog("prelabel", PHOTO, "--out=set", "--format=yolo", "--frames=1").status == 0
+    config = yaml.safe_load(Path("set/data.yaml").read_text())
+    for subset in ("train", "val"):
+        (image,) = Path("set", config[subset]).read_text().split()
+        assert Path("set", image).is_file()
+    assert len(read_labels("set").images) == 1

@@ -1,6 +1,7 @@
 """What is particular to one format."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -268,3 +269,46 @@ def test_a_format_that_is_not_read_is_named(tmp_path, name, text, message):
     for path in (write(tmp_path / name, text), tmp_path):
         with pytest.raises(PedhogError, match=message):
             read_labels(path)
+
+
+@pytest.mark.parametrize("separator", [",", ", ", ";", "; ", "\t", " "])
+@pytest.mark.parametrize("mark", [".", ","])
+def test_yolo_with_other_separators_and_decimal_commas(tmp_path, separator, mark):
+    photos(tmp_path)
+    row = separator.join(["0", *[f"0{mark}200", f"0{mark}5"] * 2, ""])
+    write(tmp_path / "000001.txt", row)
+    if separator == mark:
+        with pytest.raises(PedhogError):
+            read_labels(tmp_path)
+    else:
+        np.testing.assert_allclose(read_labels(tmp_path).images[0].boxes, [PERSON])
+
+
+def csv_box(folder, separator, *edges):
+    photos(folder)
+    name = next(folder.glob("000001.*")).name
+    rows = [["filename", "class", "xmin", "ymin", "xmax", "ymax"], [name, "a", *edges]]
+    file = write(folder / "a.csv", "".join(separator.join(row) + "\n" for row in rows))
+    return read_labels(file).images[0].boxes.tolist()
+
+
+@pytest.mark.parametrize("separator", [";", "\t", ","])
+def test_decimal_commas_in_csv(tmp_path, separator):
+    edges = '"10,5"', '"2,125"', "30", '"40,25"'
+    assert csv_box(tmp_path, separator, *edges) == [[10.5, 2.125, 30, 40.25]]
+
+
+@pytest.mark.parametrize("edges", [("10", "1,088"), ("10.5", "1,088"), ("10,5", "1.088")])
+def test_a_mark_that_may_part_thousands_is_refused(tmp_path, edges):
+    with pytest.raises(PedhogError, match=r"line 2: ymax is 1.088; write 1088"):
+        csv_box(tmp_path, ";", edges[0], "0", "30", edges[1])
+
+
+@pytest.mark.parametrize(("export", "pattern"), [("kitti", "*.txt"), ("voc", "*.xml")])
+def test_decimal_commas_in_other_formats(tmp_path, export, pattern):
+    data = getattr(exports, export)(tmp_path)
+    expected = read_labels(data, "person").images[0].boxes
+    for file in tmp_path.rglob(pattern):
+        text = re.sub(r"(\.0)?(</[xy]m)", r",0\2", file.read_text())
+        file.write_text(text.replace(".", ",") if export == "kitti" else text)
+    np.testing.assert_array_equal(read_labels(data, "person").images[0].boxes, expected)

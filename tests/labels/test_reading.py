@@ -134,7 +134,7 @@ def test_labels_are_in_the_upright_image(tmp_path):
         (exports.coco, '"id": 1', '"id": 2', r"annotations\[0\]: category_id 1"),
         (exports.voc, "<xmin>91</xmin>", "", "000001.xml, object 2: xmin is missing"),
         (exports.voc, "<annotation>", "", "000001.xml: not valid XML"),
-        (exports.imglab, "'90'", "'9,5'", "faces.xml, image 1, box 2: left"),
+        (exports.imglab, "'90'", "'9px'", "faces.xml, image 1, box 2: left"),
         (exports.pascal, "(91, 11)", "(91)", "000001.txt, line 6"),
         (exports.pascal, ": 3 {", ": 4 {", "announces 4 objects but has 3"),
         (exports.mot, "1,2,91", "0,2,91", "gt.txt, line 2: MOT counts frames from 1"),

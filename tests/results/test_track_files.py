@@ -107,7 +107,7 @@ def test_mot_rows_that_are_no_tracked_people_are_left_out(tmp_path, caplog, endi
         (["a,b,c,d,e,f", MOT[0]], "line 1: the header names no box"),
         ([MOT[0], "2,1,5,", MOT[2]], "line 2: top is missing"),
         ([HEADER, ROWS[0][:-6], ROWS[1]], "line 2: it has fewer values"),
-        ([MOT[0], '"1,000",1,5,5,9,9,1,-1,-1,-1'], "write 1088"),
+        ([MOT[0], '"1,000",1,5,5,9,9,1,-1,-1,-1'], "write 1000"),
         ([MOT[0], "1,1,1,088,5,9,9,1,-1,-1,-1"], "write 1088"),
         (["1,1,5,5,9,9,1,3,1", "1,2,5,5,9,9,1,4,1"], "none of its classes is people.*3, 4"),
     ],
