@@ -21,6 +21,7 @@ import numpy as np
 
 from detector.counting.census import Tally
 from detector.errors import PedhogError
+from detector.files.atomic import atomic_path
 from detector.media.frames import Moment
 from detector.media.video_writer import write_video
 from detector.service.processes import SPAWN, Lesson, follow_parent, shield_children
@@ -116,6 +117,7 @@ class Learner:
         self._waiting.put(None)
         if self._process:
             self._process.kill()
+            self._process.join()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def add(self, camera: Camera, lesson: Lesson) -> None:
@@ -137,32 +139,40 @@ class Learner:
     def _adapt(self, camera: Camera, video: Path) -> str | None:
         """Why nothing was learned, if so."""
         ours, theirs = SPAWN.Pipe(duplex=False)
-        process = SPAWN.Process(target=_learn, args=(camera, video, theirs), daemon=True)
+        # All that the process writes lies in this folder, since a kill lets it remove nothing.
+        learned = video.with_suffix(".work") / "model.npz"
+        process = SPAWN.Process(target=_learn, args=(camera, video, learned, theirs), daemon=True)
         try:
             with theirs:
+                learned.parent.mkdir(0o700)
                 process.start()
             self._process = process
-            return ours.recv()
+            if (why := ours.recv()) is None:
+                with atomic_path(str(camera.model)) as scratch:
+                    shutil.copyfile(learned, scratch)
+            return why
+        except PedhogError as error:
+            return str(error)
         except (EOFError, OSError):
             return "Learning was cut short; it needs up to 2 GB of memory."
         finally:
             ours.close()
             if process.pid:
                 process.join()
+            shutil.rmtree(learned.parent, ignore_errors=True)
 
     def _say(self, lesson: Lesson, text: str) -> None:
         _log.info(f"{lesson.camera}: {text}")
         self._tell(lesson.camera, text)
 
 
-def _learn(camera: Camera, video: Path, pipe: Connection) -> None:
+def _learn(camera: Camera, video: Path, learned: Path, pipe: Connection) -> None:
     if hasattr(os, "nice"):
         os.nice(19)
-    follow_parent()
+    follow_parent(video.parent)
     with suppress(OSError):  # short of memory, Linux then ends this process and no other
         Path("/proc/self/oom_score_adj").write_text("1000")
-    # A kill would leave frames in the usual place, and this folder is emptied at the next start.
-    tempfile.tempdir = str(video.parent.absolute())
+    tempfile.tempdir = str(learned.parent.absolute())
     from detector.adapting.run import adapt
 
     try:
@@ -171,7 +181,7 @@ def _learn(camera: Camera, video: Path, pipe: Connection) -> None:
         if facts["outcome"] == "kept" or not facts["boxes"]:
             pipe.send(facts["reason"])
         else:
-            model.save(camera.model)
+            model.save(learned)
             pipe.send(None)
     except PedhogError as error:
         pipe.send(str(error))

@@ -8,18 +8,21 @@ import logging
 import math
 import multiprocessing
 import os
+import secrets
+import shutil
 import signal
 import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from detector.outputs.store import Item, Stopped
 from detector.site import Camera
@@ -29,6 +32,8 @@ _log = logging.getLogger(__name__)
 CAMERAS_TO_A_PROCESS = 4
 HUNG_SECONDS = 300.0
 """Without a word from a camera that was sending frames. Compiling can take minutes."""
+FROZEN_SECONDS = 10
+"""Without a heartbeat, which goes on while a process compiles or its cameras are down."""
 PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 30.0
 SPAWN = multiprocessing.get_context("spawn")
 
@@ -139,30 +144,39 @@ class WorkerProcess:
                 self._is_over.wait(pauses.next())
 
     def _run_once(self) -> str:
-        ours, theirs = SPAWN.Pipe()
-        with ours:
-            with self._changed, theirs:
+        (ours, theirs), (pulse, heart) = SPAWN.Pipe(), SPAWN.Pipe(duplex=False)
+        folder = self._lessons / secrets.token_hex(4)  # for the footage that it is recording
+        with ours, pulse, ThreadPoolExecutor(1) as watchdog:
+            with self._changed, theirs, heart:
                 if self._is_over.is_set():
                     return "pedhog has stopped"
-                arguments = list(self.cameras.values()), self._lessons, theirs
+                arguments = list(self.cameras.values()), folder, theirs, heart
                 process = SPAWN.Process(target=_work, args=arguments, daemon=True)
                 process.start()
                 self._process, self._pipe, self._asked = process, ours, set()
-            reason = "its worker has died"
-            with suppress(EOFError, OSError):
-                self._listen(ours)
-                reason = "its worker hangs"
-            process.kill()
-            process.join()
+            # In another thread, since this one waits for ever if half a message has come.
+            was_frozen = watchdog.submit(_kill_if_frozen, process, pulse)
+            try:
+                hangs = self._listen(ours)
+            finally:
+                process.kill()
+                process.join()
+                shutil.rmtree(folder, ignore_errors=True)
             with self._changed:
                 self._process = self._pipe = None
-        return reason
+        return "its worker hangs" if hangs or was_frozen.result() else "its worker has died"
 
-    def _listen(self, pipe: Connection) -> None:
-        """Until a worker hangs."""
+    def _listen(self, pipe: Connection) -> bool:
+        """Until the process ends, or one of its cameras hangs. It says whether one does."""
         due = dict.fromkeys(self.cameras, time.monotonic() + HUNG_SECONDS)
         while time.monotonic() < min(due.values()):
-            message = pipe.recv() if pipe.poll(1) else None
+            try:
+                message = pipe.recv() if pipe.poll(1) else None
+                if isinstance(message, Lesson):  # its footage now outlives the worker
+                    kept = self._lessons / f"{secrets.token_hex(4)}.mp4"
+                    message = replace(message, video=message.video.rename(kept))
+            except (EOFError, OSError):
+                return False
             if isinstance(message, logging.LogRecord):
                 logging.getLogger(message.name).handle(message)
             elif isinstance(message, Photo):
@@ -175,6 +189,25 @@ class WorkerProcess:
                     patience = math.inf if message.trouble else HUNG_SECONDS
                     due[message.camera] = time.monotonic() + patience
                 self._hear(message)
+        return True
+
+
+def _kill_if_frozen(process: BaseProcess, pulse: Connection) -> bool:
+    try:
+        # Second by second, so that a time in which the service stood still too counts as one.
+        while any(pulse.poll(1) for _ in range(FROZEN_SECONDS)):
+            pulse.recv_bytes()
+    except (EOFError, OSError):
+        return False
+    process.kill()
+    return True
+
+
+def _beat(heart: Connection) -> None:
+    with suppress(OSError):  # the service is gone, and we follow it
+        while True:
+            heart.send_bytes(b".")
+            time.sleep(1)
 
 
 def shares(cameras: Sequence[Camera]) -> list[Sequence[Camera]]:
@@ -190,21 +223,28 @@ def shield_children() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
-def follow_parent() -> None:
-    """Make this process end with the service, even when that is killed, and not before."""
+def follow_parent(footage: Path) -> None:
+    """Make this process end with the service, even when that is killed, and not before.
+
+    What it writes shows people, so only its owner may read that, and the folder `footage` goes too.
+    """
+    os.umask(0o077)
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)
 
     def wait() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
+            shutil.rmtree(footage, ignore_errors=True)
             os._exit(0)
 
     threading.Thread(target=wait, daemon=True).start()
 
 
-def _work(*arguments: Any) -> None:
-    follow_parent()
+def _work(cameras: list[Camera], folder: Path, pipe: Connection, heart: Connection) -> None:
+    follow_parent(folder.parent)
+    threading.Thread(target=_beat, args=[heart], daemon=True).start()
     from detector.service.worker import work  # the tracker is loaded in these processes alone
 
-    work(*arguments)
+    work(cameras, folder, pipe)
+    threading.Event().wait()  # the service is gone, and `follow_parent` ends this process

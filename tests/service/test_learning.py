@@ -66,3 +66,16 @@ def test_a_worker_takes_up_the_model_that_was_learned(tmp_path, monkeypatch):
     worker.obey(Lesson("door", clip))
     worker._run_once()
     assert worker._last.census.nouns[0] != "person"
+
+
+def test_a_killed_learner_leaves_nothing_and_its_files_were_private(tmp_path):
+    done, folder = [], tmp_path / "lessons"
+    camera = Camera(name="door", learn=True, model=str(tmp_path / "door.npz"))
+    with Learner(folder, lambda name, text: None, done.append) as learner:
+        folder.mkdir()
+        learner.add(camera, Lesson("door", write_clip(folder / "door.mp4", walkers())))
+        wait_until(lambda: any(folder.glob("*/*/*")), 300)
+        assert not any(path.stat().st_mode & 0o077 for path in folder.glob("*/**"))
+        learner._process.kill()
+        wait_until(lambda: done)
+        assert list(tmp_path.rglob("*")) == [folder]
