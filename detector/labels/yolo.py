@@ -33,7 +33,7 @@ _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _YAML_FILES = ("data.yaml", "dataset.yaml", "config.yaml", "data.yml")
 _IMAGE_FOLDERS = {name.lower() for name in IMAGE_FOLDERS}
 # After a comma or a semicolon it takes a fraction, since MOT's rows begin with a frame and an id.
-_FIRST_ROW = re.compile(r"[\d.]+(?:[ \t]+-?[\d.]| *, *-?\d?\.\d| *; *-?\d?[.,]\d)")
+_FIRST_ROW = re.compile(r"[\d.]+(?:[ \t]+-?[\d.]| *, *-?\d?\.\d| *(?:;|, ) *-?\d?[.,]\d)")
 
 
 @dataclass(frozen=True)
