@@ -14,9 +14,10 @@ from detector import defaults
 from detector.detections import Detections
 from detector.errors import OptionError, PedhogError, check_ranges, check_type
 from detector.media.arrays import as_pixels, check_channels
+from detector.media.correction import Correction
 from detector.media.frames import Selection
 from detector.media.images import image_size, read_image
-from detector.media.inputs import Kind, resolve, resolve_argument, without_password
+from detector.media.inputs import Kind, Source, resolve, resolve_argument, without_password
 from detector.model import Model
 from detector.model.changes import without_kernel
 from detector.model.file import load_model
@@ -37,6 +38,14 @@ _log = logging.getLogger(__name__)
 def as_model(model: ModelLike) -> Model:
     check_type("model", model, Model | str | os.PathLike, "a Model, a path or a bundled name")
     return model if isinstance(model, Model) else load_model(model)
+
+
+def for_detecting(
+    sources: list[Source], end: float | None, reconnect: float | None
+) -> list[Source]:
+    """A picture on the web is a photo, unless one of the options for cameras is given."""
+    is_polled = end is not None or reconnect is not None
+    return [replace(source, is_polled=is_polled) for source in sources]
 
 
 class Detector:
@@ -114,6 +123,8 @@ class Detector:
         end: float | None = None,
         every: int = 1,
         reconnect: float | None = None,
+        rotate: int | None = None,
+        frame_aspect: str | None = None,
     ) -> Generator[Frame, None, None]:
         """Each frame of any input of `pedhog detect`, or of a list of them, in bounded memory.
 
@@ -128,10 +139,11 @@ class Detector:
             detect_alone=self.detect,
             threads=self._cascade.threads.count,
             selection=Selection(start, math.inf if end is None else end, every),
-            reconnect=reconnect,
+            reconnect=math.inf if reconnect is None else reconnect,
             keep_images=True,
         )
-        return pipeline.frames(resolve_argument(source))
+        sources = resolve_argument(source, Correction(rotate, frame_aspect))
+        return pipeline.frames(for_detecting(sources, end, reconnect))
 
     def _pixels(self, image: ImageLike) -> np.ndarray:
         if isinstance(image, str | os.PathLike):

@@ -24,6 +24,7 @@ from detector.counting.shapes import Line, Shape, Shapes, Zone, named_texts
 from detector.defaults import BUNDLED, Anchor, CameraKind, PresetName
 from detector.errors import OptionError, OptionTypeError, check_ranges, check_type
 from detector.files.documents import read_text
+from detector.media.correction import Correction
 from detector.media.frames import Selection
 from detector.media.inputs import CAMERA, STDIN, URL, Kind, Source, resolve_argument
 from detector.media.urls import mistyped_name
@@ -109,6 +110,8 @@ class Camera(_Table):
     start: float = 0.0
     end: float | None = None
     every: int = 1
+    rotate: int | None = None
+    frame_aspect: str | None = None
     reconnect: float = defaults.TRACK_RECONNECT
 
     model: Any = defaults.MODEL
@@ -146,7 +149,7 @@ class Camera(_Table):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        _ = self.selection
+        _ = self.selection, self.correction
         return self
 
     def __getstate__(self) -> dict[Any, Any]:
@@ -184,6 +187,10 @@ class Camera(_Table):
         return Selection(self.start, math.inf if self.end is None else self.end, self.every)
 
     @property
+    def correction(self) -> Correction:
+        return Correction(self.rotate, self.frame_aspect)
+
+    @property
     def shapes(self) -> Shapes:
         return Shapes(
             tuple(Line.parse(*each) for each in self.lines.items()),
@@ -201,7 +208,7 @@ class Camera(_Table):
         from detector.media.recordings import as_recordings  # it loads FFmpeg
 
         advice = "it is not a video; tracking needs a video, or a folder of frames with --fps"
-        sources = as_recordings(resolve_argument(self.source), self.fps, self.join)
+        sources = as_recordings(resolve_argument(self.source, self.correction), self.fps, self.join)
         if self.name and len(sources) > 1 and all(s.kind is not Kind.FAILED for s in sources):
             why = "to read files as one recording, set join = true"
             raise OptionError(f"cameras.{self.name}.source: it names several inputs; {why}")

@@ -171,6 +171,12 @@ for name in "train", "evaluate":
 ADDED_SIGNATURES["train"] += ", kernel=None"
 ADDED_OPTIONS["train"] += " --kernel --no-kernel"
 
+# Cameras that are turned, or whose pixels are not square
+for name in "Detector.stream", "track", "count", "adapt":
+    ADDED_SIGNATURES[name] += ", rotate=None, frame_aspect=None"
+for name in "detect", "track", "count", "adapt", "prelabel":
+    ADDED_OPTIONS[name] += " --rotate --frame-aspect"
+
 for package, names in ADDED_NAMES.items():
     NAMES[package] = " ".join(sorted({*NAMES[package].split(), *names}))
 for name, signature in ADDED_SIGNATURES.items():

@@ -77,7 +77,7 @@ def prelabel(
     if label is not None and not (label.strip() and is_plain_text(label) and ":" not in label):
         raise OptionError(f"--label must be a name on one line, without a colon, not {label!r}")
     label = (label or finder.model.label).strip()
-    if selection.end == math.inf and any(s.kind is Kind.LIVE and not s.is_stdin for s in sources):
+    if selection.end == math.inf and any(source.is_unattended for source in sources):
         raise OptionError("a live source needs --end SECONDS")
     if frames and selection.every == 1:
         selection = replace(selection, every=_sampling_step(sources, selection, frames))

@@ -47,6 +47,8 @@ def adapt(
     from_motion: bool = False,
     label: str | None = None,
     ignore: str | Sequence[str] = (),
+    rotate: int | None = None,
+    frame_aspect: str | None = None,
 ) -> Model:
     """Learn a fixed camera's geometry, people and background from its footage.
 
@@ -58,9 +60,8 @@ def adapt(
     check_type("label", label, str | None, "a name")
     if label is not None and not (from_motion and label.strip()):
         raise OptionError("--label names what --from-motion learns: give both, and a name")
-    camera = Camera().but(
-        {"source": source, "fps": fps, "start": start, "end": end, "ignore": ignore}
-    )
+    given = {"source": source, "fps": fps, "start": start, "end": end, "ignore": ignore}
+    camera = Camera().but(given | {"rotate": rotate, "frame_aspect": frame_aspect})
     sources = _checked(camera.sources(), camera.selection)
     first, workers = as_model(model), Threads(thread_count(threads))
     check_outputs(out, report, [model, *(each.address for each in sources)])
@@ -91,7 +92,7 @@ def _checked(sources: list[Source], selection: Selection) -> list[Source]:
     for source in sources:
         if source.kind is Kind.FAILED:
             raise PedhogError(source.error)
-        if source.kind is Kind.LIVE and not source.is_stdin and selection.end == math.inf:
+        if source.is_unattended and selection.end == math.inf:
             raise OptionError(f"{source.name}: say how long to watch it, as with --end 600")
     return sources
 

@@ -24,6 +24,8 @@ def adapt(
     fps: Annotated[
         float | None, Option(metavar="N", help="The frame rate of a folder of frames.")
     ] = None,
+    rotate: options.Rotate = None,
+    frame_aspect: options.FrameAspect = None,
     threads: options.Threads = None,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page on what was learned.")
@@ -49,6 +51,8 @@ def adapt(
                 start=start,
                 end=end,
                 fps=fps,
+                rotate=rotate,
+                frame_aspect=frame_aspect,
                 threads=threads,
                 report=report,
                 progress=progress,

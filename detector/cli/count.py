@@ -78,6 +78,8 @@ def count(
     no_pictures: NoPictures = False,
     as_json: options.Json = False,
     fps: Annotated[float | None, Option(metavar="N", help="The frame rate of a MOT file.")] = None,
+    rotate: options.Rotate = None,
+    frame_aspect: options.FrameAspect = None,
 ) -> None:
     """Count saved tracks at lines and in zones, without scanning again."""
     given = dict(locals(), pictures=not no_pictures)
@@ -123,5 +125,6 @@ def _sentences(census: "Census") -> Iterator[str]:
             visits += f", at most {zone['most_at_once']} at once"
         yield visits
     if census.unobserved:
-        yield f"  It was not observed for {census.unobserved:,.0f} s."
+        decimals = int(census.unobserved < 10)
+        yield f"  It was not observed for {census.unobserved:,.{decimals}f} s."
     yield from (f"  {note}" for note in census.notes)

@@ -80,12 +80,15 @@ def detect(
     start: options.Start = 0.0,
     end: options.End = None,
     every: options.Every = 1,
+    rotate: options.Rotate = None,
+    frame_aspect: options.FrameAspect = None,
     reconnect: options.Reconnect = None,
     append: Annotated[bool, Option("--append", help="Add to what --out already holds.")] = False,
 ) -> None:
     """Find people in images, video and live streams."""
     from detector.cli.running import Terminal
-    from detector.detector import Detector, as_model
+    from detector.detector import Detector, as_model, for_detecting
+    from detector.media.correction import Correction
     from detector.media.frames import Selection
     from detector.media.inputs import resolve
     from detector.model.changes import without_kernel
@@ -100,11 +103,13 @@ def detect(
 
     check_ranges(reconnect=reconnect)
     selection = Selection(start, math.inf if end is None else end, every)
-    sources = resolve(inputs)
+    sources = for_detecting(resolve(inputs, Correction(rotate, frame_aspect)), end, reconnect)
     name = _format_name(format_name, out)
     _check_output(sources, name, out, ids, resume, append)
     check_results_path(out, sources, model, ids)
     is_unattended = append or reconnect is not None
+    # A camera's log cannot be made again, so it is never replaced.
+    append = append or (name != "coco" and any(source.is_unattended for source in sources))
     results = _results(sources, name, out, ids, resume or append, is_unattended)
     threads = thread_count(threads)
     scan = partial(Detector, preset=preset.value, threshold=threshold, max_height=max_height)
@@ -121,6 +126,7 @@ def detect(
         finder = scan(finder.model, min_height=min_height, threads=threads)
         if out and name == "jsonl" and not append:
             settings = _settings(finder, preset=preset.value, start=start, end=end, every=every)
+            settings |= {"rotate": rotate or None, "frame_aspect": frame_aspect}
             resumed.check(out, settings)
             if not resumed.records and (out.is_file() or not out.exists()):
                 results.on_first_line = partial(note_settings, out, settings)
@@ -132,7 +138,7 @@ def detect(
             threads=threads,
             workers=workers,
             selection=selection,
-            reconnect=reconnect,
+            reconnect=math.inf if reconnect is None else reconnect,
             drawn=drawn,
             keep_drawings=show,
             resumed=resumed,

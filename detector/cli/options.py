@@ -34,12 +34,19 @@ Show = Annotated[bool, Option("--show", help="Preview in a window.")]
 Start = Annotated[float, Option(metavar="SECONDS", help="Where each video starts.")]
 End = Annotated[float | None, Option(metavar="SECONDS", help="Where it ends.")]
 Every = Annotated[int, Option(metavar="N", min=1, help="Scan every Nth frame.")]
+Rotate = Annotated[
+    int | None, Option(metavar="90|180|270", help="Turn the picture clockwise first.")
+]
+FrameAspect = Annotated[
+    str | None,
+    Option(metavar="W:H", help="The upright picture's true shape, if the file does not say."),
+]
 Reconnect = Annotated[
     float | None,
     Option(
         metavar="SECONDS|forever",
         parser=_seconds_or_forever,
-        help="How long to keep trying a live source that is down.",
+        help="How long to keep trying a live source that is down. Default: forever.",
     ),
 ]
 ModelArgument = Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)]

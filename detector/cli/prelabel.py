@@ -40,17 +40,20 @@ def prelabel(
     start: options.Start = 0.0,
     end: options.End = None,
     every: options.Every = 1,
+    rotate: options.Rotate = None,
+    frame_aspect: options.FrameAspect = None,
     label: Annotated[str | None, Option(metavar="NAME", help=_LABEL_HELP)] = None,
 ) -> None:
     """Write frames with proposed boxes, to correct in a labelling tool and train on."""
     try:
         from detector.adapting import prelabelling
+        from detector.media.correction import Correction
         from detector.media.frames import Selection
         from detector.media.inputs import resolve
 
         with progress_bar() as progress:
             written = prelabelling.prelabel(
-                resolve(inputs),
+                resolve(inputs, Correction(rotate, frame_aspect)),
                 out,
                 format_name=format_name.value,
                 frames=frames,

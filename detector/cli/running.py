@@ -64,7 +64,7 @@ class Terminal:
 
     def troubles(self) -> list[str]:
         """Sentences for the summary."""
-        is_live = any(each.kind is Kind.LIVE and not each.is_stdin for each in self._run.sources)
+        is_live = any(each.is_unattended for each in self._run.sources)
         skipped = [f"Skipped {counted(self.skipped, 'live frame')}."] if is_live else []
         return skipped + ([f"{counted(self.failures, 'input')} failed."] if self.failures else [])
 

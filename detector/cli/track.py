@@ -31,6 +31,8 @@ def track(
     start: options.Start = 0.0,
     end: options.End = None,
     every: options.Every = 1,
+    rotate: options.Rotate = None,
+    frame_aspect: options.FrameAspect = None,
     fps: Annotated[float | None, Option(metavar="N", help=_FPS_HELP)] = None,
     join: Annotated[bool, Option("--join", help="Read the files as one recording.")] = False,
     online: Annotated[bool, Option("--online", help="Do not look ahead in a file.")] = False,

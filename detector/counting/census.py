@@ -16,6 +16,7 @@ from detector.results.record import Record
 _LEAP_SECONDS, _LEAP_FACTOR = 5.0, 4  # by which time may outrun the frames at their usual rate
 _MOST_CUT_OFF = 0.1  # of a line's crossings
 _NO_FRAMES = "no frames were recorded"
+_CUT = "the recording is cut, for an unknown time"
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Census:
         self._known: dict[int, None] = {}
         self._held: list[Event] = []
         self._lost: Event | None = None
-        self._pace = math.inf
+        self._pace, self._cuts = math.inf, 0
 
     @property
     def shapes(self) -> Shapes:
@@ -94,8 +95,10 @@ class Census:
     def notes(self) -> list[str]:
         """Sentences on why a count may be too low."""
         outside = self.typed_shapes.outside(self.first_size) if self.first_size else {}
+        cuts = "a cut" if self._cuts == 1 else f"{self._cuts:,} cuts"
         return [
             *self.remarks,
+            *[f"An unknown time was not observed, at {cuts} in the recording."] * bool(self._cuts),
             *(f"Left out: {sentence}." for sentence in outside.values()),
             *(
                 f"The line {name!r} is too near the frame's edge: {count:,} came or went there "
@@ -178,7 +181,8 @@ class Census:
         """The gaps that only the records tell of."""
         counted, last, time = [], self.last, record.time or 0
         if last and self.is_watching and self._has_leapt(last, record):
-            counted = self._lose(last.time or 0, last.clock, _NO_FRAMES)
+            reason = _CUT if record.gap == 0 and not record.clock else _NO_FRAMES
+            counted = self._lose(last.time or 0, last.clock, reason)
         if last and time < (last.time or 0):  # a new run, which took the pixels as they are typed
             self.first_size = self._placed = None
         if record.blind:
@@ -207,8 +211,12 @@ class Census:
     def _regain(self, time: float, clock: datetime | None) -> Counted:
         if not self._lost:
             return []
-        seconds, self._lost = round(max(time - (self._lost.time or 0), 0), 3), None
-        self.unobserved += seconds
+        seconds = round(max(time - (self._lost.time or 0), 0), 3)
+        if self._lost.reason == _CUT:
+            self._cuts += 1
+        else:
+            self.unobserved += seconds
+        self._lost = None
         return [Event(self.source, None, time, clock, "gap_end", seconds=seconds)]
 
     def _newcomers(self, record: Record) -> int:

@@ -3,53 +3,51 @@
 import errno
 import shutil
 import sys
-from base64 import b64encode
 from http.client import HTTPException
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
-from urllib.parse import unquote_to_bytes, urlsplit
-from urllib.request import Request, urlopen
 
 import av
 from av.container import InputContainer
 
 from detector.errors import cause
-from detector.media.certificates import distrust, tls_context, tls_options
+from detector.media.certificates import distrust, tls_options
 from detector.media.decoding import VideoError, open_container
 from detector.media.frames import Frames, Selection
 from detector.media.inputs import CAMERA, STDIN
 from detector.media.video import read_container
+from detector.media.web import Client, is_on_the_web
+from detector.media.web_cameras import ENDLESS_BYTES, Answer
 
 TIMEOUT_SECONDS = 10.0
-_ENDLESS_BYTES = 2**31 - 1
-"""Some cameras state a length of this or more for a stream."""
 
 
-def connect(address: str) -> InputContainer:
+def connect(address: str, answer: Answer | None = None) -> InputContainer:
+    """`answer` is what a web address has begun to send."""
     if address == STDIN:
         return open_container("fd:")
     if camera := CAMERA.fullmatch(address):
         return _open_camera(int(camera[1]))
     # Measuring the frame rate would keep a slow camera waiting for twenty frames.
     options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000", "fpsprobesize": "0"}
+    if answer and answer.is_stream:  # its server may take only one client
+        return open_container(answer, options=options)
+    if answer and answer.is_playlist and answer.url.startswith("https"):
+        # FFmpeg forgets whom to trust when it fetches the parts of a playlist, so we fetch them.
+        options["http_persistent"] = "0"
+        own = address if address.lower().startswith("https") else answer.url
+        return open_container(own, options=options, io_open=_fetch_part, timeout=TIMEOUT_SECONDS)
     try:
         with av.logging.Capture() as log:
             tls = tls_options(address)
             return open_container(address, options=options | tls, timeout=TIMEOUT_SECONDS)
     except av.FFmpegError:
-        if not (reason := distrust(address, log)):
+        said = " ".join(message.lower() for _, speaker, message in log if speaker == "tls")
+        if "certificate" not in said:
             raise
-    if not any(speaker == "hls" for _, speaker, _ in log):
-        raise VideoError(reason)
-    # FFmpeg forgets whom to trust when it fetches the parts of a playlist, so we fetch them.
-    options["http_persistent"] = "0"
-    return open_container(address, options=options, io_open=_fetch_part, timeout=TIMEOUT_SECONDS)
-
-
-def is_on_the_web(address: str) -> bool:
-    return address.lower().startswith(("http://", "https://"))
+    raise VideoError(distrust(address, said))
 
 
 def is_file(address: str, container: InputContainer) -> bool:
@@ -61,7 +59,7 @@ def is_file(address: str, container: InputContainer) -> bool:
         return False
     # A live MP4 comes in fragments, and FFmpeg takes the first of them for its duration.
     is_fragmented = _is_mp4(container) and not any(stream.frames for stream in container.streams)
-    return 0 < size < _ENDLESS_BYTES or bool(container.duration and not is_fragmented)
+    return 0 < size < ENDLESS_BYTES or bool(container.duration and not is_fragmented)
 
 
 def lacks_timestamps(container: InputContainer) -> bool:
@@ -116,14 +114,8 @@ def _fetch_part(url: str, flags: int, options: dict[str, str]) -> BytesIO:
 
 
 def _download(address: str, file: IO[bytes], headers: dict[str, str]) -> None:
-    url = urlsplit(address)
-    login, _, host = url.netloc.rpartition("@")
-    request = Request(url._replace(netloc=host).geturl(), headers=headers)
-    if login:
-        basic = b64encode(unquote_to_bytes(login)).decode()
-        request.add_unredirected_header("Authorization", f"Basic {basic}")
     try:
-        with urlopen(request, timeout=TIMEOUT_SECONDS, context=tls_context(address)) as response:
+        with Client(address, TIMEOUT_SECONDS).get(headers) as response:
             shutil.copyfileobj(response, file)
     except (HTTPException, ValueError):
         raise VideoError("it cannot be downloaded whole") from None

@@ -25,7 +25,8 @@ class VideoError(Exception):
     """The cause alone. Whoever catches it knows the source's name."""
 
 
-def open_container(address: str, **arguments: Any) -> InputContainer:
+def open_container(address: Any, **arguments: Any) -> InputContainer:
+    """`address` may also be something to `read` from."""
     return av.open(address, "r", **_LENIENT, **arguments)
 
 

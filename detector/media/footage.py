@@ -18,10 +18,12 @@ from detector.media.video import read_header, read_video
 
 def read_footage(source: Source, selection: Selection, threads: int = 1) -> Frames:
     if source.kind is Kind.SEQUENCE:
-        return read_sequence(source, selection)
-    if len(source.files) > 1:
-        return _read_joined(source, selection, threads)
-    return read_video(source.address, selection, threads, source.fps)
+        frames = read_sequence(source, selection)
+    elif len(source.files) > 1:
+        frames = _read_joined(source, selection, threads)
+    else:
+        frames = read_video(source.address, selection, threads, source.fps)
+    return ((moment, source.correction.of(picture)) for moment, picture in frames)
 
 
 def stated_length(source: Source) -> float | None:
@@ -35,16 +37,21 @@ def stated_length(source: Source) -> float | None:
 def _read_joined(source: Source, selection: Selection, threads: int) -> Frames:
     """A damaged file is reported after all the others were read."""
     errors: list[str] = []
+    losses: dict[int, float] = {}  # the gap before each frame that follows such a file
 
     def frames() -> Frames:
         last: Moment | None = None
         origin = 0.0  # the timestamp that stands for the time 0
+        has_failed = False
         for path in source.files:
             first_index, start, offset = 0, read_header(path).start, 0.0
             if last:
                 # Some recorders let the timestamps run on, which tells how long the cut was.
                 first_index, runs_on = last.index + 1, start - origin > last.time
                 offset = start - origin if runs_on else last.time + last.duration
+                if has_failed:
+                    losses[first_index] = round(offset - last.time, 3) if runs_on else 0.0
+            has_failed = False
             try:
                 for moment, picture in read_video(path, Selection(), threads, source.fps):
                     origin, time = (
@@ -56,8 +63,13 @@ def _read_joined(source: Source, selection: Selection, threads: int) -> Frames:
                     yield last, picture
             except PedhogError as error:
                 errors.append(str(error))
+                has_failed = True
 
-    yield from selection.choose(with_gaps(frames()))
+    # Footage is known to be lost there, even if the scene looks as if it carried on.
+    yield from selection.choose(
+        (replace(moment, gap=losses.get(moment.index, moment.gap)), picture)
+        for moment, picture in with_gaps(frames())
+    )
     if errors:
         more = f"; {len(errors) - 1} more of the files failed too" if errors[1:] else ""
         raise PedhogError(errors[0] + more)

@@ -30,7 +30,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class Gap:
-    """A live source is lost. It is told when it is noticed, and again with its end."""
+    """A live source is lost. It is told when noticed, with each new reason, and with its end."""
 
     source: str
     reason: str

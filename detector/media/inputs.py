@@ -12,6 +12,7 @@ from typing import Any
 
 from detector.errors import OptionError, PedhogError, check_type
 from detector.files.folders import IMAGE_ENDINGS, iter_images
+from detector.media.correction import NO_CORRECTION, Correction
 from detector.media.urls import mistyped_name, split_url, without_password
 
 VIDEO_ENDINGS = frozenset(
@@ -49,6 +50,9 @@ class Source:
     given_name: str = ""
     parts: tuple[str, ...] = ()
     """The video files of a joined recording. `address` is the first."""
+    correction: Correction = NO_CORRECTION
+    is_polled: bool = True
+    """Whether a picture on the web is a camera's snapshot, which is fetched again and again."""
 
     @property
     def files(self) -> tuple[str, ...]:
@@ -59,6 +63,11 @@ class Source:
         return self.kind is Kind.LIVE and self.address == STDIN
 
     @property
+    def is_unattended(self) -> bool:
+        """A camera or a URL, which may go on for ever."""
+        return self.kind is Kind.LIVE and not self.is_stdin
+
+    @property
     def name(self) -> str:
         """What records and messages call it."""
         if self.given_name:
@@ -66,17 +75,18 @@ class Source:
         return without_password(self.address) if self.kind is Kind.LIVE else self.address
 
 
-def resolve(inputs: Iterable[str]) -> list[Source]:
+def resolve(inputs: Iterable[str], correction: Correction = NO_CORRECTION) -> list[Source]:
     """Expand patterns, and tell each input's kind. Folders are not read yet."""
-    return list(_told_apart(source for text in inputs for source in _resolve(text)))
+    sources = _told_apart(source for text in inputs for source in _resolve(text))
+    return [replace(source, correction=correction) for source in sources]
 
 
-def resolve_argument(source: object) -> list[Source]:
+def resolve_argument(source: object, correction: Correction = NO_CORRECTION) -> list[Source]:
     """What a function's caller gave: one input or a list of them, as text or paths."""
     inputs: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
     for each in inputs:
         check_type("source", each, str | os.PathLike, "a path, a pattern, a URL or 'camera:N'")
-    return resolve(map(os.fsdecode, inputs))
+    return resolve(map(os.fsdecode, inputs), correction)
 
 
 def unfolded(sources: Iterable[Source], skip: Path | None = None) -> Iterator[Source]:
@@ -89,7 +99,7 @@ def unfolded(sources: Iterable[Source], skip: Path | None = None) -> Iterator[So
         try:
             for path in iter_images(source.address):
                 if not (skipped and Path(os.path.realpath(path.parent)).is_relative_to(skipped)):
-                    yield Source(Kind.IMAGE, str(path), source.base)
+                    yield replace(source, kind=Kind.IMAGE, address=str(path))
         except PedhogError as error:
             yield Source(Kind.FAILED, source.address, error=str(error))
 

@@ -14,22 +14,20 @@ import av
 from av.container import InputContainer
 
 from detector.errors import PedhogError
-from detector.media import connections
+from detector.media import connections, logins
 from detector.media.decoding import VideoError, is_raw, lacks_rate, video_stream
 from detector.media.frames import Gap, Moment, Selection
 from detector.media.inputs import CAMERA, Source
 from detector.media.pictures import Picture
 from detector.media.reception import Received, receive, receive_webcam
 from detector.media.video import GUESSED_RATE, UNUSED_RATE
+from detector.media.web import Client, is_on_the_web
+from detector.media.web_cameras import Answer, WebCamera
 
 _log = logging.getLogger(__name__)
 
-RECONNECTIONS = 3
-"""Unless the caller says for how long to try."""
 PAUSE_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 15.0
-HEALTHY_SECONDS = 60.0
-"""A connection that lasts this long earns all its reconnections back."""
 KEY_FRAME_SECONDS = 300.0
 """Cameras that save bandwidth send a key frame only every minute or two."""
 ANSWER_SECONDS = 2.0
@@ -43,14 +41,14 @@ _FAILURES = (av.FFmpegError, OSError, VideoError)
 class LiveSources:
     """Iterate for each item with its source's place. Sources that have one waiting take turns."""
 
-    def __init__(self, sources: Sequence[tuple[Source, Selection, float | None]]) -> None:
+    def __init__(self, sources: Sequence[tuple[Source, Selection, float]]) -> None:
         """Each comes with its choice of frames, and with how many seconds to reconnect for."""
         self._changed = threading.Condition()
         self._feeds: list[_Feed] = []
         on_the_web = None
         for source, selection, reconnect in sources:
             feed = _Feed(source, selection, reconnect, self._changed)
-            if connections.is_on_the_web(source.address):
+            if is_on_the_web(source.address):
                 feed.follows, on_the_web = on_the_web, feed
             self._feeds.append(feed)
         self._turns = deque(range(len(sources)))
@@ -96,11 +94,11 @@ class _Feed:
         self,
         source: Source,
         selection: Selection,
-        reconnect: float | None,
+        reconnect: float,
         changed: threading.Condition,
     ) -> None:
         self._address, self._name, self._fps = source.address, source.name, source.fps
-        self._selection, self._reconnect = selection, reconnect
+        self._source, self._selection, self._reconnect = source, selection, reconnect
         self._changed = changed
         self.waiting: deque[LiveItem | Exception] = deque()
         self.closed = threading.Event()
@@ -155,26 +153,26 @@ class _Feed:
     def _stay_connected(self) -> None:
         attempts, said = 0, ""
         while not self.closed.is_set():
-            began, first_index = time.monotonic(), self._next_index
+            first_index = self._next_index
             try:
-                if self._connect():
-                    return
+                with logins.trying(self._address):
+                    if self._connect():
+                        return
                 reason = "the stream ended"
             except _FAILURES as error:
-                never_opened = self.is_file is None and self._reconnect is None
-                if never_opened or self.is_file or connections.is_hopeless(self._address, error):
+                if self.is_file or connections.is_hopeless(self._address, error):
                     raise
                 reason = connections.why(error)
             if self.closed.is_set():
                 break
-            attempts = 1 if self._last_arrival - began > HEALTHY_SECONDS else attempts + 1
-            if self._reconnect is not None and self._next_index > first_index:
-                attempts, said = 1, ""
-            pause, message = self._next_try(attempts, reason)
+            attempts, said = (1, "") if self._next_index > first_index else (attempts + 1, said)
+            pause = self._pause(attempts, reason)
             self._begin_gap(reason)
-            if message != said:  # a camera may be down for days
-                _log.warning(f"{self._name}: {(said := message)}")
-            if self._reconnect is not None and self._time_now() + pause >= self._selection.end:
+            if reason != said:  # a camera may be down for days
+                limit = "" if self._reconnect == math.inf else f" for up to {self._reconnect:g} s"
+                seldom = ", but seldom" if logins.seconds_to_wait(self._address) else ""
+                _log.warning(f"{self._name}: {(said := reason)}; reconnecting{limit}{seldom}")
+            if self._time_now() + pause >= self._selection.end:
                 self.closed.wait(max(0, self._selection.end - self._time_now()))
                 if not self._next_index:
                     raise VideoError(reason)
@@ -185,37 +183,51 @@ class _Feed:
         """Read for as long as one connection lasts. Says whether nothing more is wanted."""
         if CAMERA.fullmatch(self._address):
             return self._receive(receive_webcam(self._address))
-        with connections.connect(self._address) as container:
+        if not is_on_the_web(self._address):
+            return self._read_video(None)
+        timeout, polls = connections.TIMEOUT_SECONDS, self._source.is_polled
+        client = Client(self._address, timeout)
+        with client.get() as response:
+            answer = Answer(response, timeout)
+            if pictures := answer.pictures():
+                self._drop_rate()
+                camera = WebCamera(self._name, client, timeout, polls)
+                return self._receive(camera.frames(pictures)) or camera.is_snapshot
+            if answer.is_still and polls:
+                raise VideoError("its picture is neither JPEG nor PNG")
+            if not answer.is_stream:
+                response.close()  # FFmpeg asks anew, so that it can seek
+            return self._read_video(answer)
+
+    def _read_video(self, answer: Answer | None) -> bool:
+        with connections.connect(self._address, answer) as container:
             if not self._is_a_file(container):
                 return self._receive(receive(container))
             self._read_whole(container)
             return True
 
-    def _next_try(self, attempts: int, reason: str) -> tuple[float, str]:
-        """How long to wait and what to say. It raises when it is time to give up."""
-        if self._reconnect is None:
-            if attempts > RECONNECTIONS:
-                raise VideoError(f"{reason}; gave up after {RECONNECTIONS} reconnections")
-            message = f"{reason}; reconnecting ({attempts} of {RECONNECTIONS})"
-            return PAUSE_SECONDS * attempts, message
+    def _pause(self, attempts: int, reason: str) -> float:
+        """How long to wait. It raises when it is time to give up."""
         if self._gap is None:
             self._give_up_at = time.monotonic() + self._reconnect
         if (left := self._give_up_at - time.monotonic()) <= 0:
             raise VideoError(f"{reason}; gave up after {self._reconnect:g} s")
-        pause = min(PAUSE_SECONDS * 2 ** min(attempts - 1, 30), LONGEST_PAUSE_SECONDS, left)
-        limit = "" if self._reconnect == math.inf else f" for up to {self._reconnect:g} s"
-        return pause, f"{reason}; reconnecting{limit}"
+        return min(PAUSE_SECONDS * 2 ** min(attempts - 1, 30), LONGEST_PAUSE_SECONDS, left)
 
     def _is_a_file(self, container: InputContainer) -> bool:
         with self._changed:
             self.is_file = not self._next_index and connections.is_file(self._address, container)
             self._changed.notify_all()
-        if self._fps and not (self.is_file and is_raw(video_stream(container))):
-            _log.warning(f"{self._name}: {UNUSED_RATE}")
-            self._fps = 0
-        elif not self._fps and self.is_file and lacks_rate(video_stream(container)):
+        if not (self.is_file and is_raw(video_stream(container))):
+            self._drop_rate()
+        elif not self._fps and lacks_rate(video_stream(container)):
             _log.warning(f"{self._name}: {GUESSED_RATE}")
         return self.is_file
+
+    def _drop_rate(self) -> None:
+        if self._fps:
+            _log.warning(f"{self._name}: {UNUSED_RATE}")
+            self._fps = 0
 
     def _read_whole(self, container: InputContainer) -> None:
         """A file or a pipe waits for us, so no frame is skipped."""
@@ -225,7 +237,7 @@ class _Feed:
             if self.closed.is_set():
                 return
             self._end_gap(self._time_now())
-            self._put(frame)
+            self._put((frame[0], self._source.correction.of(frame[1])))
 
     def _receive(self, frames: Generator[Received, None, None]) -> bool:
         first_index, offset = self._next_index, None
@@ -266,7 +278,8 @@ class _Feed:
         return self._last_time + time.monotonic() - self._last_arrival
 
     def _publish(self, moment: Moment, picture: Picture) -> None:
-        if self._gap and self._reconnect is not None:
+        logins.accepted(self._address)
+        if self._gap:
             _log.warning(f"{self._name}: connected after {moment.time - self._gap.start:.0f} s")
         self._end_gap(moment.time)
         self._next_index, self._last_time = moment.index + 1, moment.time
@@ -275,10 +288,11 @@ class _Feed:
             if moment.time >= self._selection.start and moment.index >= self._due:
                 if self.waiting and isinstance(self.waiting[-1], tuple):
                     self.waiting.pop()
+                picture = self._source.correction.of(picture)
                 self._put((replace(moment, clock=self._last_clock), picture))
 
     def _begin_gap(self, reason: str) -> None:
-        if self._gap is None:
+        if not (self._gap and self._gap.reason == reason):
             self._gap = Gap(self._name, reason, self._last_time, self._last_clock)
             self._put(self._gap)
 

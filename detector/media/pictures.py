@@ -39,6 +39,10 @@ class Picture:
         """Width and height."""
         return self.rgb.shape[1], self.rgb.shape[0]
 
+    def forget(self) -> None:
+        """Free the pixels of a picture that can read them again."""
+        self._rgb = None
+
     def _read(self) -> np.ndarray:
         raise NotImplementedError
 
@@ -59,10 +63,6 @@ class ImageFile(Picture):
     @property
     def size(self) -> tuple[int, int]:
         return image_size(self._name) if self._rgb is None else super().size
-
-    def forget(self) -> None:
-        """Free the pixels. They are read again if they are asked for."""
-        self._rgb = None
 
     def _read(self) -> np.ndarray:
         try:

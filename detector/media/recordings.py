@@ -7,10 +7,10 @@ from pathlib import Path
 
 from detector.errors import OptionError, check_ranges
 from detector.files.folders import iter_files
-from detector.media.connections import is_on_the_web
 from detector.media.inputs import VIDEO_ENDINGS, Kind, Source, natural_order
 from detector.media.sequences import as_sequence
 from detector.media.video import GUESSED_RATE, UNUSED_RATE, read_header
+from detector.media.web import is_on_the_web
 
 _log = logging.getLogger(__name__)
 
@@ -48,7 +48,8 @@ def _timed(source: Source, fps: float | None) -> Source:
 
 
 def _joined(sources: list[Source]) -> list[Source]:
-    """Inputs that fail stay apart, and are reported in their turn."""
+    """A missing video keeps its place, as a gap. Other inputs that fail stay apart."""
+    sources = [replace(each, kind=Kind.VIDEO) if _is_missing(each) else each for each in sources]
     others = [source for source in sources if source.kind in (Kind.FAILED, Kind.IMAGE)]
     # A file that is named twice would be counted twice.
     parts = {Path(part.address).resolve(): part for each in sources for part in _videos(each)}
@@ -56,6 +57,12 @@ def _joined(sources: list[Source]) -> list[Source]:
     if not ordered:
         return others
     return [replace(ordered[0], parts=tuple(part.address for part in ordered)), *others]
+
+
+def _is_missing(source: Source) -> bool:
+    is_file_name = source.name == source.address and not set("*?[") & set(source.address)
+    is_video = Path(source.address).suffix.lower() in VIDEO_ENDINGS
+    return source.kind is Kind.FAILED and is_file_name and is_video
 
 
 def _videos(source: Source) -> Iterator[Source]:

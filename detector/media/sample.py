@@ -41,7 +41,7 @@ def sample_pictures(
     for source in chosen:
         with suppress(PedhogError, av.FFmpegError, OSError, VideoError):
             if source.kind is Kind.IMAGE:
-                yield read_image(source.address)
+                yield source.correction.pixels(read_image(source.address))
             elif source.kind is not Kind.LIVE:
                 yield from _of_footage(source, selection, PICTURES // len(chosen))
     yield from _of_live([source for source in chosen if source.kind is Kind.LIVE])
@@ -52,7 +52,7 @@ def _of_footage(source: Source, selection: Selection, count: int) -> Iterator[np
     end = min(length or selection.start + _SEEK_FROM_SECONDS, selection.end)
     times = [selection.start + (end - selection.start) * (n + 0.5) / count for n in range(count)]
     if _can_seek(source) and length and end > _SEEK_FROM_SECONDS:
-        yield from _by_seeking(source.address, times)
+        yield from map(source.correction.pixels, _by_seeking(source.address, times))
         return
     for moment, picture in read_footage(source, replace(selection, every=1)):
         later = [time for time in times if time >= moment.time + moment.duration]
@@ -101,7 +101,8 @@ def _stretch(source: Source, selection: Selection) -> Frames:
         with open_file(source.address) as container:
             container.seek((container.start_time or 0) + round(selection.start * av.time_base))
             for moment, picture in read_container(container, Selection(end=STRETCH_SECONDS)):
-                yield replace(moment, time=selection.start + moment.time), picture
+                time = selection.start + moment.time
+                yield replace(moment, time=time), source.correction.of(picture)
     except (av.FFmpegError, OSError, VideoError) as error:
         raise PedhogError(f"{source.name}: cannot read the video: {cause(error)}") from error
 

@@ -64,8 +64,8 @@ class _Display:
 class VideoPictures:
     """Makes the pictures of one stream."""
 
-    def __init__(self, stream: av.VideoStream) -> None:
-        self._codec = stream.codec_context
+    def __init__(self, stream: av.VideoStream | av.VideoCodecContext) -> None:
+        self._codec = stream.codec_context if isinstance(stream, av.VideoStream) else stream
         # A container may overrule the codec, which in turn learns the aspect only at a key frame.
         stated = stream.sample_aspect_ratio
         self._overruling_aspect = stated if stated != self._codec.sample_aspect_ratio else None

@@ -1,6 +1,7 @@
 """The one loop over sources. This thread decodes and runs the steps while the workers detect."""
 
 import logging
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
@@ -66,9 +67,9 @@ class Pipeline:
     workers: Workers | None = None
     """Default: `threads` threads of this process."""
     selection: Selection = field(default_factory=Selection)
-    reconnect: float | None = None
-    """For how many seconds a lost live source is tried. Default: a few times."""
-    own: Mapping[Source, tuple[Selection, float | None]] = field(default_factory=dict)
+    reconnect: float = math.inf
+    """For how many seconds a lost live source is tried."""
+    own: Mapping[Source, tuple[Selection, float]] = field(default_factory=dict)
     """The sources that have a `selection` and a `reconnect` of their own."""
     draw: Draw = draw_boxes
     drawn: DrawnPaths | None = None
@@ -134,7 +135,7 @@ class Pipeline:
                     except GeneratorExit:  # leaving the loop is no error, so videos are finished
                         return
 
-    def reading(self, source: Source) -> tuple[Selection, float | None]:
+    def reading(self, source: Source) -> tuple[Selection, float]:
         return self.own.get(source, (self.selection, self.reconnect))
 
     def stop(self) -> None:
@@ -181,7 +182,8 @@ class Pipeline:
                 raise PedhogError(source.error)
             lane.drawn_path = self.drawn.of(source).absolute() if self.drawn else None
             if source.kind is Kind.IMAGE:
-                yield lane, Frame(source.name, ImageFile(source.address), number=lane.number)
+                picture = source.correction.of(ImageFile(source.address))
+                yield lane, Frame(source.name, picture, number=lane.number)
                 return
             # Imported here, so that photos do not wait for FFmpeg.
             from detector.media.footage import Replay, read_footage
@@ -342,6 +344,6 @@ def _scan(
     size = job.picture.size
     if job.is_still and job.drawn_path and draw:
         write_image(job.drawn_path, draw(Frame(job.source, job.picture, None, found, size)))
-    if isinstance(job.picture, ImageFile) and job.is_still and not keep_images:
+    if job.is_still and not keep_images:
         job.picture.forget()
     return {"detections": found, "size": size}

@@ -46,6 +46,8 @@ def count(
     counts: PathLike | None = None,
     report: PathLike | None = None,
     pictures: bool = True,
+    rotate: int | None = None,
+    frame_aspect: str | None = None,
 ) -> list[dict[str, Any]]:
     """Count saved tracks, with the options of `pedhog count`. Returns each source's summary."""
     options = dict(locals())
@@ -187,7 +189,8 @@ class CountingRun:
         for place in map(str, [named] if camera.name else [*beside, named]):
             is_video = os.path.isfile(place) and Path(place).suffix.lower() in VIDEO_ENDINGS  # noqa: PTH113 (Path raises on a long name)
             if is_video or os.path.isdir(place):  # noqa: PTH112
-                source = Source(Kind.VIDEO if is_video else Kind.SEQUENCE, place, fps=1)
+                kind = Kind.VIDEO if is_video else Kind.SEQUENCE
+                source = Source(kind, place, fps=1, correction=camera.correction)
                 replay = Replay(source, Selection())
                 try:
                     if replay.picture(record.frame or 0).size == (record.width, record.height):

@@ -71,6 +71,8 @@ def track(
     min_stay: float = 0.0,
     pictures: bool = True,
     linear: bool = False,
+    rotate: int | None = None,
+    frame_aspect: str | None = None,
 ) -> Generator[Frame, None, None]:
     """Each frame of any input of `pedhog track`, with `detections.ids`, in bounded memory.
 
@@ -107,7 +109,7 @@ class TrackingRun(Run):
             check_results_path(path, sources, *inputs)
         if files.track_format == "mot" and sum(s.kind is not Kind.FAILED for s in sources) > 1:
             raise OptionError("MOT output holds one sequence: give one video or one folder")
-        self.is_live = any(map(_is_unattended, sources))
+        self.is_live = any(source.is_unattended for source in sources)
         logs = (each for each in (files.out, files.events) if isinstance(each, Path))
         self._last_ids = [last_ids(path) for path in logs if self.is_live]
         self._is_drawn = show or files.draw is not None
@@ -161,7 +163,7 @@ class TrackingRun(Run):
     def _step(self, source: Source) -> "CountingStep":
         camera, options = self._cameras[source]
         earlier = [ids.get(key, 0) for ids in self._last_ids for key in (source.name, "")]
-        first_id = max([0, *earlier]) + 1 if _is_unattended(source) else 1
+        first_id = max([0, *earlier]) + 1 if source.is_unattended else 1
         if first_id > 1:
             _log.warning(f"{source.name}: appending to the logs, with ids from {first_id}.")
         tracking = TrackingStep(options, source, online=camera.online, first_id=first_id)
@@ -236,10 +238,6 @@ def _options_of(camera: Camera, site: PathLike | None) -> TrackerOptions:
 
 def _draw(frame: Frame) -> np.ndarray:
     return frame.extra(frame.image, frame.time, frame.detections)
-
-
-def _is_unattended(source: Source) -> bool:
-    return source.kind is Kind.LIVE and not source.is_stdin
 
 
 def _check_shapes(camera: Camera, sources: Sequence[Source]) -> None:

@@ -11,7 +11,6 @@ import pytest
 from PIL import Image
 
 from detector.detector import Detector
-from detector.media import live
 from detector.media.frames import Selection
 from detector.media.images import read_image, write_image
 from detector.media.video import read_video
@@ -182,15 +181,14 @@ def test_an_unwritable_output_is_named(pedhog, output, place):
     assert f"{output.format(place).split()[1]}: cannot write" in result.err
 
 
-def test_a_stream_is_recorded_without_its_password(pedhog, monkeypatch):
-    monkeypatch.setattr(live, "PAUSE_SECONDS", 0)
-
-    def camera(request, connection):
+def test_a_stream_is_recorded_without_its_password(pedhog):
+    def respond(request, connection):
         request.start_camera()
-        request.send_frames([person()] * 20)
+        request.send_frames([person()] * 80)
 
-    with serving(camera) as host:
-        result = pedhog("detect", f"http://ann:sesame@{host}/cam?pwd=sesame", "--draw", "out")
+    with serving(respond) as host:
+        camera = f"http://ann:sesame@{host}/cam?pwd=sesame"
+        result = pedhog("detect", camera, "--draw", "out", "--reconnect", 0)
     *records, failure = parsed(result.out)
     assert (records[-1]["frame"], len(records[-1]["detections"])) == (79, 1)
     assert f"Skipped {80 - len(records)} live frame" in result.err

@@ -15,7 +15,7 @@ import pytest
 from detector.media import live
 from tests.cli.detecting import make_clip, parsed, person, running
 from tests.media.cameras import MEDIAMTX, free_port, publishing, rtsp_server, wait_until
-from tests.media.videos import serving
+from tests.media.videos import jpeg, serving
 
 
 def logged(path="r.jsonl", **wanted):
@@ -125,6 +125,29 @@ def test_appending_csv_keeps_one_header_and_drops_a_cut_row(pedhog):
     assert after.startswith(before) and after != before
     rows = list(csv.DictReader(after.splitlines()))
     assert all(datetime.fromisoformat(row["clock"]).tzinfo for row in rows)
+
+
+@pytest.mark.parametrize("name", ["r.jsonl", "r.csv"])
+def test_a_live_source_never_replaces_its_log(pedhog, name):
+    with mjpeg_camera() as camera:
+        pedhog("detect", camera, "--end", 0.3, "--out", name)
+        before = Path(name).read_text()
+        assert pedhog("detect", camera, "--end", 0.3, "--out", name).status == 0
+    assert Path(name).read_text().startswith(before) and Path(name).read_text() != before
+
+
+def test_a_picture_on_the_web_is_a_photo_unless_it_is_to_be_watched(pedhog):
+    def camera(request, connection):
+        request.send_response(200)
+        request.end_headers()
+        request.wfile.write(jpeg(person(connection % 12)))
+
+    with serving(camera) as host:
+        once = pedhog("detect", f"http://{host}/a.jpg")
+        watched = pedhog("detect", f"http://{host}/a.jpg", "--end", 1)
+    (record,) = parsed(once.out)
+    assert (once.status, len(record["detections"])) == (0, 1) and "fetched once" in once.err
+    assert watched.status == 0 and parsed(watched.out)[-1]["frame"] > 0
 
 
 @pytest.mark.parametrize("ending", [".mkv", ".mp4"])

@@ -17,7 +17,7 @@ from detector.media.images import write_image
 from detector.media.video import read_video
 from detector.plots.tracks import LINE_COLOUR, colour_of
 from detector.tracking.tracker import Follower
-from tests.cli.detecting import parsed
+from tests.cli.detecting import make_clip, parsed
 from tests.media.videos import serving
 from tests.tracking.scenes import crossing, make_crossing, record
 
@@ -160,6 +160,14 @@ def test_count_refuses_what_it_cannot_count(pedhog, text, options, message):
     result = pedhog("count", "tracks.txt", "--events", "events.jsonl", *options)
     assert result.status and message in result.err
     assert Path("events.jsonl").read_text() == "earlier" and Path("tracks.txt").read_text() == text
+
+
+def test_a_missing_file_of_a_recording_is_a_gap_of_unknown_length(pedhog):
+    names = make_clip("1.mp4"), "2.mp4", make_clip("3.mp4")
+    result = pedhog("track", *names, "--join", "--out", "t.jsonl", "--draw", "out")
+    assert result.status == 1 and "2.mp4" in result.err
+    for text in result.out, pedhog("count", "t.jsonl").out:
+        assert "An unknown time was not observed, at a cut" in text and "observed for" not in text
 
 
 def test_a_live_source_has_gaps_and_goes_on_after_a_restart(pedhog, monkeypatch):

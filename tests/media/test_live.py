@@ -24,10 +24,10 @@ def door(address):
 
 
 def feeds_of(addresses):
-    return [(source, Selection(), None) for source in resolve(addresses)]
+    return [(source, Selection(), 0) for source in resolve(addresses)]
 
 
-def read_live(address, selection, notify, reconnect=None):
+def read_live(address, selection, notify, reconnect=0):
     handler, logger = CallingHandler(notify), logging.getLogger("detector")
     with ExitStack() as stack:
         logger.addHandler(handler)
@@ -59,7 +59,7 @@ def test_a_slow_reader_gets_the_newest_frame():
         request.send_frames(map(numbered, range(50, 70)))
 
     with serving(camera) as host:
-        frames = read_live(f"http://{host}/", Selection(), lambda message: all_decoded.set())
+        frames = read_live(f"http://{host}/", Selection(), lambda _: all_decoded.set(), 60)
         next(frames)
         reading.set()
         assert all_decoded.wait(30)
@@ -68,23 +68,23 @@ def test_a_slow_reader_gets_the_newest_frame():
     assert (moment.index, number_of(pixels)) == (69, 69 % 25)
 
 
-def test_it_reconnects_a_bounded_number_of_times_and_keeps_counting():
+def test_it_reconnects_for_the_given_time_and_keeps_counting():
     def camera(request, connection):
+        if connection > 3:
+            return request.send_error(503)
         request.start_camera()
         request.send_frames(map(numbered, range(5)))
 
-    moments, messages = [], []
-    with serving(camera) as host, pytest.raises(PedhogError, match="gave up after 3 reconn"):
-        for moment, _ in read_live(f"http://{host}/", Selection(), messages.append):
+    moments = []
+    with serving(camera) as host, pytest.raises(PedhogError, match=r"503.*gave up after 0\.5 s"):
+        for moment, _ in read_live(f"http://{host}/", Selection(), print, 0.5):
             moments.append(moment)
-    assert [message[-8:] for message in messages] == ["(1 of 3)", "(2 of 3)", "(3 of 3)"]
     assert moments[-1].index == 19
     assert sorted(moments, key=lambda moment: moment.time) == moments
 
 
 def test_a_stall_times_out(monkeypatch):
     monkeypatch.setattr(connections, "TIMEOUT_SECONDS", 1)
-    monkeypatch.setattr(live, "RECONNECTIONS", 0)
 
     def camera(request, connection):
         request.start_camera()
@@ -175,7 +175,8 @@ def test_a_gap_is_told_when_it_begins_and_when_it_ends(caplog):
             if isinstance(item, tuple) and item[0].index == 9:
                 break
     gaps = [item for item in items if isinstance(item, Gap)]
-    assert [gap.end is None for gap in gaps] == [True, False, True, False]
+    assert [gap.end is None for gap in gaps] == [True, False, True, True, False]
+    del gaps[3]  # its reason changed
     assert gaps[0].start == 0 < gaps[1].end <= gaps[2].start < gaps[3].end
     moment, _ = items[items.index(gaps[3]) + 1]
     assert moment.gap == pytest.approx(gaps[3].end - gaps[3].start, abs=0.001)
@@ -187,7 +188,7 @@ def test_a_gap_is_told_when_it_begins_and_when_it_ends(caplog):
 def test_the_pauses_double_up_to_a_limit(monkeypatch):
     monkeypatch.setattr(live, "PAUSE_SECONDS", 1)
     feed = live._Feed(door("camera:987"), Selection(), math.inf, threading.Condition())
-    pauses = [feed._next_try(attempt, "lost")[0] for attempt in (1, 2, 3, 4, 5, 10**6)]
+    pauses = [feed._pause(attempt, "lost") for attempt in (1, 2, 3, 4, 5, 10**6)]
     assert pauses == [1, 2, 4, 8, 15, 15]
 
 

@@ -20,11 +20,11 @@ from detector.media.frames import Gap, Selection
 from detector.media.inputs import resolve
 from detector.media.live import LiveSources
 from detector.media.reception import receive
-from tests.media.videos import make_video, number_of, numbered, serving
+from tests.media.videos import jpeg, make_video, number_of, numbered, serving
 
 
 def items_of(address, end=1000):
-    with closing(LiveSources([(*resolve([address]), Selection(end=end), None)])) as sources:
+    with closing(LiveSources([(*resolve([address]), Selection(end=end), 0)])) as sources:
         return [item for _, item in sources]
 
 
@@ -80,7 +80,6 @@ class Webcam:
 
 def watch(webcam, monkeypatch):
     monkeypatch.setattr(connections, "connect", lambda address: webcam)
-    monkeypatch.setattr(live, "RECONNECTIONS", 0)
     return items_of("camera:987", end=1.45)
 
 
@@ -130,7 +129,6 @@ def test_a_stream_that_is_joined_between_key_frames_keeps_its_pixel_aspect():
 def test_a_late_key_frame_is_waited_for_and_named_as_the_cause(patience, monkeypatch, caplog):
     monkeypatch.setattr(connections, "TIMEOUT_SECONDS", 0.5)
     monkeypatch.setattr(live, "KEY_FRAME_SECONDS", patience)
-    monkeypatch.setattr(live, "RECONNECTIONS", 0)
     with serving(joined_late(stream_bytes(range(330), 300))) as host:
         *frames, last = items_of(f"http://{host}/", end=1)
     if patience == 60:
@@ -158,6 +156,7 @@ def https(tmp_path_factory):
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain(folder / "cert", folder / "key")
     make_video(folder / "a.ts")
+    (folder / "a.jpg").write_bytes(jpeg(numbered(14)))
     playlist = "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\na.ts\n#EXT-X-ENDLIST\n"
     (folder / "a.m3u8").write_text(playlist)
 
@@ -172,7 +171,7 @@ def https(tmp_path_factory):
         yield host.partition(":")[2], str(folder / "cert")
 
 
-@pytest.mark.parametrize("name", ["a.ts", "a.m3u8"])
+@pytest.mark.parametrize("name", ["a.ts", "a.m3u8", "a.jpg"])
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1"])
 def test_a_trusted_server_is_read(https, host, name, monkeypatch):
     port, certificate = https
@@ -182,15 +181,27 @@ def test_a_trusted_server_is_read(https, host, name, monkeypatch):
     assert last is None and number_of(frames[-1][1]) == 14
 
 
-@pytest.mark.skipif(int(av.__version__.split(".")[0]) < 19, reason="it verifies nothing")
-def test_a_refused_certificate_gets_its_cause_and_a_remedy(https, monkeypatch):
+@pytest.mark.parametrize("scheme", ["https", "rtsps"])
+def test_a_refused_certificate_gets_its_cause_and_a_remedy(https, scheme, monkeypatch):
     port, certificate = https
     monkeypatch.setenv(UNVERIFIED, "another")
-    (error,) = map(str, items_of(f"https://ann:sesame@localhost:{port}/a.ts"))
+    (error,) = map(str, items_of(f"{scheme}://ann:sesame@localhost:{port}/a.ts"))
     assert "self-signed" in error and "SSL_CERT_FILE" in error and "sesame" not in error
     monkeypatch.setenv("SSL_CERT_FILE", certificate)
-    (error,) = map(str, items_of(f"https://127.0.0.1:{port}/a.ts"))
+    (error,) = map(str, items_of(f"{scheme}://127.0.0.1:{port}/a.ts"))
     assert "for another name" in error and f"{UNVERIFIED}=127.0.0.1 " in error
+
+
+def test_a_redirect_is_verified_too(https, monkeypatch):
+    monkeypatch.setenv(UNVERIFIED, "127.0.0.1")
+
+    def server(request, connection):
+        request.send_response(302)
+        request.send_header("Location", f"https://localhost:{https[0]}/a.jpg")
+        request.end_headers()
+
+    with serving(server) as host:
+        assert "self-signed" in str(items_of(f"http://ann:sesame@{host}/")[-1])
 
 
 @pytest.mark.skipif(not Path("/etc/debian_version").exists(), reason="it is about Debian")

@@ -72,6 +72,20 @@ def test_a_still_scene_carries_on():
     assert gaps(recording(*files, join=True)) == {}
 
 
+@pytest.mark.parametrize("is_empty", [True, False])
+@pytest.mark.parametrize(("ending", "later", "gap"), [("mp4", 0, 0), ("ts", 2000, 1.1)])
+def test_a_lost_file_is_a_gap_even_in_a_still_scene(is_empty, ending, later, gap):
+    names = [f"{number}.{ending}" for number in (1, 2, 3)]
+    walk(names[0], range(10), first_stamp=later // 2, stays=True)
+    walk(names[2], range(10), first_stamp=later // 2 + later, stays=True)
+    if is_empty:
+        Path(names[1]).touch()
+    found = []
+    with pytest.raises(PedhogError, match=names[1]):
+        found.extend(each.gap for each, _ in read_footage(recording(*names, join=True), ALL))
+    assert found == [None] * 10 + [gap] + [None] * 9
+
+
 def test_timestamps_that_run_on_tell_the_length_of_a_cut():
     files = [walk("1.ts", range(10), 5000), walk("2.ts", range(10, 20), 65_000)]
     assert gaps(recording(*files, join=True)) == {10: pytest.approx(59.1)}
@@ -96,7 +110,7 @@ def test_only_video_files_are_joined():
     for text in "camera:987", ".":
         with pytest.raises(OptionError, match="--join takes video files"):
             recording(text, join=True)
-    sources = as_recordings(resolve(["gone.mp4", str(walk("a.mp4", range(2)))]), join=True)
+    sources = as_recordings(resolve(["gone*.mp4", str(walk("a.mp4", range(2)))]), join=True)
     assert [source.kind for source in sources] == [Kind.VIDEO, Kind.FAILED]
 
 

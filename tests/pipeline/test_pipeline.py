@@ -118,16 +118,20 @@ def test_a_step_that_fails_ends_only_its_own_source(clip):
 
 def test_gaps_reach_the_step_and_the_reader(monkeypatch):
     monkeypatch.setattr(live, "PAUSE_SECONDS", 0)
-    monkeypatch.setattr(live, "RECONNECTIONS", 1)
 
     def camera(request, connection):
         request.start_camera()
         request.send_frames([numbered(0)] * 3)
+        request.stall(None if connection else 0)
 
     with serving(camera) as host, Pipeline(step=Delay) as pipeline:
-        items = list(pipeline.run(resolve([f"http://{host}/"])))
+        items = []
+        for item in pipeline.run(resolve([f"http://{host}/"])):
+            items.append(item)
+            if item == "back":
+                pipeline.stop()
     kinds = [item if isinstance(item, str) else type(item) for item in items]
-    expected = ["lost", Gap, "back", Gap, "flushed", Failure]
+    expected = ["lost", Gap, "back", Gap, "flushed"]
     assert [kind for kind in kinds if kind is not Frame] == expected
 
 
