@@ -19,7 +19,7 @@ def tls_options(url: str) -> dict[str, str]:
 
 
 def tls_context(url: str) -> ssl.SSLContext:
-    context = ssl.create_default_context(cafile=_bundle())
+    context = ssl.create_default_context(cafile=_bundle(), capath=os.environ.get("SSL_CERT_DIR"))
     # As FFmpeg does, accept the plain certificates and the older ciphers that cameras have.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.set_ciphers("DEFAULT")

@@ -37,8 +37,9 @@ def connect(address: str, answer: Answer | None = None) -> InputContainer:
     if answer and answer.is_playlist and answer.url.startswith("https"):
         # FFmpeg forgets whom to trust when it fetches the parts of a playlist, so we fetch them.
         options["http_persistent"] = "0"
-        own = address if address.lower().startswith("https") else answer.url
-        return open_container(own, options=options, io_open=_fetch_part, timeout=TIMEOUT_SECONDS)
+        return open_container(
+            answer.url, options=options, io_open=_fetch_part, timeout=TIMEOUT_SECONDS
+        )
     try:
         with av.logging.Capture() as log:
             tls = tls_options(address)

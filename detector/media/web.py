@@ -39,11 +39,15 @@ class Client:
         self._digest = request.HTTPDigestAuthHandler(self._passwords)
 
     def get(self, headers: dict[str, str] | None = None) -> HTTPResponse:
+        """The response's `url` is where redirects led, with the login if that may go there."""
         url, is_challenged = self._url, False
         for _ in range(_MOST_REDIRECTS):
             response = self._ask(url, headers or {})
             status, location = response.status, response.getheader("Location")
             if status < 300:
+                if self._takes_login(url):
+                    url = url._replace(netloc=f"{self._user}:{self._password}@{url.netloc}")
+                response.url = url.geturl()
                 return response
             response.close()
             if status in _REDIRECTS and location:

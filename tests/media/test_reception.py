@@ -161,6 +161,10 @@ def https(tmp_path_factory):
     (folder / "a.m3u8").write_text(playlist)
 
     def server(request, connection):
+        if request.path.startswith("/moved/"):
+            return request.wfile.write(b"HTTP/1.0 302 Found\r\nLocation: /own/a.m3u8\r\n\r\n")
+        if request.path.startswith("/own/") and not request.headers["Authorization"]:
+            return request.send_error(401)
         content = (folder / Path(request.path).name).read_bytes()
         request.send_response(200)
         request.send_header("Content-Length", str(len(content)))
@@ -190,6 +194,12 @@ def test_a_refused_certificate_gets_its_cause_and_a_remedy(https, scheme, monkey
     monkeypatch.setenv("SSL_CERT_FILE", certificate)
     (error,) = map(str, items_of(f"{scheme}://127.0.0.1:{port}/a.ts"))
     assert "for another name" in error and f"{UNVERIFIED}=127.0.0.1 " in error
+
+
+def test_the_parts_of_a_moved_playlist_are_fetched_with_its_login(https, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", https[1])
+    *frames, last = items_of(f"https://ann:sesame@localhost:{https[0]}/moved/a.m3u8", end=1.45)
+    assert last is None and number_of(frames[-1][1]) == 14
 
 
 def test_a_redirect_is_verified_too(https, monkeypatch):
