@@ -44,7 +44,7 @@ def for_detecting(
     sources: list[Source], end: float | None, reconnect: float | None
 ) -> list[Source]:
     """A picture on the web is a photo, unless one of the options for cameras is given."""
-    is_polled = end is not None or reconnect is not None
+    is_polled = end is not None or bool(reconnect)
     return [replace(source, is_polled=is_polled) for source in sources]
 
 

@@ -143,7 +143,7 @@ def test_a_picture_on_the_web_is_a_photo_unless_it_is_to_be_watched(pedhog):
         request.wfile.write(jpeg(person(connection % 12)))
 
     with serving(camera) as host:
-        once = pedhog("detect", f"http://{host}/a.jpg")
+        once = pedhog("detect", f"http://{host}/a.jpg", "--reconnect", 0)
         watched = pedhog("detect", f"http://{host}/a.jpg", "--end", 1)
     (record,) = parsed(once.out)
     assert (once.status, len(record["detections"])) == (0, 1) and "fetched once" in once.err
