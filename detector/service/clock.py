@@ -40,14 +40,15 @@ class Clock:
         latest, undated = saved.get("time") or store.last_observed(), saved.get("undated since")
         self._is_undated = undated is not None or wall < max(latest - SMALL_STEP, EARLIEST)
         """No clock that could be right has been seen yet."""
-        latest += 1  # for what came between the last check and the last commit
+        is_new, latest = not latest, latest + 1  # a commit may come a little after a check
         self._time = self._began = latest if undated is not None else max(wall, latest)
         self._error = self._pull = 0.0
         self._lead, self._led_from = wall - self._checked, self._checked
         """How far the machine's clock is ahead of the monotonic one, and since when."""
         self._since = self._time if undated is None else undated
         """What was counted from this time on belongs to that lead."""
-        self._leap: Redated | None = None
+        self._leap = None if is_new else Redated(latest, latest, self._time - latest)
+        """The last one. The time for which the service seems to have been down may be one, too."""
         self.unpublished_from = self._since
         """At the start or the last leap, nobody had heard of totals from this time on."""
 
@@ -85,28 +86,34 @@ class Clock:
             self._pull, self._is_undated = self._error, False
             self._led_from, self._since = self._checked, self._time
             return False
-        if self._error > 0:  # a minute for each day that it leaps, and at most an hour
-            patience = min(max(60 * self._error / DAY, SETTLING), HOUR)
-            return (self._is_undated or lasted >= patience) and self._leap_from(self._since)
+        if self._error > 0 and self._is_undated:
+            return self._leap_from(self._since)
         if lasted < SETTLING:
             return False
-        last = self._leap
-        if last and last.seconds + self._error > -SMALL_STEP:  # it takes back our last leap
-            landed = last.start + last.seconds
-            if wall < landed and self._time - landed < DAY:
-                return self._leap_from(landed)
+        if (landed := self._taken_back(wall)) is not None:
+            return self._leap_from(landed)
+        if self._error > 0:  # a minute for each day that it leaps, and at most an hour
+            return lasted >= min(60 * self._error / DAY, HOUR) and self._leap_from(self._since)
         contradicted = min(self._store.first_observed(wall), self._since)
         if contradicted < wall + DAY:
             self._pull = self._error
             return False
         return lasted >= min(self._since - contradicted, DAY) and self._leap_from(self._since)
 
+    def _taken_back(self, wall: float) -> float | None:
+        """Where our last leap landed, if that was lately and the machine's clock now undoes it."""
+        if not self._leap or self._is_undated:
+            return None
+        landed, left = self._leap.start + self._leap.seconds, self._leap.seconds + self._error
+        undoes = abs(left) <= SMALL_STEP or (left > 0 and wall < landed)
+        return landed if undoes and self._time - landed < DAY else None
+
     def _leap_from(self, start: float) -> bool:
         self._leap = Redated(start, self._time, self._error)
         self._store.write(self._leap)
         self._store.ran(self._began, max(start, self._began))
         self._began, self._time = start + self._error, self._time + self._error
-        self.unpublished_from = self._began if self._error > 0 else self._time
+        self.unpublished_from = self._since + self._error if self._error > 0 else self._time
         self._error, self._is_undated = 0.0, False
         return True
 
@@ -140,7 +147,7 @@ def local_timezone() -> ZoneInfo:
         return all(agrees(name, *each) for each in coming.items())
 
     def likeness(name: str) -> tuple[int, bool]:
-        return sum(agrees(name, *each) for each in past.items()), "/" in name
+        return sum(agrees(name, *each) for each in past.items()), name.startswith("Etc/")
 
     with suppress(LookupError, ValueError, OSError):
         if fits(name := get_localzone_name() or "UTC"):

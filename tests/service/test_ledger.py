@@ -127,6 +127,18 @@ def test_a_leap_ahead_deletes_nothing_and_nobody_counts_twice(shop, leap, second
         assert shop.sum == 5 or seconds > HOUR
 
 
+@pytest.mark.parametrize("errors", [(9 * HOUR, 0), (YEARS, 0), (0, -HOUR, 0)])
+def test_a_clock_that_is_wrong_around_the_start_leaves_the_right_times(shop, errors):
+    shop.start()
+    shop.cross("in")
+    shop.wrong = errors[0]
+    shop.start(after=5 * HOUR)
+    for shop.wrong in errors:
+        shop.cross("in")
+        shop.live(100)
+    assert (shop.stored, shop.ledger.troubles()) == (pytest.approx(shop.happened, abs=0.01), [])
+
+
 @pytest.mark.parametrize("back", [5, 60, HOUR, 3 * DAY, YEARS / 1000])
 @pytest.mark.parametrize("restarts", [False, True])
 def test_the_later_correction_wins_after_the_clock_is_put_back(shop, back, restarts):
