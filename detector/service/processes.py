@@ -68,8 +68,16 @@ class Lesson:
     video: Path
 
 
-Order = Camera | Photo | Lesson
-"""A worker is sent new shapes, a request for a photo, or its lesson when that is over."""
+@dataclass(frozen=True)
+class DrawnFor:
+    """The size of the frames that a camera's shapes in pixels refer to."""
+
+    camera: str
+    size: tuple[int, int]
+
+
+Order = Camera | DrawnFor | Photo | Lesson
+"""New shapes, their size, a request for a photo, or a worker's lesson when that is over."""
 
 
 class Pauses:

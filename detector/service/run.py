@@ -15,7 +15,7 @@ from detector.service.editing import Drawing, save_drawing
 from detector.service.guard import listening_address
 from detector.service.learning import Learner
 from detector.service.ledger import Ledger
-from detector.service.processes import Lesson, Reading, WorkerProcess, shares
+from detector.service.processes import DrawnFor, Lesson, Reading, WorkerProcess, shares
 from detector.service.server import listen, web_server
 from detector.service.web import web_app
 from detector.site import read_site
@@ -60,6 +60,7 @@ class Service:
         self._process_of = {name: each for each in self._processes for name in each.cameras}
         self._learner = Learner(lessons, self._tell_of_learning, self._end_lesson)
         self._editing = threading.Lock()
+        self._drawn_for: dict[str, tuple[int, int]] = {}
         for camera in cameras:
             if camera.has_to_learn:
                 self._tell_of_learning(
@@ -93,8 +94,23 @@ class Service:
             heard.append(self._heard.get(timeout=0.5))
         heard += [self._heard.get() for _ in range(self._heard.qsize())]
         self.ledger.add(each for each in heard if isinstance(each, Reading))
-        for lesson in (each for each in heard if isinstance(each, Lesson)):
-            self._learner.add(self.ledger.site.cameras[lesson.camera], lesson)
+        for each in heard:
+            if isinstance(each, Lesson):
+                self._learner.add(self.ledger.site.cameras[each.camera], each)
+            elif each.size and each.size != self._drawn_for.setdefault(each.camera, each.size):
+                self._keep_scale(each.camera, each.size)
+
+    def _keep_scale(self, name: str, size: tuple[int, int]) -> None:
+        """A worker that starts again takes pixels for those of its first frame, of whatever size.
+
+        If that leaves more shapes outside, it waits for the larger picture by itself.
+        """
+        shapes, before = self.ledger.site.cameras[name].shapes, self._drawn_for[name]
+        outside, outside_before = len(shapes.outside(size)), len(shapes.outside(before))
+        if outside < outside_before:
+            self._drawn_for[name] = size
+        elif outside == outside_before:
+            self._process_of[name].send(DrawnFor(name, before))
 
     def _tell_of_learning(self, name: str, text: str) -> None:
         self.ledger.watches[name].learning = text

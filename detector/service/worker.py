@@ -25,7 +25,7 @@ from detector.results.record import Failure
 from detector.runs.track import TrackingRun
 from detector.runtime.compiling import announce_compiling
 from detector.service.learning import LessonRecorder
-from detector.service.processes import Lesson, Order, Pauses, Photo, Reading
+from detector.service.processes import DrawnFor, Lesson, Order, Pauses, Photo, Reading
 from detector.site import Camera
 
 _log = logging.getLogger(__name__)
@@ -92,6 +92,10 @@ class Worker:
     def obey(self, order: Order) -> None:
         if isinstance(order, Photo):
             self._send(Photo(self._name, _photo(self._last)))
+        elif isinstance(order, DrawnFor):
+            if last := self._last:
+                last.census.first_size = order.size
+                last.census.typed_shapes = self._camera.shapes  # which places them anew
         elif isinstance(order, Lesson):
             self._has_new_model = not self._camera.has_to_learn
             if self._recorder and not self._has_new_model:

@@ -4,11 +4,21 @@ import os
 import signal
 import time
 from contextlib import ExitStack
+from datetime import UTC, datetime
+from itertools import cycle
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from detector.counting.events import Event
+from detector.media.frames import Gap
+from detector.service.processes import Reading
+from detector.service.run import Service
+from detector.service.worker import Worker
+from detector.site import Camera
 from tests.media.cameras import MEDIAMTX, free_port, rtsp_server, wait_until
+from tests.media.videos import serving
 from tests.service import sites
 from tests.service.sites import MOSQUITTO, Served, broker, is_stored, replaying, rows, subscriber
 
@@ -69,3 +79,65 @@ def test_counts_go_from_a_camera_to_the_broker_through_outages_and_kills(tmp_pat
     everything = served.log.read_text() + str(heard) + health.text + store.read_text("latin-1")
     assert "hunter2" not in everything
     assert "Traceback" not in everything
+
+
+@pytest.mark.skipif(not Path("/proc").exists(), reason="it finds the worker in /proc")
+def test_a_line_in_pixels_keeps_its_place_when_a_worker_starts_on_another_picture(tmp_path):
+    pictures, camera = sites.walkers(), SimpleNamespace(width=160)
+
+    def answer(request, connection):
+        request.start_camera()
+        for picture in cycle(pictures):
+            if request.stall(0.1):
+                return None
+            request.send_frames([picture[:, : camera.width].copy()])
+
+    def state():
+        time.sleep(0.05)
+        return served.ask("/api/state").json["cameras"][0]
+
+    def restart(width):
+        camera.width = width
+        os.kill(workers(served)[0], signal.SIGKILL)
+        wait_until(lambda: state()["trouble"])
+
+    with serving(answer) as host:
+        (tmp_path / "site.toml").write_text(
+            f'web.listen = "127.0.0.1:{(web := free_port())}"\n'
+            f'[cameras.door]\nsource = "http://{host}/door"\nlines.path = "80,10,80,180"'
+        )
+        with Served(tmp_path, web) as served:
+            served.wait_until_observed()
+            restart(120)
+            wait_until(lambda: state()["observed"] and not time.sleep(1), 60)
+            wait_until(lambda: state()["size"] == [160, 192])
+            restart(64)
+            wait_until(lambda: "wholly outside" in state()["trouble"], 60)
+            unseen, before = time.time(), state()["today"]
+            time.sleep(1.5)
+            camera.width = 160
+            wait_until(lambda: state()["observed"] and state()["today"] != before, 60)
+    query = "SELECT * FROM observed WHERE ? BETWEEN start AND stop"
+    assert rows(tmp_path / "counts.db", query, unseen + 0.5) == []
+
+
+def test_a_worker_tells_each_new_reason_why_its_camera_is_lost(tmp_path):
+    worker = Worker(Camera(name="door", source="door.mp4"), tmp_path, (sent := []).append)
+    for reason in (reasons := ["Connection refused", "401 Unauthorized"]):
+        worker.write(Gap("door", reason, 0, datetime.now(UTC)))
+    assert [reading.trouble for reading in sent] == reasons
+
+
+def test_stopping_says_how_many_events_the_disk_did_not_take(tmp_path, pedhog, monkeypatch):
+    def run(service, stop):
+        service.ledger.store._database.execute("PRAGMA query_only = ON")
+        clock = datetime.fromtimestamp(time.monotonic(), UTC)
+        events = [Event("door", 0, 0, clock, "in", track, "path") for track in range(3)]
+        service.ledger.add([Reading("door", events)])
+
+    monkeypatch.setattr(Service, "run", run)
+    (tmp_path / "site.toml").write_text(
+        f'web.listen = "127.0.0.1:{free_port()}"\ncameras.door.source = "door.mp4"'
+    )
+    result = pedhog("serve", "site.toml")
+    assert (result.status, "3 events were lost" in result.err) == (1, True)
