@@ -15,7 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from detector.errors import OptionError, cause
 from detector.hiding import HIDDEN, without_secrets
-from detector.media.certificates import UNVERIFIED, tls_context
+from detector.media.certificates import distrust, tls_context
 from detector.media.urls import split_url
 
 _log = logging.getLogger(__name__)
@@ -37,7 +37,7 @@ class Connection:
         parts = _split(url)
         host, port = parts.hostname or "", parts.port or _PORTS[parts.scheme]
         shown = without_secrets(url).rpartition("@")[2].lower()
-        self._host = host if host in shown else HIDDEN
+        self._host = HIDDEN if host not in shown else f"[{host}]" if ":" in host else host
         self.address = f"{self._host}:{port if not parts.port or f':{port}' in shown else HIDDEN}"
         self.status, self._is_quiet = status, is_quiet
         self.trouble: str | None = "connecting"
@@ -73,7 +73,7 @@ class Connection:
 
     def listen(self, topic: str, hear: Callable[[str, bytes], None]) -> None:
         def on_message(client: Client, _: Any, message: MQTTMessage) -> None:
-            hear(message.topic, message.payload)
+            hear(message.topic, bytes(message.payload))
 
         self._topics.append(topic)
         self._client.message_callback_add(topic, on_message)
@@ -126,11 +126,7 @@ class Connection:
     def _on_failure(self, *_: Any) -> None:
         error = sys.exception() or OSError("no answer")
         if isinstance(error, ssl.SSLCertVerificationError):
-            self._lose(
-                "its certificate is self-signed, expired, from an unknown authority or for another "
-                "name; set SSL_CERT_FILE to a copy of it to trust it, or "
-                f"{UNVERIFIED}={self._host} to connect without a check"
-            )
+            self._lose(distrust(f"mqtts://{self._host}", error.verify_message))
         elif self._is_tls and isinstance(error, ssl.SSLError | ConnectionResetError):
             self._lose("it does not answer in TLS; if that port is a plain one, write mqtt://")
         else:
