@@ -24,8 +24,9 @@ def test_weights(run):
 
 
 def test_the_flags_that_explain_prints_make_detect_find_the_box(run):
-    inputs = ("rings.png", "--model", "rings.npz", "--threshold", 2)
-    said = run("explain", *inputs, "--box", "[51, 72.0, 69, 108]", "--out", "why.pdf").out
+    inputs = ("rings.png", "--model", "rings.npz")
+    box = ("--box", "[51, 72.0, 69, 108]")
+    said = run("explain", *inputs, *box, "--threshold", 2, "--out", "why.pdf").out
     assert said.startswith("Too small for the scan: it is 36 px tall, and the scan starts at 64 px")
     assert Path("why.pdf").read_bytes().startswith(b"%PDF")
     flags = re.search("^(--.*) finds it", said, re.MULTILINE)[1].split()

@@ -69,7 +69,8 @@ def test_a_wrong_call_or_path_gets_one_message_before_any_work(pedhog, status, a
     negatives(Path("neg"), 1)
     Path("empty").mkdir()
     Path("model.npz").write_text("earlier")
-    result = pedhog("train", "--out", "model.npz", *arguments.split())
+    out = [] if "--out " in arguments else ["--out", "model.npz"]
+    result = pedhog("train", *out, *arguments.split())
     assert result.status == status
     (message,) = result.err.splitlines()
     assert named in message
