@@ -197,7 +197,8 @@ def test_a_stop_says_so_and_leaves_no_frames(pedhog, monkeypatch, tmp_path):
 )
 def test_a_wrong_call(pedhog, arguments, status, message):
     make_video(Path("clip.mp4"))
-    result = pedhog("adapt", "--out", "m.npz", *arguments)
+    out = [] if "--out" in arguments else ["--out", "m.npz"]
+    result = pedhog("adapt", *out, *arguments)
     assert result.status == status and message in result.err
     assert not Path("m.npz").exists()
 
