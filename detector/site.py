@@ -57,7 +57,7 @@ def _plain(name: str) -> str:
 def _time_of_day(value: Any) -> time:
     typed = value.isoformat() if isinstance(value, time) else value
     if isinstance(typed, str) and re.fullmatch(r"([01]?\d|2[0-3])(:[0-5]\d){1,2}", typed.strip()):
-        return time(*map(int, typed.split(":")))
+        return time.fromisoformat(":".join(part.zfill(2) for part in typed.strip().split(":")))
     raise ValueError('must be a time of day such as "03:00"')
 
 

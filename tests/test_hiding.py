@@ -68,14 +68,16 @@ def test_footage_that_is_read_keeps_its_secret(pedhog, tmp_path, monkeypatch):
 def test_the_service_and_its_workers_keep_secrets(tmp_path):
     (site := tmp_path / "site.toml").write_text(
         f"web.listen = '127.0.0.1:{(port := free_port())}'\n"
+        "store = '${PW}.db'\n"
+        "mqtt.url = 'mqtt://ann:${PW}@127.0.0.1:1'\n"
         "cameras.a.source = 'admin:${PW}@host/stream'\n"
         "cameras.b = {source = '${PW}.mp4', model = 'https://hub/${PW}.npz'}\n"
     )
     with Served(tmp_path, port, "serve", str(site), PW="Zq//sesame") as served:
         wait_until(lambda: served.ask("/healthz").text.count("no such") == 2, 120)
-        routes = "/", "/healthz", "/metrics", "/api/state", "/api/counts", "/report"
+        routes = "/", "/healthz", "/metrics", "/api/state", "/api/counts", "/api/week", "/report"
         assert "sesame" not in "".join(served.ask(route).text for route in routes)
-    assert "sesame" not in written(tmp_path)
+    assert "sesame" not in written(tmp_path).replace(f"{tmp_path}/Zq/sesame.db", "")
 
 
 def test_secrets_travel_with_a_camera_and_spare_our_own_words(monkeypatch):

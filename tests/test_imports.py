@@ -30,6 +30,7 @@ LAYERS = [
     {"runtime"},
     {"detections"},
     {"boxes", "defaults", "errors"},
+    {"hiding"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,26 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         with scratch.open("rb+") as written:
             os.fsync(written.fileno())
         scratch.replace(os.path.realpath(path))
+
+
+def rewrite(path: Path, content: bytes) -> None:
+    """Change a file of the user's, and keep its owner, group and mode."""
+    try:
+        with atomic_path(path) as scratch:
+            if sys.platform != "win32":
+                os.chown(scratch, path.stat().st_uid, path.stat().st_gid)
+            shutil.copystat(path, scratch)
+            scratch.write_bytes(content)
+    except PedhogError as error:
+        if not isinstance(error.__cause__, PermissionError):
+            raise
+        try:  # only root can give a new file to another owner, so we write into the old one
+            with path.open("rb+") as file:
+                file.write(content)
+                file.truncate()
+                os.fsync(file.fileno())
+        except OSError as second:
+            raise PedhogError(f"{path}: cannot write: {cause(second)}") from second
 
 
 @contextmanager

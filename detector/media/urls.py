@@ -50,7 +50,9 @@ def split_url(url: str) -> SplitResult:
 
 
 def host_of(url: str) -> str:
-    return split_url(url).hostname or ""
+    """As it is typed in a URL, so an IPv6 address keeps its brackets."""
+    parts = _PARTS.fullmatch(url)
+    return re.sub(r":\d*\Z", "", parts[3]).lower() if parts else ""
 
 
 def without_password(url: str) -> str:

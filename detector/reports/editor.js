@@ -41,6 +41,15 @@ function isFlat(points) {
   return points.every((one) => points.every((other) => !side(points[0], one, other)));
 }
 
+// What was clicked has gone, and the second half of a double click would hit what took its place.
+function ignoreSecondClick(first) {
+  addEventListener("click", (event) => {
+    const isNear = Math.hypot(event.clientX - first.clientX, event.clientY - first.clientY) < 10;
+    const isSoon = event.detail > 1 || event.timeStamp - first.timeStamp < 400;
+    if (event.detail && isNear && isSoon) event.stopPropagation();
+  }, { capture: true, once: true });
+}
+
 class Editor {
   constructor(section, onChange = () => {}) {
     this.section = section;
@@ -49,8 +58,11 @@ class Editor {
     this.shapes = [];
     this.isEditing = false;
     this.unfinished = null;
-    this.find(".edit").onclick = () => this.setEditing(true);
-    this.find(".cancel").onclick = () => this.setEditing(false);
+    this.find(".edit").onclick = (event) => { ignoreSecondClick(event); this.setEditing(true); };
+    this.find(".cancel").onclick = () => {
+      if (!this.hasChanges() || confirm("Discard your changes to the shapes?")) this.setEditing(false);
+    };
+    addEventListener("beforeunload", (event) => this.hasChanges() && event.preventDefault());
     this.find(".finish").onclick = () => this.finish();
     for (const button of section.querySelectorAll("[data-add]")) {
       button.onclick = (event) => this.begin(button.dataset.add, event.detail === 0);
@@ -70,7 +82,8 @@ class Editor {
     this.camera = camera;
     if (!camera.size || this.isEditing || key === this.shown) return;
     [this.shown, this.size] = [key, camera.size];
-    this.shapes = camera.drawing.map((shape) => structuredClone(shape));
+    this.originals = new Map(camera.drawing.map((shape) => [structuredClone(shape), shape]));
+    this.shapes = [...this.originals.keys()];
     this.find(".edit").disabled = false;
     this.view.style.aspectRatio = this.size.join("/");
     this.find(".outlines").setAttribute("viewBox", `0 0 ${this.size.join(" ")}`);
@@ -86,7 +99,20 @@ class Editor {
     tell(this.find(".refusal"), null);
     if (isEditing) this.build();
     else this.show(this.camera);
-    this.find(isEditing ? "[data-add]" : ".edit").focus({ preventScroll: true });
+    (isEditing ? this.view : this.find(".edit")).focus({ preventScroll: true });
+    if (isEditing) this.view.scrollIntoView({ block: "nearest" });
+  }
+
+  // Each shape that was removed, edited or begun, as it was and as it is.
+  changes() {
+    const look = (shape) => JSON.stringify([shape?.name.trim(), shape?.points]);
+    const old = [...this.originals].map(([shape, was]) => [was, this.shapes.includes(shape) ? shape : null]);
+    const added = this.shapes.filter((shape) => !this.originals.has(shape) && shape.points.length);
+    return [...old.filter(([was, shape]) => look(was) !== look(shape)), ...added.map((shape) => [null, shape])];
+  }
+
+  hasChanges() {
+    return this.isEditing && this.changes().length > 0;
   }
 
   finished(kind) {
@@ -115,7 +141,7 @@ class Editor {
 
   begin(kind, isByKeyboard) {
     if (!this.isEditing) this.setEditing(true);
-    this.finish();
+    if (!this.finish()) return;
     let number = 1;
     while (this.shapes.some((shape) => shape.name.trim() === `${NOUNS[kind]}${number}`)) number++;
     this.unfinished = { kind, name: kind === "ignore" ? "" : `${NOUNS[kind]}${number}`, points: [] };
@@ -150,20 +176,27 @@ class Editor {
     event.preventDefault();
   }
 
+  // Says whether no shape is left half drawn.
   finish() {
     const shape = this.unfinished;
-    if (!shape) return;
-    if (shape.points.length < (shape.kind === "lines" ? 2 : 3)) return this.remove(shape);
+    if (!shape) return true;
+    if (shape.points.length < (shape.kind === "lines" ? 2 : 3)) {
+      const question = `The new ${NOUNS[shape.kind]} has too few points. Discard it?`;
+      if (!shape.points.length || confirm(question)) this.remove(shape);
+      return !this.unfinished;
+    }
     this.unfinished = null;
     this.build();
     if (this.cursor) this.find(".shapes li:last-child :is(input, button)").focus();
+    return true;
   }
 
   remove(shape) {
-    this.shapes = this.shapes.filter((other) => other !== shape);
+    const place = this.shapes.indexOf(shape), list = this.find(".shapes");
+    this.shapes.splice(place, 1);
     if (shape === this.unfinished) this.unfinished = null;
     this.build();
-    this.find("[data-add]").focus();
+    (list.children[place] ?? list.lastChild ?? this.view).focus({ preventScroll: true });
   }
 
   // Moving
@@ -249,10 +282,10 @@ class Editor {
       }
       this.move(shape, [], [0, 0]);
     };
-    return element("li", { className: shape.kind },
+    return element("li", { className: shape.kind, tabIndex: -1 },
       shape.kind === "ignore" ? element("span", {}, "Ignored area") : name,
       ...(shape.kind === "lines" ? [button("Swap in and out", swap)] : []),
-      button("Remove", () => this.remove(shape)));
+      button("Remove", (event) => { ignoreSecondClick(event); this.remove(shape); }));
   }
 
   hint() {

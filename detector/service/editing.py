@@ -1,106 +1,150 @@
-"""Write the shapes that were drawn on the page into the site file, and keep all else as typed."""
+"""Make the page's changes of shapes in the site file as it is now, and keep all else as typed."""
 
-import shutil
-from collections.abc import Iterator
+import codecs
+import zlib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import pydantic
-import tomlkit
 from pydantic import Field
-from tomlkit.items import Table
 
 from detector.counting.shapes import Size
-from detector.errors import OptionError
-from detector.files.atomic import atomic_path
-from detector.files.documents import read_text
-from detector.site import Camera, Site, read_site
+from detector.errors import OptionError, PedhogError, cause
+from detector.files.atomic import rewrite
+from detector.service.toml_text import Keys, TomlText
+from detector.site import Camera, Occupancy, Site, read_site
 
-_MOST = 50
-_Name = Annotated[str, Field(max_length=100)]
-# Nothing but numbers, so that the page cannot ask for a ${VARIABLE}.
-_Points = Annotated[str, Field(pattern=r"^[-+0-9eE.,%\s]*$", max_length=2000)]
+_MOST = 50  # shapes of each kind
+_KINDS = "lines", "zones", "ignore"
+_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+class _Change(pydantic.BaseModel, extra="forbid", strict=True):
+    kind: Literal["lines", "zones", "ignore"]
+    seen: int | None = None
+    """The shape's checksum when the page took it up. A new one has none."""
+    name: Annotated[str, Field(max_length=100, pattern=r"^[^\x00-\x1f\x7f]*$")] | None = None
+    """None removes the shape."""
+    points: Annotated[str, Field(pattern=r"^[-+0-9eE.,% ]*$", max_length=2000)] | None = None
+    """If it has moved. Nothing but numbers, so that the page cannot ask for a ${VARIABLE}."""
 
 
 class Drawing(pydantic.BaseModel, extra="forbid", strict=True):
-    """All that the page may change of a camera."""
+    """What somebody has changed of a camera on the page."""
 
-    lines: dict[_Name, _Points] = Field(max_length=_MOST)
-    zones: dict[_Name, _Points] = Field(max_length=_MOST)
-    ignore: list[_Points] = Field(max_length=_MOST)
+    changes: list[_Change] = Field(max_length=2 * _MOST * len(_KINDS))
 
 
 def drawing_of(camera: Camera, size: Size) -> list[dict[str, Any]]:
-    """Each shape as it was typed, and in the pixels of such a frame."""
+    """Each shape in the pixels of such a frame."""
     placed = camera.shapes.at(size)
-    kinds = {
-        "lines": zip(placed.lines, camera.lines.values(), strict=True),
-        "zones": zip(placed.zones, camera.zones.values(), strict=True),
-        "ignore": zip(placed.ignored, camera.ignore, strict=True),
-    }
     return [
-        {"kind": kind, "name": shape.name, "points": shape.points, "text": text}
-        for kind, shapes in kinds.items()
-        for shape, text in shapes
+        {"kind": kind, "name": shape.name, "points": shape.points, "seen": seen}
+        for kind, shapes in zip(_KINDS, (placed.lines, placed.zones, placed.ignored), strict=True)
+        for shape, seen in zip(shapes, _checksums(camera, kind).values(), strict=True)
     ]
 
 
 def save_drawing(path: Path, site: Site, name: str, drawing: Drawing, size: Size | None) -> Site:
     """Returns the site with that camera's new shapes. Its frames have that `size`, if any came."""
-    _check_occupancy(site, name, drawing)
-    camera, text = site.cameras[name], read_text(path)
-    on_disk = read_site(path, text).cameras.get(name)
-    if on_disk is None or on_disk.shapes != camera.shapes:
-        raise OptionError(f"{path}: this camera was changed in the file; restart pedhog first")
-    for key, shapes in drawing:
-        for keys, value in _changes(key, getattr(camera, key), shapes):
-            text = _edited(text, ["cameras", name, *keys], value)
-    saved = read_site(path, text).cameras[name]
-    drawn = camera.model_copy(update={key: getattr(saved, key) for key, _ in drawing})
+    typed = _read(path)
+    encoding = _ENCODINGS.get(typed[:2], "utf-8")
+    text = TomlText(typed.decode(encoding, "surrogateescape"))
+    on_disk = read_site(path, text.text.removeprefix("\ufeff"))
+    if name not in on_disk.cameras:
+        raise OptionError(f"{path}: this camera is no longer in the file; restart pedhog")
+    _check_occupancy(on_disk, name, drawing)
+    renamed = _change_shapes(text, on_disk.cameras[name], drawing)
+    for area_name, area in on_disk.occupancy.items():
+        for place, line in enumerate(area.lines):
+            if line in renamed:
+                text.replace(("occupancy", area_name, "lines", place), renamed[line])
+    occupancy = {key: _following(area, renamed) for key, area in site.occupancy.items()}
+
+    saved = read_site(path, text.text.removeprefix("\ufeff")).cameras[name]
+    drawn = site.cameras[name].model_copy(update={kind: getattr(saved, kind) for kind in _KINDS})
     if size:
         drawn.shapes.check_within((name, size))
-    with atomic_path(path) as scratch:
-        shutil.copymode(path, scratch)  # it may hold passwords
-        scratch.write_text(text, "utf-8", newline="\r\n" if b"\r\n" in path.read_bytes() else "\n")
-    return site.model_copy(update={"cameras": site.cameras | {name: drawn}})
+    cameras = site.cameras | {name: drawn}
+    lines = {f"{key}.{line}" for key, camera in cameras.items() for line in camera.lines}
+    if _read(path) != typed or any(set(area.lines) - lines for area in occupancy.values()):
+        raise OptionError(f"{path}: it was changed by hand; restart pedhog, and save again")
+    rewrite(path, text.text.encode(encoding, "surrogateescape"))
+    return site.model_copy(update={"cameras": cameras, "occupancy": occupancy})
 
 
 def _check_occupancy(site: Site, camera: str, drawing: Drawing) -> None:
-    for line in site.cameras[camera].lines.keys() - drawing.lines.keys():
+    changes = [each for each in drawing.changes if each.kind == "lines"]
+    for line, change in _matched(site.cameras[camera], "lines", changes).items():
+        is_gone = change.name is None and all(each.name != line for each in changes)
         for name, area in site.occupancy.items():
-            if f"{camera}.{line}" in area.lines:
-                raise OptionError(f"the occupancy {name!r} needs the line {line!r}, by that name")
+            if is_gone and f"{camera}.{line}" in area.lines:
+                advice = "give a line that name, or take it out of the occupancy in the site file"
+                raise OptionError(f"the occupancy {name!r} needs the line {line!r}; {advice}")
 
 
-def _changes(key: str, old: Any, new: Any) -> Iterator[tuple[list[str], Any]]:
-    """Named shapes change one by one, which keeps their comments. None removes a key."""
-    if isinstance(new, list) or not (old and new):
-        if old != new:
-            yield [key], new or None
-        return
-    for name in new | old:
-        if old.get(name) != new.get(name):
-            yield [key, name], new.get(name)
+def _change_shapes(text: TomlText, camera: Camera, drawing: Drawing) -> dict[str, str]:
+    """Returns the new name of each line that was renamed, both as CAMERA.LINE."""
+    renamed = {}
+    for kind in _KINDS:
+        keys: Keys = "cameras", str(camera.name), kind
+        changes = [each for each in drawing.changes if each.kind == kind]
+        old = _matched(camera, kind, changes)
+        for key, change in old.items():
+            if change.points is not None:
+                text.replace((*keys, key), change.points)
+        for key in sorted(old, reverse=True):  # so that places in a list still hold
+            if old[key].name is None:
+                text.remove((*keys, key))
+        names = {k: c.name for k, c in old.items() if kind != "ignore" and c.name not in (None, k)}
+        for key in names:  # by way of a name that no shape has, since two may swap theirs
+            text.rename((*keys, key), f"\n{key}")
+        for key, name in names.items():
+            text.rename((*keys, f"\n{key}"), str(name))
+            if kind == "lines":
+                renamed[f"{camera.name}.{key}"] = f"{camera.name}.{name}"
+        for change in (each for each in changes if each.seen is None):
+            if kind == "ignore":
+                text.append(keys, change.points or "")
+            else:
+                text.add((*keys, change.name or ""), change.points or "")
+    return renamed
 
 
-def _edited(text: str, keys: list[str], value: Any) -> str:
-    """One change to a document, since tomlkit loses track of dotted keys after a second."""
-    document = tomlkit.parse(text)
-    table: Any = document
-    for depth, wanted in enumerate(keys):
-        is_name = depth % 2  # our own keys may be in any letter case
-        key = wanted if is_name else next((k for k in table if k.lower() == wanted), wanted)
-        table = table[key] if depth < len(keys) - 1 else table
-    if value is None:
-        del table[key]
-        return tomlkit.dumps(document)
-    if isinstance(value, dict):
-        shapes, value = value, tomlkit.inline_table()
-        value.update(shapes)
-    # The comments at a table's end may speak of the next one, so a new key goes before them.
-    body, ending = table.value.body if isinstance(table, Table) else [], []
-    while body and body[-1][0] is None:
-        ending.append(body.pop())
-    table[key] = value
-    body.extend(reversed(ending))
-    return tomlkit.dumps(document)
+def _matched(camera: Camera, kind: str, changes: list[_Change]) -> dict[str | int, _Change]:
+    """The change of each old shape. It refuses to overwrite one that the page has not seen."""
+    untouched, matched = _checksums(camera, kind), {}
+    for change in (each for each in changes if each.seen is not None):
+        key = next((key for key, seen in untouched.items() if seen == change.seen), None)
+        if key is None:
+            raise OptionError(
+                "a shape that you edited was changed elsewhere meanwhile. Cancel, and edit it "
+                "again. If it was changed in the site file, restart pedhog first."
+            )
+        matched[key] = change
+        del untouched[key]
+    names = [*untouched, *(each.name for each in changes if each.name is not None)]
+    if len(names) > max(_MOST, len(getattr(camera, kind))):
+        raise OptionError(f"the page saves at most {_MOST} shapes of a kind")
+    if kind != "ignore" and (taken := [name for name in names if names.count(name) > 1]):
+        raise OptionError(f"the name {taken[0]!r} was given elsewhere meanwhile; choose another")
+    return matched
+
+
+def _checksums(camera: Camera, kind: str) -> dict[str | int, int]:
+    """By each shape's name, or its place in the list."""
+    if kind == "ignore":
+        return {place: zlib.crc32(text.encode()) for place, text in enumerate(camera.ignore)}
+    shapes = getattr(camera, kind).items()
+    return {name: zlib.crc32(f"{name}={text}".encode()) for name, text in shapes}
+
+
+def _following(area: Occupancy, renamed: dict[str, str]) -> Occupancy:
+    return area.model_copy(update={"lines": [renamed.get(line, line) for line in area.lines]})
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise PedhogError(f"{path}: cannot read: {cause(error)}") from error

@@ -84,7 +84,11 @@ class Service:
             size = self.ledger.watches[name].size
             site = save_drawing(self._path, self.ledger.site, name, drawing, size)
             self._process_of[name].send(site.cameras[name])
+            areas, inside = self.ledger.site.occupancy, dict(self.ledger.occupancy)
             self.ledger.use(site)
+            for area, people in inside.items():  # a line that is renamed starts a new history
+                if people is not None and site.occupancy[area] != areas[area]:
+                    self.ledger.correct(area, people)
         _log.info(f"{name}: its shapes were changed on the page.")
 
     def _pass_on(self) -> None:

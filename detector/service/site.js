@@ -43,9 +43,10 @@ function showCamera(camera, editor) {
 
 function show(state) {
   const names = (each) => JSON.stringify([each.cameras, each.occupancy].map((all) => all.map((one) => one.name)));
-  if (names(state) !== names(firstState)) return location.reload();
+  if (names(state) !== names(firstState)) return editors.some((each) => each.hasChanges()) || location.reload();
   const broker = document.getElementById("broker");
   tell(document.getElementById("store"), state.store);
+  tell(document.getElementById("clock"), state.clock);
   tell(broker, state.broker && `MQTT broker ${state.broker.address}: ${state.broker.trouble ?? "connected"}.`);
   broker.className = state.broker?.trouble ? "note" : "quiet";
   document.getElementById("lost").hidden = true;
@@ -71,22 +72,26 @@ async function showPicture(editor, name) {
   await image.decode().finally(() => URL.revokeObjectURL(before));
 }
 
-// Points are saved as shares of the frame. A shape that nobody has moved stays as it was typed.
+// Only what was edited is sent, so what others have saved meanwhile stays. Points are shares of the frame.
 async function save(editor, name) {
-  editor.finish();
-  if (editor.trouble()) return;
+  if (editor.section.ariaBusy || !editor.finish() || editor.trouble()) return;
   const share = (value, axis) => `${+(100 * value / editor.size[axis]).toFixed(2)}%`;
-  const text = (shape) => shape.text ?? shape.points.flatMap((point) => point.map(share)).join(",");
-  const named = (kind) =>
-    Object.fromEntries(editor.finished(kind).map((shape) => [shape.name.trim(), text(shape)]));
+  const text = (shape) => shape.points.flatMap((point) => point.map(share)).join(",");
+  const changes = editor.changes().map(([was, shape]) => ({
+    kind: (was ?? shape).kind,
+    seen: was?.seen,
+    name: shape?.name.trim(),
+    points: shape && `${shape.points}` !== `${was?.points}` ? text(shape) : null,
+  }));
+  editor.section.ariaBusy = "true";
   try {
-    const ignore = editor.finished("ignore").map(text);
-    await change("shapes", name, { lines: named("lines"), zones: named("zones"), ignore });
+    if (changes.length) await change("shapes", name, { changes });
     editor.setEditing(false);
     showWeek();
   } catch (error) {
     tell(editor.find(".refusal"), `Not saved: ${error.message}`);
   }
+  editor.section.ariaBusy = null;
 }
 
 async function showWeek() {

@@ -6,9 +6,13 @@ import tomllib
 import pytest
 
 from detector.cli import demo
+from detector.site import read_site
 from tests.media.cameras import free_port, wait_until
 from tests.reports.browsing import MARKUP
 from tests.service.sites import Served
+from tests.service.test_web import SITE, start  # noqa: F401
+
+ZONES = 'zones.a = "120,50,190,50,190,95,120,95"\nzones.b = "5,5,20,5,20,20"\n'
 
 
 def test_a_zone_that_is_drawn_on_the_page_is_saved_and_counted(browser, tmp_path):
@@ -52,3 +56,79 @@ def test_a_zone_that_is_drawn_on_the_page_is_saved_and_counted(browser, tmp_path
     assert shares == pytest.approx([10, 10, 90, 10, 90, 90, 10, 90], abs=1)
     typed = demo.SITE.replace("8750", str(port)).splitlines()
     assert [line for line in site.read_text("utf-8").splitlines() if MARKUP not in line] == typed
+
+
+@pytest.fixture
+def tab(browser, start):  # noqa: F811
+    """Opens the editor on a service without workers. `asked` has the questions, all declined."""
+
+    def opened(width):
+        page = browser.new_page(viewport={"width": width, "height": 700}, has_touch=width < 600)
+        pages.append(page)
+        page.on("dialog", lambda dialog: (opened.asked.append(dialog.type), dialog.dismiss()))
+        page.goto(f"http://127.0.0.1:{opened.service.port}/")
+        page.get_by_text("Edit lines and zones").click()
+        return page
+
+    opened.service, opened.asked, pages = start(SITE.replace("zones.", ZONES + "zones.")), [], []
+    yield opened
+    for page in pages:
+        page.close()
+
+
+def draw(page, button, *shares):
+    page.get_by_text(button).click()
+    box = page.locator(".view").bounding_box()
+    for x, y in shares:
+        page.locator(".view").click(position={"x": x * box["width"], "y": y * box["height"]})
+
+
+def save(page):
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_selector(".edit:visible, .refusal:visible")
+
+
+def test_two_tabs_keep_each_others_shapes(tab):
+    first, second = tab(1200), tab(390)
+    for page, y in (first, 0.1), (second, 0.9):
+        draw(page, "Add line", (0.1, y), (0.9, y))
+        save(page)
+    assert "'line1' was given elsewhere" in second.inner_text(".refusal")
+    second.get_by_label("Name of the line").last.fill("back")
+    second.get_by_label("Name of the line").first.fill("front")
+    save(second)
+    site = read_site(tab.service.path)
+    assert list(site.cameras["door"].lines) == ["front", "line1", "back"]
+    assert (site.occupancy["shop"].lines, tab.asked) == (["door.front"], [])
+
+
+@pytest.mark.parametrize("width", [1200, 390])
+def test_the_editor_drops_no_work_unasked(tab, width):
+    page = tab(width)
+    assert page.evaluate("document.activeElement.matches('.view')")
+    page.get_by_text("Remove").nth(1).dblclick()
+    assert page.locator(".shapes li").count() == 3
+    assert page.evaluate(
+        "document.activeElement.matches('.shapes li:nth-child(2), li:nth-child(2) *')"
+    )
+    draw(page, "Add zone", (0.1, 0.1), (0.5, 0.1))
+    for button in "Save", "Add line", "Cancel":
+        page.get_by_role("button", name=button).click()
+    with page.expect_event("dialog"):
+        page.evaluate("setTimeout(() => location.reload())")
+    assert tab.asked == ["confirm"] * 3 + ["beforeunload"]
+    assert page.locator(".shapes li").count() == 4
+    assert len(read_site(tab.service.path).cameras["door"].zones) == 3
+
+
+def test_a_whole_zone_follows_a_finger(tab):
+    page = tab(390)
+    before = page.locator(".zones .grip").last.bounding_box()
+    x, y = before["x"] + before["width"] / 2, before["y"] + before["height"] / 2
+    touch = page.context.new_cdp_session(page)
+    for kind, step in [("touchStart", 0), *(("touchMove", n) for n in range(10, 70, 10))]:
+        points = [{"x": x - step, "y": y - step}]
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    after = page.locator(".zones .grip").last.bounding_box()
+    assert [before[axis] - after[axis] for axis in "xy"] == pytest.approx([60, 60], abs=1)

@@ -1,9 +1,9 @@
 """The routes, the ledger behind them and the guard before them. Readings stand in for cameras."""
 
-import re
-import tomllib
+import socket
+import time
 from base64 import b64encode
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from types import SimpleNamespace
 from unittest.mock import MagicMock
@@ -12,8 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from detector.outputs.store import Store
-from detector.service import run
-from detector.service.editing import Drawing, save_drawing
+from detector.service import run, server
 from detector.service.ledger import Ledger
 from detector.service.processes import Reading
 from detector.service.server import listen, web_server
@@ -32,11 +31,6 @@ zones.till = "40,25,63,25,63,40"
 [occupancy.shop]
 lines = ["door.entrance"]
 """
-SHAPES = {
-    "lines": {"entrance": "10%,60%,90%,60%"},
-    "zones": {"till": "40,25,63,25,63,40"},
-    "ignore": [],
-}
 LOGIN = "Basic " + b64encode("anyone:hünter2".encode()).decode()
 LOCKED = 'web.password = "${SECRET}"\nweb.hosts = ["counter.example.org"]\n' + SITE
 
@@ -117,59 +111,68 @@ def test_the_routes_give_the_counts(start, clock):
         assert service.ask(f"/api/counts?{query}").status == 400
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        SITE,
-        re.sub(
-            r"(?m)^(source|lines\.|zones)", r"cameras.door.\1", SITE.replace("[cameras.door]", "")
-        ),
-        "\ufeff" + SITE.replace("\n", "\r\n"),
-        SITE.replace("lines.e", "[cameras.door.Lines]\ne").replace(
-            "zones.", "[cameras.door.zones]\n"
-        ),
-        SITE.replace("zones.", 'preset = "fast"\nlines.back = "1,2,30,4"\nzones.'),
-        SITE.replace("zones.till = ", "# ") + '[cameras.door.zones]\nold = "1,1,9,1,9,9"\n',
-    ],
-)
-def test_saving_changes_the_shapes_and_nothing_else(start, text):
-    service = start(text)
-    service.path.chmod(0o600)
-    drawings = [
-        {"lines": {"entrance": "1,2,30,4", '"<b>${SECRET}': "5%,5%,9%,9%"}, "zones": {}},
-        {"lines": SHAPES["lines"], "zones": SHAPES["zones"]},
-    ]
-    for drawing, ignore in zip(drawings, (["1,1,9,1,9,9"], []), strict=True):
-        answer = service.ask("/api/shapes/door", drawing | {"ignore": ignore})
-        assert answer.status == 200, answer.text
-        camera = read_site(service.path).cameras["door"]
-        assert (camera.lines, camera.zones, camera.ignore) == (*drawing.values(), ignore)
-        assert "hünter2" not in answer.text
-    saved = service.path.read_text("utf-8-sig")
-    assert all(kept in saved for kept in ("# of the shop", "# at the mat", ":${SECRET}@"))
-    assert tomllib.loads(saved)["occupancy"] == {"shop": {"lines": ["door.entrance"]}}
-    assert service.path.stat().st_mode & 0o777 == 0o600
-
-
 def test_a_bad_change_is_refused_and_changes_nothing(start):
     service = start()
+    entrance = service.ask("/api/state").json["cameras"][0]["drawing"][0]["seen"]
     for change, message in [
-        ({"source": "camera:0"}, "source"),
-        ({"zones": {"a": "${SECRET}"}}, "pattern"),
-        ({"zones": {"a": "0,0,9,9,9,0,0,9"}}, "sides cross"),
-        ({"zones": {"a": "500,500,600,500,600,600"}}, "outside"),
-        ({"zones": {"a\nb": "1,1,9,1,9,9"}}, "name"),
-        ({"lines": {}}, "occupancy 'shop' needs"),
+        ({"kind": "source"}, "kind"),
+        ({"points": "${SECRET}"}, "pattern"),
+        ({"points": "0,0,9,9,9,0,0,9"}, "sides cross"),
+        ({"points": "500,500,600,500,600,600"}, "outside"),
+        ({"name": "a\nb"}, "name"),
+        ({"name": None}, "name"),
+        ({"name": "till"}, "choose another"),
+        ({"seen": 1}, "changed elsewhere"),
+        ({"kind": "lines", "seen": entrance, "name": None}, "occupancy 'shop' needs"),
     ]:
-        answer = service.ask("/api/shapes/door", SHAPES | change)
+        sound = {"kind": "zones", "name": "a", "points": "1,1,9,1,9,9"}
+        answer = service.ask("/api/shapes/door", {"changes": [sound | change]})
         assert (answer.status, message in answer.text) == (400, True), answer.text
     assert service.ask("/api/shapes/door", b"[" * LARGEST_REQUEST).status == 400
     assert service.ask("/api/shapes/door", b" " * (LARGEST_REQUEST + 1)).status == 413
-    assert service.ask("/api/shapes/yard", SHAPES).status == 404
+    assert service.ask("/api/shapes/yard", {"changes": []}).status == 404
     assert service.ask("/api/occupancy/shop", {"people": -1}).status == 400
     assert service.path.read_text() == SITE
-    service.path.write_text(SITE.replace("90%", "80%"))
-    assert "changed in the file" in service.ask("/api/shapes/door", SHAPES).text
+
+
+def test_an_occupancy_follows_its_line_and_keeps_its_figure(start, clock):
+    cross(service := start(), clock, "in", "in")
+    seen = service.ask("/api/state").json["cameras"][0]["drawing"][0]["seen"]
+    change = {"kind": "lines", "seen": seen, "name": "front"}
+    assert service.ask("/api/shapes/door", {"changes": [change]}).status == 200
+    assert figures(service) == (0, 2)
+    assert service.path.read_text() == SITE.replace("entrance", "front")
+
+
+@pytest.mark.parametrize("rest", [b"", b"Content-Length: 9\r\n\r\n{"])
+def test_unfinished_requests_are_limited_in_number_and_time(start, monkeypatch, caplog, rest):
+    def hold():
+        held = stack.enter_context(socket.create_connection(("127.0.0.1", service.port), 30))
+        held.sendall(b"PUT /api/occupancy/shop HTTP/1.1\r\nHost: localhost\r\n" + rest)
+        return held
+
+    def is_closed(held):
+        with suppress(ConnectionError):
+            return held.recv(1) == b""
+        return True
+
+    monkeypatch.setattr(server, "MOST_CONNECTIONS", 5)
+    monkeypatch.setattr(server, "REQUEST_SECONDS", 1000)
+    service = start()
+    with ExitStack() as stack:
+        many = [hold() for _ in range(25)]
+        assert service.ask("/").status == 200
+        assert all(map(is_closed, many[:20]))
+        monkeypatch.setattr(server, "REQUEST_SECONDS", 0.2)
+        assert is_closed(hold())
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]
+
+
+def test_a_slow_answer_is_not_cut_off(start, monkeypatch):
+    service = start()
+    monkeypatch.setattr(server, "REQUEST_SECONDS", 0.5)
+    monkeypatch.setattr(service.ledger, "troubles", lambda: time.sleep(1.2) or [])
+    assert service.ask("/healthz").status == 200
 
 
 def test_other_websites_are_kept_out(start):
@@ -212,15 +215,3 @@ def test_a_site_that_cannot_be_served_is_refused_at_once(pedhog, tmp_path, setti
     result = pedhog("serve", "site.toml")
     assert (result.status, message in result.err) == (2, True)
     assert not (tmp_path / "counts.db").exists()
-
-
-@pytest.mark.parametrize("head", ["cameras.a.", "[cameras]\r\na.", "[cameras.a]\r\n"])
-def test_drawing_shapes_and_removing_them_gives_the_same_file_again(tmp_path, head):
-    path, text = tmp_path / "site.toml", f'{head}source = "a.mp4"\r\n\r\n# Ours\r\n[web]\r\n'
-    path.write_bytes(text.encode())
-    drawing = Drawing(**SHAPES | {"ignore": ["1,1,9,1,9,9"]})
-    site = save_drawing(path, read_site(path), "a", drawing, None)
-    assert read_site(path).cameras["a"].zones == SHAPES["zones"]
-    assert path.read_bytes().endswith(b"# Ours\r\n[web]\r\n")
-    save_drawing(path, site, "a", Drawing(lines={}, zones={}, ignore=[]), None)
-    assert path.read_bytes() == text.encode()
