@@ -77,7 +77,7 @@ def test_the_service_and_its_workers_keep_secrets(tmp_path):
         wait_until(lambda: served.ask("/healthz").text.count("no such") == 2, 120)
         routes = "/", "/healthz", "/metrics", "/api/state", "/api/counts", "/api/week", "/report"
         assert "sesame" not in "".join(served.ask(route).text for route in routes)
-    assert "sesame" not in written(tmp_path).replace(f"{tmp_path}/Zq/sesame.db", "")
+    assert not any(b"sesame" in path.read_bytes() for path in [served.log, *tmp_path.glob("Zq/*")])
 
 
 def test_secrets_travel_with_a_camera_and_spare_our_own_words(monkeypatch):

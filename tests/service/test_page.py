@@ -10,7 +10,7 @@ from detector.site import read_site
 from tests.media.cameras import free_port, wait_until
 from tests.reports.browsing import MARKUP
 from tests.service.sites import Served
-from tests.service.test_web import SITE, start  # noqa: F401
+from tests.service.test_web import SITE, clock, start  # noqa: F401
 
 ZONES = 'zones.a = "120,50,190,50,190,95,120,95"\nzones.b = "5,5,20,5,20,20"\n'
 
