@@ -16,10 +16,10 @@ import peers
 from common import PRESETS, SETS, Detect, curve, low_detect, parser, recipe, table, validation_set
 
 from detector import Detector, Model, load_model, train
-from detector.boxes import ious, sizes, with_aspect
-from detector.evaluation.figures import draw_curves
-from detector.model.changes import without_kernel
-from detector.plots.saving import save_figure
+from detector.base.boxes import ious, sizes, with_aspect
+from detector.detection.model.changes import without_kernel
+from detector.pictures.saving import save_figure
+from detector.training.evaluation.figures import draw_curves
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 EDGES = {"30% of the width cut off": (2, 0.3), "25% of the height cut off below": (3, 0.25)}

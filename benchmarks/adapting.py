@@ -22,12 +22,12 @@ import numpy as np
 from common import PEDHOG, curve, low_detect, measured, parser, table
 
 from detector import Detector, count, load_model
-from detector.evaluation.matching import match
-from detector.labels.labelled import LabelledImage
-from detector.media.frames import Selection
-from detector.media.images import write_image
-from detector.media.video import read_video
-from detector.runtime.workers import Threads, thread_count
+from detector.base.runtime.workers import Threads, thread_count
+from detector.io.labels.labelled import LabelledImage
+from detector.io.media.frames import Selection
+from detector.io.media.images import write_image
+from detector.io.media.video import read_video
+from detector.training.evaluation.matching import match
 
 SHORTEST = {"pets09-s2l1": 50, "tud-stadtmitte": 96, "mot16-11": 60}
 CAMERAS = ("hall", "plaza", "mall")

@@ -15,12 +15,12 @@ from typing import Any
 import numpy as np
 
 from detector import Detections, Detector
-from detector.evaluation.curve import Curve
-from detector.evaluation.matching import match
-from detector.labels.labelled import LabelledImage
-from detector.labels.reading import read_labels
-from detector.media.images import read_image
-from detector.runtime.workers import Threads, thread_count
+from detector.base.runtime.workers import Threads, thread_count
+from detector.io.labels.labelled import LabelledImage
+from detector.io.labels.reading import read_labels
+from detector.io.media.images import read_image
+from detector.training.evaluation.curve import Curve
+from detector.training.evaluation.matching import match
 
 SETS = {"Penn-Fudan": "pennfudan", "TUD-Stadtmitte": "tud-stadtmitte", "ETH": "truth/eth.json"}
 PRESETS = ("fast", "balanced", "accurate")

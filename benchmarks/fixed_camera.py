@@ -14,13 +14,13 @@ from typing import Any
 import numpy as np
 from common import parser, resident_mb, table
 
+from detector.base.shapes import Shapes
 from detector.counting.census import Census
-from detector.counting.shapes import Shapes
-from detector.media.frames import Selection
-from detector.media.video import read_video
-from detector.outputs.report import ReportFile
-from detector.results.record import Record
-from detector.scanning.search import Search
+from detector.counting.report.output import ReportFile
+from detector.detection.scanning.search import Search
+from detector.io.media.frames import Selection
+from detector.io.media.video import read_video
+from detector.io.records.record import Record
 from detector.tracking.association import Association
 from detector.tracking.lookahead import LookAhead
 from detector.tracking.sightings import Sightings, View

@@ -22,10 +22,10 @@ from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 import detector
-from detector.boxes import around, centres, sizes
-from detector.evaluation.matching import match
-from detector.files.folders import find_images
-from detector.media.images import read_image
+from detector.base.boxes import around, centres, sizes
+from detector.base.files.folders import find_images
+from detector.io.media.images import read_image
+from detector.training.evaluation.matching import match
 from svmcore import KernelSVM, LinearSVM
 
 # As the tutorials have it: a frame at most 400 px wide, and a suppression step of their own that

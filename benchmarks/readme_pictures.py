@@ -8,10 +8,10 @@ from pathlib import Path
 from PIL import Image
 
 import detector
+from detector.base.shapes import Shapes
 from detector.cli.demo import LINE
 from detector.counting.census import Census
-from detector.counting.shapes import Shapes
-from detector.plots.tracks import Caption, TrackPainter
+from detector.counting.overlay import Caption, TrackPainter
 
 ROOT = Path(__file__).parent.parent
 CROP = (64, 100, 768, 560)

@@ -21,14 +21,14 @@ import numpy as np
 from common import PEDHOG, PRESETS, parser, table
 from video import encode, repeat, run_command
 
-from detector.media.frames import Moment
-from detector.media.images import read_image
-from detector.media.video_writer import write_video
+from detector.io.media.frames import Moment
+from detector.io.media.images import read_image
+from detector.io.media.video_writer import write_video
 
 TURNS = 3
 _SCAN = """
 import sys, time, detector
-from detector.media.images import read_image
+from detector.io.media.images import read_image
 finders = {}
 for line in sys.stdin:
     preset, path = line.strip().split(" ", 1)

@@ -20,8 +20,8 @@ from pathlib import Path
 import numpy as np
 from common import PEDHOG
 
-from detector.files.atomic import atomic_path
-from detector.results.database import SCHEMA
+from detector.base.files.atomic import atomic_path
+from detector.service.store.database import SCHEMA
 
 SHAPES = [
     ("door", "line", "entrance"),

@@ -13,7 +13,7 @@ import numpy as np
 from common import PEDHOG, measured, median_ms, parser, table, validation_set
 
 from detector import Detector
-from detector.media.images import write_image
+from detector.io.media.images import write_image
 
 SIZES = (640, 480), (1280, 720), (1920, 1080), (3840, 2160), (8192, 6144)
 

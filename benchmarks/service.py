@@ -24,9 +24,9 @@ import cv2
 import numpy as np
 
 import detector
-from detector.media.frames import Selection
-from detector.media.video import read_video
-from tests.media.cameras import free_port, rtsp_server, wait_until
+from detector.io.media.frames import Selection
+from detector.io.media.video import read_video
+from tests.io.media.cameras import free_port, rtsp_server, wait_until
 from tests.service import sites
 from tests.service.sites import RATE, Served, broker, replaying, rows, subscriber
 

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from detector import Detector
-from detector.plots.saving import save_figure
+from detector.pictures.saving import save_figure
 
 _OPENCV = """
 import sys, time, cv2

@@ -17,10 +17,10 @@ import numpy as np
 from common import parser, table
 
 import detector
+from detector.base.shapes import Shapes
 from detector.counting.census import Census
-from detector.counting.shapes import Shapes
-from detector.model.geometry import GIRTH
-from detector.results.streaming import stream_records
+from detector.detection.model.geometry import GIRTH
+from detector.io.records.streaming import stream_records
 
 VIDEOS = {"pets09-s2l1": 50, "tud-stadtmitte": 96, "mot16-11": 72}
 """Each with the --min-height at which ByteTrack gets its detections."""

@@ -15,7 +15,7 @@ from typing import Any
 from common import PEDHOG, measured, parser, recipe, table
 
 from detector import evaluate
-from detector.files.folders import find_images
+from detector.base.files.folders import find_images
 
 CROPS = ["--object-fill", "0.6", "--object-aspect", "0.41"]
 

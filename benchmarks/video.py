@@ -17,11 +17,11 @@ from pathlib import Path
 
 import av
 
-from detector.files.folders import find_images
-from detector.media.frames import Moment
-from detector.media.images import read_image
-from detector.media.video_writer import write_video
-from detector.runtime.workers import thread_count
+from detector.base.files.folders import find_images
+from detector.base.runtime.workers import thread_count
+from detector.io.media.frames import Moment
+from detector.io.media.images import read_image
+from detector.io.media.video_writer import write_video
 
 RATE = 25
 WARM_UP_FRAMES = 50

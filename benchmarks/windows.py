@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.runtime.workers import Threads, thread_count
+from detector.base.runtime.workers import Threads, thread_count
 from detector.training.loading import DatasetLoader
 from detector.training.plan import make_plan
 from detector.training.quotas import set_quotas

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import detector
-from tests.media.videos import PHOTO
-from tests.reports.stores import shop
+from tests.io.media.videos import PHOTO
+from tests.service.store.stores import shop
 from tests.training.scenes import crops, labelled, negatives
 
 ROOT = Path(__file__).parent.parent

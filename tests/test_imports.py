@@ -1,6 +1,7 @@
 """The shape of the code: what may import what, and what may print."""
 
 import ast
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
 import pytest
@@ -9,30 +10,18 @@ from typer.testing import CliRunner
 from detector.cli.main import COMMANDS, app
 from tests.processes import ROOT, run_python
 
-# A part of `detector` imports only from the rows below its own.
-LAYERS = [
-    {"cli", "__init__"},
-    {"service"},
-    {"adapting"},
-    {"runs", "training", "interop"},
-    {"outputs"},
-    {"reports"},
-    {"evaluation", "tracking", "explanation"},
-    {"detector"},
-    {"pipeline"},
-    {"plots", "site"},
-    {"counting"},
-    {"results"},
-    {"labels"},
-    {"scanning", "media"},
-    {"model"},
-    {"features", "files"},
-    {"runtime"},
-    {"detections"},
-    {"boxes", "defaults", "errors"},
-    {"hiding"},
+# Each part of `detector` imports only from those before it.
+PARTS = [
+    "base",
+    "io",
+    "detection",
+    "pictures",
+    "tracking",
+    "training",
+    "counting",
+    "service",
+    "cli",
 ]
-DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
 
 
 def modules(package):
@@ -57,9 +46,9 @@ def imports(module, node):
 
 
 def upward_imports(module, tree):
-    own = module.split(".")[1]
+    allowed = PARTS[: PARTS.index(module.split(".")[1]) + 1]
     parts = {name.split(".")[1] for name in imports(module, tree) if name.startswith("detector.")}
-    return sorted(part for part in parts - {own} if DEPTH.get(part, 0) <= DEPTH[own])
+    return sorted(parts - set(allowed))
 
 
 def prints(module, tree):
@@ -68,27 +57,35 @@ def prints(module, tree):
     return bool(used & {"print", "sys.stdout", "sys.stderr", "rich", "typer"})
 
 
-def test_every_part_has_a_layer():
-    assert {module.split(".")[1] for module, _ in modules("detector")} <= set(DEPTH)
-
-
 def test_imports_run_one_way():
-    found = {module: upward_imports(module, tree) for module, tree in modules("detector")}
+    inner = (each for each in modules("detector") if each[0] != "detector.__init__")
+    found = {module: upward_imports(module, tree) for module, tree in inner}
     assert {module: parts for module, parts in found.items() if parts} == {}
+
+
+def test_no_module_is_in_an_import_circle():
+    trees = dict([*modules("detector"), *modules("svmcore")])
+    graph = {
+        module: {each for name in imports(module, tree) for each in (name, name.rpartition(".")[0])}
+        for module, tree in trees.items()
+    }
+    graph = {module.removesuffix(".__init__"): names for module, names in graph.items()}
+    TopologicalSorter(graph).prepare()  # it raises an error that names the circle
+    assert "detector.detection.detector" in graph["detector.tracking.tracker"]
 
 
 @pytest.mark.parametrize(
     "source",
     [
-        "import detector.scanning.cascade",
-        "from detector import scanning",
-        "from ..scanning import search",
-        "if TYPE_CHECKING:\n from detector.scanning import search",
-        "def late():\n from detector.scanning.cascade import Cascade",
+        "import detector.tracking.tracker",
+        "from detector import tracking",
+        "from ...tracking import tracker",
+        "if TYPE_CHECKING:\n from detector.tracking import tracker",
+        "def late():\n from detector.tracking.tracker import Tracker",
     ],
 )
 def test_an_upward_import_is_noticed_however_it_is_written(source):
-    assert upward_imports("detector.features.fhog", ast.parse(source)) == ["scanning"]
+    assert upward_imports("detector.detection.features.fhog", ast.parse(source)) == ["tracking"]
 
 
 def test_svmcore_stands_alone():

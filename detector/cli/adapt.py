@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from detector import defaults
+from detector.base import defaults
 from detector.cli import options
 from detector.cli.console import complain, progress_bar, say
 from detector.cli.count import Ignore
@@ -40,7 +40,7 @@ def adapt(
     ignore: Ignore = None,
 ) -> None:
     """Teach a model your own camera, without labels."""
-    from detector.adapting import run as adapting
+    from detector.training.adapting import run as adapting
 
     try:
         with progress_bar() as progress:

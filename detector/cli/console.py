@@ -6,9 +6,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from detector.errors import PedhogError, ReaderGone, cause
-from detector.hiding import without_secrets
-from detector.runtime.progress import CallingHandler, Progress
+from detector.base.errors import PedhogError, ReaderGone, cause
+from detector.base.hiding import without_secrets
+from detector.base.runtime.progress import CallingHandler, Progress
 
 
 def write_stdout(text: str) -> None:

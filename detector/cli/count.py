@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from detector import defaults
+from detector.base import defaults
+from detector.base.errors import ReaderGone
 from detector.cli import options
 from detector.cli.console import counted, say, write_stdout
-from detector.errors import ReaderGone
 
 if TYPE_CHECKING:
     from detector.counting.census import Census
-    from detector.outputs.files import OutputFiles
+    from detector.counting.outputs import OutputFiles
 
 EXAMPLE = "pedhog count tracks.jsonl --line door=400,100,400,570 --counts counts.csv"
 
@@ -84,8 +84,8 @@ def count(
     """Count saved tracks at lines and in zones, without scanning again."""
     given = dict(locals(), pictures=not no_pictures)
     from detector.cli.interrupts import Interrupts
-    from detector.outputs.files import OutputFiles
-    from detector.runs.count import CountingRun
+    from detector.counting.count import CountingRun
+    from detector.counting.outputs import OutputFiles
 
     files, interrupts = OutputFiles.of(given, write_stdout), Interrupts()
     run = CountingRun(given, files)

@@ -7,11 +7,11 @@ from typing import Annotated
 
 from typer import Option
 
+from detector.base.errors import PedhogError, refuse_with
+from detector.base.files.atomic import atomic_path
 from detector.cli import serve as serving
 from detector.cli.console import say
 from detector.cli.track import track
-from detector.errors import PedhogError, refuse_with
-from detector.files.atomic import atomic_path
 
 EXAMPLE = "pedhog demo --out first-look"
 MIN_HEIGHT = 60
@@ -72,7 +72,7 @@ def _serve(out: Path) -> None:
 
 
 def _write_signs(out: Path) -> None:
-    from detector.labels.signs import sign_files
+    from detector.io.labels.signs import sign_files
 
     folder, model = out / "signs", str(out / "signs.npz")
     for name, content in sign_files():
@@ -89,9 +89,9 @@ def _write_signs(out: Path) -> None:
 
 
 def _find_people(out: Path) -> None:
-    from detector.model.file import load_model
-    from detector.plots.saving import save_figure
-    from detector.plots.weights import draw_weights
+    from detector.detection.model.file import load_model
+    from detector.pictures.saving import save_figure
+    from detector.pictures.weights import draw_weights
 
     photo, clip = (_copy_sample(name, out) for name in ("street.jpg", "street.mp4"))
     drawn, records, weights = out / "drawn", out / "detections.jsonl", out / "weights.png"
@@ -118,11 +118,11 @@ def _find_people(out: Path) -> None:
 
 
 def _detect(photo: Path, clip: Path, drawn_photo: Path, records: Path) -> None:
-    from detector.detector import Detector
-    from detector.media.images import write_image
-    from detector.plots.overlay import draw_detections
-    from detector.results.file import ResultFile
-    from detector.results.formats import JsonLines
+    from detector.detection.detector import Detector
+    from detector.io.media.images import write_image
+    from detector.io.records.file import ResultFile
+    from detector.io.records.formats import JsonLines
+    from detector.pictures.overlay import draw_detections
 
     with ResultFile(JsonLines(), records) as results:
         for frame in Detector(min_height=MIN_HEIGHT).stream([photo, clip]):

@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import BadParameter, Exit, Option
 
-from detector import defaults
+from detector.base import defaults
+from detector.base.errors import OptionError, check_ranges
 from detector.cli import options
 from detector.cli.console import counted, say, write_stdout
-from detector.errors import OptionError, check_ranges
 
 if TYPE_CHECKING:
     from detector.cli.running import Terminal
-    from detector.detector import Detector
-    from detector.media.frames import Selection
-    from detector.media.inputs import Source
-    from detector.pipeline.drawn_paths import DrawnPaths
-    from detector.results.file import ResultFile
-    from detector.scanning.heights import HeightTally
+    from detector.detection.detector import Detector
+    from detector.detection.scanning.heights import HeightTally
+    from detector.io.media.frames import Selection
+    from detector.io.media.inputs import Source
+    from detector.io.pipeline.drawn_paths import DrawnPaths
+    from detector.io.records.file import ResultFile
 
 EXAMPLE = "pedhog detect photos/ clip.mp4 --draw drawn/ --out people.jsonl"
 
@@ -86,20 +86,20 @@ def detect(
     append: Annotated[bool, Option("--append", help="Add to what --out already holds.")] = False,
 ) -> None:
     """Find people in images, video and live streams."""
+    from detector.base.runtime.cluster import open_workers
+    from detector.base.runtime.workers import thread_count
     from detector.cli.running import Terminal
-    from detector.detector import Detector, as_model, for_detecting
-    from detector.media.correction import Correction
-    from detector.media.frames import Selection
-    from detector.media.inputs import resolve
-    from detector.model.changes import without_kernel
-    from detector.outputs.records import Records
-    from detector.pipeline.drawn_paths import DrawnPaths, check_results_path
-    from detector.pipeline.pipeline import Pipeline
-    from detector.results.resume import Checkpoint, note_settings, recover
-    from detector.runs.loop import Run
-    from detector.runtime.cluster import open_workers
-    from detector.runtime.workers import thread_count
-    from detector.scanning.heights import HeightTally
+    from detector.detection.detector import Detector, as_model, for_detecting
+    from detector.detection.model.changes import without_kernel
+    from detector.detection.scanning.heights import HeightTally
+    from detector.io.media.correction import Correction
+    from detector.io.media.frames import Selection
+    from detector.io.media.inputs import resolve
+    from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
+    from detector.io.pipeline.pipeline import Pipeline
+    from detector.io.pipeline.run import Run
+    from detector.io.records.output import Records
+    from detector.io.records.resume import Checkpoint, note_settings, recover
 
     check_ranges(reconnect=reconnect)
     selection = Selection(start, math.inf if end is None else end, every)
@@ -172,8 +172,8 @@ def _chosen_height(
     drawn: "DrawnPaths | None",
     threads: int,
 ) -> float:
-    from detector.media.sample import sample_pictures
-    from detector.scanning.heights import choose_min_height
+    from detector.detection.scanning.heights import choose_min_height
+    from detector.io.media.sample import sample_pictures
 
     pictures = sample_pictures(sources, selection, drawn.skipped if drawn else None)
     height = choose_min_height(finder.model, pictures, threads, finder.max_height)
@@ -182,7 +182,7 @@ def _chosen_height(
 
 
 def _format_name(name: str | None, out: Path | None) -> str:
-    from detector.results.formats import format_by_ending
+    from detector.io.records.formats import format_by_ending
 
     return name or (format_by_ending(out) if out else "table" if sys.stdout.isatty() else "jsonl")
 
@@ -195,7 +195,7 @@ def _check_output(
     resume: bool,
     append: bool,
 ) -> None:
-    from detector.media.inputs import Kind
+    from detector.io.media.inputs import Kind
 
     kinds = [source.kind for source in sources if source.kind is not Kind.FAILED]
     if resume and (name != "jsonl" or out is None):
@@ -220,15 +220,15 @@ def _results(
     append: bool,
     is_unattended: bool,
 ) -> "ResultFile":
-    from detector.media.inputs import Kind
-    from detector.results.file import ResultFile
-    from detector.results.formats import FORMATS, Coco, Csv
+    from detector.io.media.inputs import Kind
+    from detector.io.records.file import ResultFile
+    from detector.io.records.formats import FORMATS, Coco, Csv
 
     is_live = any(source.kind is Kind.LIVE for source in sources)
     # Programs count CSV's columns, so the clock is added only beside an option that is as new.
     form = Csv(live=is_live and is_unattended) if name == "csv" else FORMATS[name]()
     if ids:
-        from detector.labels.coco import read_image_ids
+        from detector.io.labels.coco import read_image_ids
 
         form = Coco(read_image_ids(ids))
     return ResultFile(form, out or write_stdout, growing=name == "jsonl" or is_live, append=append)

@@ -91,7 +91,7 @@ def evaluate(
     ] = None,
 ) -> None:
     """Measure miss rate, precision and recall on labelled images, or on crops."""
-    from detector.evaluation import run
+    from detector.training.evaluation import run
 
     with progress_bar() as progress:
         result = run.evaluate(

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from detector import defaults
+from detector.base import defaults
+from detector.base.errors import OptionError
 from detector.cli import options
-from detector.errors import OptionError
 
 if TYPE_CHECKING:
-    from detector.explanation.evidence import Evidence
+    from detector.pictures.explanation.evidence import Evidence
 
 EXAMPLE = "pedhog explain street.jpg --box 191,158,220,230 --out why.png"
 
@@ -30,12 +30,12 @@ def explain(
     linear: options.Linear = False,
 ) -> None:
     """Show the evidence for each detection, or why a person was missed."""
-    from detector.explanation.explanation import explanation_of
-    from detector.explanation.figure import draw_explanation
-    from detector.explanation.scan import Scan
-    from detector.files.atomic import protect_inputs
-    from detector.model.file import load_model
-    from detector.plots.saving import check_figure_path, save_figure
+    from detector.base.files.atomic import protect_inputs
+    from detector.detection.model.file import load_model
+    from detector.pictures.explanation.explanation import explanation_of
+    from detector.pictures.explanation.figure import draw_explanation
+    from detector.pictures.explanation.scan import Scan
+    from detector.pictures.saving import check_figure_path, save_figure
 
     corners = None if box is None else _corners(box)
     check_figure_path(out)

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Option
 
+from detector.base.errors import PedhogError
 from detector.cli import options
 from detector.cli.console import say
-from detector.errors import PedhogError
 
 EXAMPLE = "pedhog export dalal-triggs --to opencv --out people.yml"
 
@@ -25,9 +25,9 @@ def export(
     ],
 ) -> None:
     """Write a model with `dalal` features for OpenCV's HOGDescriptor.load."""
-    from detector.files.atomic import protect_inputs
-    from detector.model.file import load_model
-    from detector.model.opencv_file import opencv_can_run, write_opencv
+    from detector.base.files.atomic import protect_inputs
+    from detector.detection.model.file import load_model
+    from detector.detection.model.opencv_file import opencv_can_run, write_opencv
 
     protect_inputs([out], [model])
     loaded = load_model(model)

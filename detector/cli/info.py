@@ -4,18 +4,18 @@ import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from detector import defaults
+from detector.base import defaults
 from detector.cli import options
 
 if TYPE_CHECKING:
-    from detector.model import Stage
+    from detector.detection.model import Stage
 
 EXAMPLE = "pedhog info dalal-triggs --json"
 
 
 def info(model: options.ModelArgument = defaults.MODEL, as_json: options.Json = False) -> None:
     """Print a model's geometry, and how it was trained."""
-    from detector.model.file import load_model
+    from detector.detection.model.file import load_model
 
     loaded = load_model(model)
     facts = {

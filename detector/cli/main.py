@@ -14,10 +14,10 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from detector.base.errors import OptionError, PedhogError
+from detector.base.runtime.compiling import announce_compiling
+from detector.base.runtime.workers import thread_count
 from detector.cli.console import complain, print_logs, say
-from detector.errors import OptionError, PedhogError
-from detector.runtime.compiling import announce_compiling
-from detector.runtime.workers import thread_count
 
 # Each is a module with a function of the same name, which imports the library only when it runs.
 COMMANDS = (
@@ -93,7 +93,10 @@ def _begin_compiling() -> None:
 
     say(f"Compiling for this processor. {next(iter(cache_faults), 'Later runs start at once.')}")
     if not cache_faults and thread_count(None) > 1:
-        command, nowhere = [sys.executable, "-Pm", "detector.scanning.warming"], subprocess.DEVNULL
+        command, nowhere = (
+            [sys.executable, "-Pm", "detector.detection.scanning.warming"],
+            subprocess.DEVNULL,
+        )
         helper = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
         atexit.register(helper.kill)
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
-from detector.defaults import PRESET, PresetName
+from detector.base.defaults import PRESET, PresetName
 
 DEFAULT_PRESET = PresetName(PRESET)
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from detector import defaults
+from detector.base import defaults
 from detector.cli import options
 from detector.cli.console import complain, counted, progress_bar, say
 
@@ -46,10 +46,10 @@ def prelabel(
 ) -> None:
     """Write frames with proposed boxes, to correct in a labelling tool and train on."""
     try:
-        from detector.adapting import prelabelling
-        from detector.media.correction import Correction
-        from detector.media.frames import Selection
-        from detector.media.inputs import resolve
+        from detector.io.media.correction import Correction
+        from detector.io.media.frames import Selection
+        from detector.io.media.inputs import resolve
+        from detector.training.adapting import prelabelling
 
         with progress_bar() as progress:
             written = prelabelling.prelabel(

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from detector.base.errors import OptionError
 from detector.cli import options
 from detector.cli.console import ReaderGone, complain, counted, say, write_stdout
-from detector.errors import OptionError
-from detector.reports.wording import share
+from detector.pictures.pages.wording import share
 
 if TYPE_CHECKING:
-    from detector.reports.counts import Series
+    from detector.service.store.counts import Series
 
 EXAMPLE = "pedhog report counts.db --from 2025-03-10 --to 2025-03-16 --hours 9-18 --out week.html"
 
@@ -44,10 +44,10 @@ def report(
     ] = None,
 ) -> None:
     """Write a page or a table of the counts in a store, for a week or any other days."""
-    from detector.files.atomic import atomic_path, protect_inputs
-    from detector.reports import store as formats
-    from detector.reports.counts import read_counts
-    from detector.reports.periods import DAY, HOUR, parse_interval
+    from detector.base.files.atomic import atomic_path, protect_inputs
+    from detector.service.store import report as formats
+    from detector.service.store.counts import read_counts
+    from detector.service.store.periods import DAY, HOUR, parse_interval
 
     ending = out.suffix.lower() if out else None if as_json else ".html"
     if ending not in (None, ".html", ".htm", ".csv", ".json"):

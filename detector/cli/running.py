@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+from detector.base.errors import PedhogError
+from detector.base.runtime.progress import Progress
 from detector.cli.console import complain, counted, progress_bar
 from detector.cli.interrupts import Interrupts
-from detector.errors import PedhogError
-from detector.media.inputs import Kind, Source
-from detector.pipeline.frame import Frame
-from detector.pipeline.pipeline import Pipeline
-from detector.results.record import Failure
-from detector.runs.loop import Run
-from detector.runtime.progress import Progress
+from detector.io.media.inputs import Kind, Source
+from detector.io.pipeline.frame import Frame
+from detector.io.pipeline.pipeline import Pipeline
+from detector.io.pipeline.run import Run
+from detector.io.records.record import Failure
 
 
 class Terminal:
@@ -24,7 +24,7 @@ class Terminal:
     def __init__(self, run: Run) -> None:
         self._run, self._interrupts, self._preview = run, Interrupts(), None
         if run.pipeline.keep_drawings:
-            from detector.plots.preview import Preview
+            from detector.pictures.preview import Preview
 
             self._preview = Preview()
         self.images = self.frames = self.found = self.skipped = 0
@@ -125,7 +125,7 @@ class _Position:
         self._progress(task, done, self._seconds and max(self._seconds, done + 1))
 
     def _length(self, source: Source) -> int | None:
-        from detector.media.footage import stated_length
+        from detector.io.media.footage import stated_length
 
         end = self._selection.end
         if source.kind is not Kind.LIVE:

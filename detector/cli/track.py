@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from detector import defaults
+from detector.base import defaults
+from detector.base.defaults import CameraKind, TrackFormat
 from detector.cli import count, options
 from detector.cli.console import complain, counted, say, write_stdout
-from detector.defaults import CameraKind, TrackFormat
 
 EXAMPLE = "pedhog track door.mp4 --line door=400,100,400,570 --draw drawn/ --report door.html"
 
@@ -63,9 +63,9 @@ def track(
     """Follow people through video, and count them at lines and in zones."""
     given = dict(locals(), source=inputs or None, pictures=not no_pictures)
     from detector.cli.running import Terminal
-    from detector.media.inputs import Kind
-    from detector.outputs.files import OutputFiles
-    from detector.runs.track import TrackingRun
+    from detector.counting.outputs import OutputFiles
+    from detector.counting.track import TrackingRun
+    from detector.io.media.inputs import Kind
 
     files = OutputFiles.of(given, write_stdout)
     run = TrackingRun.of(given, files)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from detector import defaults
+from detector.base import defaults
 from detector.cli import options
 from detector.cli.console import complain, progress_bar, say
 

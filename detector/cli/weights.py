@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from detector import defaults
+from detector.base import defaults
 from detector.cli import options
 
 EXAMPLE = "pedhog weights dalal-triggs --image street.jpg --out weights.png"
@@ -21,9 +21,9 @@ def weights(
     image: Annotated[Path | None, Option(metavar="CROP", help=_IMAGE_HELP)] = None,
 ) -> None:
     """Draw what the SVM learned: its positive and negative weights."""
-    from detector.explanation.weights import plot_weights
-    from detector.files.atomic import protect_inputs
-    from detector.plots.saving import check_figure_path, save_figure
+    from detector.base.files.atomic import protect_inputs
+    from detector.pictures.explanation.weights import plot_weights
+    from detector.pictures.saving import check_figure_path, save_figure
 
     check_figure_path(out)
     protect_inputs([out], [image, model])

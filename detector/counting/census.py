@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
+from detector.base.errors import OptionError
+from detector.base.shapes import Shapes, Size
 from detector.counting.events import PATIENCE, Event, EventFinder, Totals, moment_of
-from detector.counting.shapes import Shapes, Size
-from detector.errors import OptionError
-from detector.media.frames import Gap
-from detector.media.pictures import Picture
-from detector.results.record import Record
+from detector.io.media.frames import Gap
+from detector.io.media.pictures import Picture
+from detector.io.records.record import Record
 
 _LEAP_SECONDS, _LEAP_FACTOR = 5.0, 4  # by which time may outrun the frames at their usual rate
 _MOST_CUT_OFF = 0.1  # of a line's crossings

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-from detector.counting.shapes import Line, Point, Shapes, Zone, anchors_of
-from detector.results.record import Record, clock_text
+from detector.base.shapes import Line, Point, Shapes, Zone, anchors_of
+from detector.io.records.record import Record, clock_text
 
 SWAY = 0.1
 """In heights: so far beyond a line has someone crossed it, and so far outside a zone left it."""

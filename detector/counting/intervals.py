@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
+from detector.base.errors import PedhogError
 from detector.counting.census import Census, Tally
 from detector.counting.events import PATIENCE, Event, Totals
-from detector.errors import PedhogError
 
 LONGEST_PAUSE = 100_000
 """So many intervals in a row may pass without a record."""

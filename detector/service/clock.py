@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from tzlocal import get_localzone_name
 
-from detector.errors import OptionError
-from detector.outputs.store import Redated, Store
+from detector.base.errors import OptionError
+from detector.service.store.store import Redated, Store
 
 _log = logging.getLogger(__name__)
 

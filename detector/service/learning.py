@@ -19,13 +19,13 @@ from typing import Self
 import cv2
 import numpy as np
 
+from detector.base.errors import PedhogError
+from detector.base.files.atomic import atomic_path
 from detector.counting.census import Tally
-from detector.errors import PedhogError
-from detector.files.atomic import atomic_path
-from detector.media.frames import Moment
-from detector.media.video_writer import write_video
+from detector.counting.site import Camera
+from detector.io.media.frames import Moment
+from detector.io.media.video_writer import write_video
 from detector.service.processes import SPAWN, Lesson, follow_parent, shield_children
-from detector.site import Camera
 
 _log = logging.getLogger(__name__)
 
@@ -173,7 +173,7 @@ def _learn(camera: Camera, video: Path, learned: Path, pipe: Connection) -> None
     with suppress(OSError):  # short of memory, Linux then ends this process and no other
         Path("/proc/self/oom_score_adj").write_text("1000")
     tempfile.tempdir = str(learned.parent.absolute())
-    from detector.adapting.run import adapt
+    from detector.training.adapting.run import adapt
 
     try:
         model = adapt(video, threads=1, ignore=camera.ignore)

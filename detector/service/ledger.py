@@ -8,14 +8,14 @@ from datetime import datetime
 from typing import Any
 
 from detector.counting.events import Event
-from detector.counting.occupancy import day_around, people_inside
-from detector.outputs.mqtt import Mqtt, Sensor
-from detector.outputs.store import Item, Observed, Place, Store
-from detector.reports.wording import day_text
+from detector.counting.site import Camera, Site
+from detector.pictures.pages.wording import day_text
 from detector.service.clock import DAY, HOUR, Clock
-from detector.service.editing import drawing_of
+from detector.service.mqtt import Mqtt, Sensor
+from detector.service.occupancy import day_around, people_inside
 from detector.service.processes import Reading
-from detector.site import Camera, Site
+from detector.service.store.store import Item, Observed, Place, Store
+from detector.service.web.editing import drawing_of
 
 COMMIT_SECONDS = 5.0
 """Without events, so much observed time waits for the next commit. That spares a memory card."""

@@ -24,8 +24,8 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Self
 
-from detector.outputs.store import Item, Stopped
-from detector.site import Camera
+from detector.counting.site import Camera
+from detector.service.store.store import Item, Stopped
 
 _log = logging.getLogger(__name__)
 

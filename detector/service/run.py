@@ -6,19 +6,19 @@ import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from detector.errors import OptionError, PedhogError
-from detector.outputs.mqtt import Mqtt
-from detector.outputs.store import Store
-from detector.results.file import companion
+from detector.base.errors import OptionError, PedhogError
+from detector.counting.site import read_site
+from detector.io.records.file import companion
 from detector.service.clock import local_timezone
-from detector.service.editing import Drawing, save_drawing
-from detector.service.guard import listening_address
 from detector.service.learning import Learner
 from detector.service.ledger import Ledger
+from detector.service.mqtt import Mqtt
 from detector.service.processes import DrawnFor, Lesson, Reading, WorkerProcess, shares
-from detector.service.server import listen, web_server
-from detector.service.web import web_app
-from detector.site import read_site
+from detector.service.store.store import Store
+from detector.service.web.editing import Drawing, save_drawing
+from detector.service.web.guard import listening_address
+from detector.service.web.routes import web_app
+from detector.service.web.server import listen, web_server
 
 _log = logging.getLogger(__name__)
 

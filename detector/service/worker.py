@@ -14,19 +14,19 @@ from pathlib import Path
 
 import cv2
 
+from detector.base.errors import PedhogError
+from detector.base.runtime.compiling import announce_compiling
 from detector.counting.census import Tally
 from detector.counting.events import Event
-from detector.errors import PedhogError
-from detector.media.frames import Gap
-from detector.media.urls import without_password
-from detector.outputs.store import Item, Observed, Place, Stopped
-from detector.plots.overlay import BOX_COLOUR
-from detector.results.record import Failure
-from detector.runs.track import TrackingRun
-from detector.runtime.compiling import announce_compiling
+from detector.counting.site import Camera
+from detector.counting.track import TrackingRun
+from detector.io.media.frames import Gap
+from detector.io.media.urls import without_password
+from detector.io.records.record import Failure
+from detector.pictures.overlay import BOX_COLOUR
 from detector.service.learning import LessonRecorder
 from detector.service.processes import DrawnFor, Lesson, Order, Pauses, Photo, Reading
-from detector.site import Camera
+from detector.service.store.store import Item, Observed, Place, Stopped
 
 _log = logging.getLogger(__name__)
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from detector.boxes import centres, sizes
-from detector.model.geometry import Geometry
-from detector.runtime.compiling import brief_kernel
+from detector.base.boxes import centres, sizes
+from detector.base.runtime.compiling import brief_kernel
+from detector.detection.model.geometry import Geometry
 
 STRIPES = (0.03, 0.18, 0.52, 0.92)
 """Where they begin and end, in shares of the box's height."""

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from detector.detections import Detections
-from detector.runtime.compiling import brief_kernel
+from detector.base.detections import Detections
+from detector.base.runtime.compiling import brief_kernel
 from detector.tracking import motion
 from detector.tracking.appearance import LENGTH, blend, colour_distances
 from detector.tracking.motion import correct, surprise

@@ -10,8 +10,8 @@ from collections import deque
 
 import numpy as np
 
-from detector.model.geometry import Geometry
-from detector.scanning.tiles import Region
+from detector.detection.model.geometry import Geometry
+from detector.detection.scanning.tiles import Region
 from detector.tracking.association import SURE
 from detector.tracking.background import Background, Patch
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from detector.runtime.compiling import brief_kernel
+from detector.base.runtime.compiling import brief_kernel
 
 LEARNING_SECONDS = 4.0
 """How soon a change that is no person becomes background."""

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from detector.boxes import around, centres, sizes
-from detector.model.geometry import ANOTHER_CAMERA, Geometry
+from detector.base.boxes import around, centres, sizes
+from detector.detection.model.geometry import ANOTHER_CAMERA, Geometry
 from detector.tracking.background import Background
 
 _MISSED_SHARE = 0.6

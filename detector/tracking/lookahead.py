@@ -8,8 +8,8 @@ from itertools import count
 
 import numpy as np
 
-from detector.boxes import areas
-from detector.detections import Detections
+from detector.base.boxes import areas
+from detector.base.detections import Detections
 from detector.tracking import motion
 from detector.tracking.sightings import (
     CUT_OFF,

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import solveh_banded
 
-from detector.model.geometry import GIRTH, Geometry
-from detector.runtime.compiling import brief_kernel
+from detector.base.runtime.compiling import brief_kernel
+from detector.detection.model.geometry import GIRTH, Geometry
 
 
 class Gait(NamedTuple):

@@ -5,10 +5,10 @@ import math
 import cv2
 import numpy as np
 
-from detector.boxes import areas
-from detector.media.pictures import Picture
-from detector.scanning.search import Search
-from detector.scanning.tiles import Region
+from detector.base.boxes import areas
+from detector.detection.scanning.search import Search
+from detector.detection.scanning.tiles import Region
+from detector.io.media.pictures import Picture
 from detector.tracking.appearance import LENGTH, colours_of
 from detector.tracking.attention import Attention, region_around
 from detector.tracking.background import Background

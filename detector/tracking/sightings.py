@@ -5,9 +5,9 @@ from functools import cache
 
 import numpy as np
 
-from detector.boxes import areas, centres, intersections
-from detector.detections import Detections
-from detector.model.geometry import Geometry
+from detector.base.boxes import areas, centres, intersections
+from detector.base.detections import Detections
+from detector.detection.model.geometry import Geometry
 
 # A strength is a score less the threshold, so these hold for any model.
 WEAKEST = -1.0

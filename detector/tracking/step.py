@@ -4,11 +4,11 @@ import logging
 from collections import deque
 from dataclasses import replace
 
-from detector.detections import Detections
-from detector.media.blindness import Blindness
-from detector.media.frames import Gap
-from detector.media.inputs import Kind, Source
-from detector.pipeline.frame import Frame
+from detector.base.detections import Detections
+from detector.io.media.blindness import Blindness
+from detector.io.media.frames import Gap
+from detector.io.media.inputs import Kind, Source
+from detector.io.pipeline.frame import Frame
 from detector.tracking.sightings import NOBODY
 from detector.tracking.tracker import Follower, TrackerOptions
 

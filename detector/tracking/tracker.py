@@ -8,18 +8,18 @@ from typing import Any, Literal
 import cv2
 import numpy as np
 
-from detector import defaults
-from detector.detections import Detections
-from detector.detector import ModelLike, as_model
-from detector.errors import OptionError, check_type
-from detector.media.arrays import as_pixels, check_channels
-from detector.media.pictures import Picture
-from detector.model.changes import without_kernel
-from detector.model.geometry import GIRTH
-from detector.runtime.workers import Threads, thread_count
-from detector.scanning.cascade import Cascade, check_size
-from detector.scanning.search import Search
-from detector.site import Camera
+from detector.base import defaults
+from detector.base.detections import Detections
+from detector.base.errors import OptionError, check_type
+from detector.base.runtime.workers import Threads, thread_count
+from detector.counting.site import Camera
+from detector.detection.detector import ModelLike, as_model
+from detector.detection.model.changes import without_kernel
+from detector.detection.model.geometry import GIRTH
+from detector.detection.scanning.cascade import Cascade, check_size
+from detector.detection.scanning.search import Search
+from detector.io.media.arrays import as_pixels, check_channels
+from detector.io.media.pictures import Picture
 from detector.tracking.association import Association
 from detector.tracking.attention import Attention
 from detector.tracking.doubts import Doubts

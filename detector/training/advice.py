@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 
-from detector import defaults
-from detector.evaluation.curve import Curve
+from detector.base import defaults
+from detector.training.evaluation.curve import Curve
 from detector.training.negatives import is_photo
 from detector.training.plan import PERSON_ASPECT
 from detector.training.schedule import Schedule

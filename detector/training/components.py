@@ -5,8 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from detector.model.byte_matrix import ByteMatrix
-from detector.model.kernel_stage import Projection
+from detector.detection.model.byte_matrix import ByteMatrix
+from detector.detection.model.kernel_stage import Projection
 from svmcore.blas import fixed_sums
 
 _SPARE, _PASSES = 32, 3

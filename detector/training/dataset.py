@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.boxes import sizes
-from detector.media.images import read_image
-from detector.reports.history import Example
+from detector.base.boxes import sizes
+from detector.io.media.images import read_image
 from detector.training.pasting import Surroundings
+from detector.training.reports.history import Example
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from detector import defaults
-from detector.model import Model
-from detector.model.geometry import Geometry
+from detector.base import defaults
+from detector.detection.model import Model
+from detector.detection.model.geometry import Geometry
 from detector.tracking.camera import Steadier, thumbnail_of
 from detector.training.dataset import Dataset, TrainingImage
 from detector.training.perspective import fit_to_boxes

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from detector.defaults import PresetName
-from detector.scanning.presets import usual_gates
+from detector.base.defaults import PresetName
+from detector.detection.scanning.presets import usual_gates
 
 # The share of the positives that pass the first stage's gate, and that of the kernel stage. They
 # include moved, reshaped and cut copies, and a scan has several tries, so more objects than these.

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from detector.model import Stage
-from detector.model.byte_matrix import ByteMatrix
-from detector.model.kernel_stage import KernelStage
-from detector.runtime.progress import Progress, tracked
-from detector.runtime.workers import Threads, Workers
+from detector.base.runtime.progress import Progress, tracked
+from detector.base.runtime.workers import Threads, Workers
+from detector.detection.model import Stage
+from detector.detection.model.byte_matrix import ByteMatrix
+from detector.detection.model.kernel_stage import KernelStage
 from detector.training.components import principal_projection
 from detector.training.dataset import TrainingImage
 from detector.training.kernel_windows import Negatives, Positives

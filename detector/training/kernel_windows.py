@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from detector.defaults import PresetName
-from detector.model import Stage
-from detector.model.kernel_stage import Projection
-from detector.scanning.candidates import Candidates
-from detector.scanning.cascade import Cascade, Gate
-from detector.scanning.correlation import apply_heads
-from detector.scanning.presets import Preset, find_preset, usual_gates
+from detector.base.defaults import PresetName
+from detector.detection.model import Stage
+from detector.detection.model.kernel_stage import Projection
+from detector.detection.scanning.candidates import Candidates
+from detector.detection.scanning.cascade import Cascade, Gate
+from detector.detection.scanning.correlation import apply_heads
+from detector.detection.scanning.presets import Preset, find_preset, usual_gates
 from detector.training.augmentation import without_colour
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler, is_photo

@@ -4,14 +4,14 @@ import logging
 from dataclasses import replace
 from typing import Any
 
-from detector.detections import Detections
-from detector.errors import OptionError, PedhogError
-from detector.evaluation.curve import Curve
-from detector.model import Model, Stage
-from detector.model.changes import retuned, without_kernel
-from detector.model.kernel_stage import KernelStage
-from detector.runtime.progress import Progress
+from detector.base.detections import Detections
+from detector.base.errors import OptionError, PedhogError
+from detector.base.runtime.progress import Progress
+from detector.detection.model import Model, Stage
+from detector.detection.model.changes import retuned, without_kernel
+from detector.detection.model.kernel_stage import KernelStage
 from detector.training.dataset import Dataset
+from detector.training.evaluation.curve import Curve
 from detector.training.gates import gates_for
 from detector.training.kernel_trainer import KernelTrainer
 from detector.training.schedule import Schedule

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from detector.boxes import with_aspect
-from detector.errors import PedhogError
-from detector.model import Stage
-from detector.reports.history import Example, Fit
+from detector.base.boxes import with_aspect
+from detector.base.errors import PedhogError
+from detector.detection.model import Stage
 from detector.training.dataset import TrainingImage
 from detector.training.plan import StagePlan
 from detector.training.pool import ANCHOR, Pool
+from detector.training.reports.history import Example, Fit
 from svmcore import ConvergenceWarning, LinearSVM, cross_validate_c
 
 C_CHOICES = (0.003, 0.01, 0.03, 0.1, 0.3)

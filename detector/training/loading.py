@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.boxes import areas, around, sizes
-from detector.errors import OptionError, PedhogError
-from detector.evaluation.margins import estimate_fill
-from detector.files.folders import find_images
-from detector.labels.labelled import LabelledImage, LabelSet
-from detector.media.images import read_image
-from detector.reports.history import Example
-from detector.runtime.progress import Progress, tracked
-from detector.runtime.workers import Workers
+from detector.base.boxes import areas, around, sizes
+from detector.base.errors import OptionError, PedhogError
+from detector.base.files.folders import find_images
+from detector.base.runtime.progress import Progress, tracked
+from detector.base.runtime.workers import Workers
+from detector.io.labels.labelled import LabelledImage, LabelSet
+from detector.io.media.images import read_image
 from detector.training.dataset import Dataset, TrainingImage
+from detector.training.evaluation.margins import estimate_fill
 from detector.training.mirrors import mirror_groups, thumbnail
+from detector.training.reports.history import Example
 
 _SMALLEST = 8  # pixels: below this an object has no shape to learn
 _LEAST_VISIBLE = 0.6

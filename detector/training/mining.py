@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from detector.defaults import PresetName
-from detector.model import Stage
-from detector.scanning.candidates import Candidates
-from detector.scanning.cascade import Cascade, Gate
-from detector.scanning.presets import Preset, find_preset
-from detector.scanning.sliding import TileScan
+from detector.base.defaults import PresetName
+from detector.detection.model import Stage
+from detector.detection.scanning.candidates import Candidates
+from detector.detection.scanning.cascade import Cascade, Gate
+from detector.detection.scanning.presets import Preset, find_preset
+from detector.detection.scanning.sliding import TileScan
 from detector.training.augmentation import without_colour
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler

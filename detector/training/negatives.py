@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from detector.boxes import areas, around, intersections, sizes, with_aspect
-from detector.model.window import Window
-from detector.runtime.compiling import brief_kernel
-from detector.scanning.suppression import box_areas
-from detector.scanning.tiles import tallest_object
+from detector.base.boxes import areas, around, intersections, sizes, with_aspect
+from detector.base.runtime.compiling import brief_kernel
+from detector.detection.model.window import Window
+from detector.detection.scanning.suppression import box_areas
+from detector.detection.scanning.tiles import tallest_object
 from detector.training.dataset import TrainingImage
 from detector.training.plan import Plan
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from detector.media.images import read_image
-from detector.runtime.compiling import kernel
+from detector.base.runtime.compiling import kernel
+from detector.io.media.images import read_image
 
 _BACKDROP_SIDE = (160, 320)  # pixels of a photo that lie behind a window: about as in a scan
 

@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 from scipy.optimize import least_squares
 
-from detector.boxes import centres, sizes
-from detector.model.geometry import GIRTH, Figures, Geometry
+from detector.base.boxes import centres, sizes
+from detector.detection.model.geometry import GIRTH, Figures, Geometry
 
 Size = tuple[int, int]
 Misfit = Callable[[Geometry], np.ndarray]

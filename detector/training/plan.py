@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detector.boxes import sizes
-from detector.errors import OptionError
-from detector.features.extractor import Extractor
-from detector.model import Model, Stage
-from detector.model.window import Window
-from detector.scanning.pyramid import Pyramid
+from detector.base.boxes import sizes
+from detector.base.errors import OptionError
+from detector.detection.features.extractor import Extractor
+from detector.detection.model import Model, Stage
+from detector.detection.model.window import Window
+from detector.detection.scanning.pyramid import Pyramid
 from detector.training.dataset import Dataset
 from detector.training.settings import Settings
 

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from detector.errors import OptionError
+from detector.base.errors import OptionError
 from detector.training.dataset import Dataset
 from detector.training.plan import Plan
 from detector.training.settings import Settings

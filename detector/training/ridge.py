@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from detector.runtime.workers import Threads
+from detector.base.runtime.workers import Threads
 
 _PENALTY = 0.003  # for each sample
 _STEPS = 30

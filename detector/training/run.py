@@ -6,18 +6,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from detector import defaults
-from detector.detector import ModelLike, as_model
-from detector.errors import OptionError, check_type, refuse_with
-from detector.files.atomic import check_writable, protect_inputs
-from detector.files.folders import iter_images
-from detector.labels.labelled import LabelSet
-from detector.labels.locating import folded
-from detector.labels.reading import read_labels
-from detector.model import Model
-from detector.model.archive import check_model_path
-from detector.runtime.cluster import open_workers
-from detector.runtime.progress import Progress, logging_to
+from detector.base import defaults
+from detector.base.errors import OptionError, check_type, refuse_with
+from detector.base.files.atomic import check_writable, protect_inputs
+from detector.base.files.folders import iter_images
+from detector.base.runtime.cluster import open_workers
+from detector.base.runtime.progress import Progress, logging_to
+from detector.detection.detector import ModelLike, as_model
+from detector.detection.model import Model
+from detector.detection.model.archive import check_model_path
+from detector.io.labels.labelled import LabelSet
+from detector.io.labels.locating import folded
+from detector.io.labels.reading import read_labels
 from detector.training.loading import DatasetLoader
 from detector.training.settings import Settings, parse_c, parse_memory, parse_window
 from detector.training.validated import ValidatedRun
@@ -110,7 +110,7 @@ def train(
         run = ValidatedRun(found, settings, target, workers, progress, start, Path(scratch))
         model = run.run()
         if report is not None:
-            from detector.reports.training import write_report
+            from detector.training.reports.training import write_report
 
             write_report(report, model, found.skipped, run.history)
     return model

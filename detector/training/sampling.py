@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.boxes import around, centres, sizes, with_aspect
-from detector.features.extractor import BORDER
-from detector.scanning.candidates import correction_towards
-from detector.scanning.pyramid import Pyramid, plane_features, region_features
+from detector.base.boxes import around, centres, sizes, with_aspect
+from detector.detection.features.extractor import BORDER
+from detector.detection.scanning.candidates import correction_towards
+from detector.detection.scanning.pyramid import Pyramid, plane_features, region_features
 from detector.training.augmentation import varied, without_colour
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler

@@ -3,13 +3,13 @@
 import logging
 from collections.abc import Iterator, Sequence
 
-from detector.model import Model
-from detector.reports.history import History, Round
-from detector.runtime.progress import Progress
-from detector.runtime.workers import Workers
+from detector.base.runtime.progress import Progress
+from detector.base.runtime.workers import Workers
+from detector.detection.model import Model
 from detector.training.dataset import Dataset, TrainingImage
 from detector.training.plan import Plan
 from detector.training.quotas import set_quotas
+from detector.training.reports.history import History, Round
 from detector.training.settings import Settings
 from detector.training.trainer import Trainer
 

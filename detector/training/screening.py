@@ -5,19 +5,19 @@ from functools import partial
 
 import numpy as np
 
-from detector.boxes import areas, intersections, with_aspect
-from detector.detections import Detections
-from detector.detector import Detector
-from detector.model import Model, Stage
-from detector.reports.history import Example
-from detector.runtime.progress import Progress, tracked
-from detector.runtime.workers import Workers
-from detector.scanning.correlation import apply_heads
-from detector.scanning.pyramid import cut_features
+from detector.base.boxes import areas, intersections, with_aspect
+from detector.base.detections import Detections
+from detector.base.runtime.progress import Progress, tracked
+from detector.base.runtime.workers import Workers
+from detector.detection.detector import Detector
+from detector.detection.model import Model, Stage
+from detector.detection.scanning.correlation import apply_heads
+from detector.detection.scanning.pyramid import cut_features
 from detector.training.dataset import Dataset, TrainingImage
 from detector.training.negatives import NegativeSampler
 from detector.training.plan import Plan
 from detector.training.quotas import set_quotas
+from detector.training.reports.history import Example
 from detector.training.settings import Settings
 from detector.training.trainer import Trainer
 

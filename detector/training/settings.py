@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Literal
 
-from detector import defaults
-from detector.defaults import MAX_WINDOW_SIDE
-from detector.errors import OptionError, check_ranges, refuse
+from detector.base import defaults
+from detector.base.defaults import MAX_WINDOW_SIDE
+from detector.base.errors import OptionError, check_ranges, refuse
 
 FEATURE_SETS = ("rich", "fhog", "dalal")
 

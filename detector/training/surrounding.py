@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.boxes import areas, around, centres, sizes
-from detector.defaults import MAX_PIXELS
-from detector.scanning.pyramid import Pyramid, plane_features
+from detector.base.boxes import areas, around, centres, sizes
+from detector.base.defaults import MAX_PIXELS
+from detector.detection.scanning.pyramid import Pyramid, plane_features
 from detector.training.dataset import Dataset, TrainingImage
 from detector.training.pasting import Surroundings, backdrop_regions, paste
 from detector.training.plan import Plan, StagePlan

@@ -7,15 +7,15 @@ from typing import TypeVar
 
 import numpy as np
 
-from detector.model import Model, Stage
-from detector.reports.history import Fit
-from detector.runtime.progress import Progress, tracked
-from detector.runtime.workers import Threads, Workers
+from detector.base.runtime.progress import Progress, tracked
+from detector.base.runtime.workers import Threads, Workers
+from detector.detection.model import Model, Stage
 from detector.training.dataset import TrainingImage
 from detector.training.learner import C_CHOICES, FOLDS, Learner
 from detector.training.mining import Miner
 from detector.training.plan import Plan
 from detector.training.quotas import Quotas
+from detector.training.reports.history import Fit
 from detector.training.ridge import fit_ridge
 from detector.training.sampling import WindowSampler
 from detector.training.settings import Settings

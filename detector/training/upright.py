@@ -7,11 +7,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from detector.boxes import around, centres, sizes
-from detector.media.images import write_image
-from detector.model import Model
-from detector.model.geometry import Geometry
-from detector.scanning.atlas import plan_cells
+from detector.base.boxes import around, centres, sizes
+from detector.detection.model import Model
+from detector.detection.model.geometry import Geometry
+from detector.detection.scanning.atlas import plan_cells
+from detector.io.media.images import write_image
 from detector.training.dataset import TrainingImage
 from detector.training.plan import Plan
 

@@ -6,20 +6,20 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from detector import defaults
-from detector.detections import Detections
-from detector.evaluation.curve import Curve
-from detector.evaluation.seen import fingerprint, recorded
-from detector.model import Model
-from detector.model.changes import without_kernel
-from detector.reports.history import Example, cautions
-from detector.runtime.progress import Progress
-from detector.runtime.workers import Threads, Workers
+from detector.base import defaults
+from detector.base.detections import Detections
+from detector.base.runtime.progress import Progress
+from detector.base.runtime.workers import Threads, Workers
+from detector.detection.model import Model
+from detector.detection.model.changes import without_kernel
 from detector.training.advice import advice_on_data, advice_on_rounds, advice_on_tuning
 from detector.training.dataset import Dataset
+from detector.training.evaluation.curve import Curve
+from detector.training.evaluation.seen import fingerprint, recorded
 from detector.training.fixed_camera import FixedCamera
 from detector.training.last_look import LastLook
 from detector.training.plan import make_plan
+from detector.training.reports.history import Example, cautions
 from detector.training.schedule import Schedule
 from detector.training.screening import ignore_unlabelled, set_aside
 from detector.training.settings import Settings

@@ -5,22 +5,22 @@ from functools import partial
 
 import numpy as np
 
-from detector.boxes import areas, intersections, ious, sizes
-from detector.detections import Detections
-from detector.detector import Detector
-from detector.evaluation.curve import Curve
-from detector.evaluation.matching import match
-from detector.evaluation.mistakes import find_mistakes
-from detector.evaluation.per_window import window_curve
-from detector.labels.labelled import LabelledImage
-from detector.model import Model
-from detector.reports.history import Example
-from detector.runtime.progress import Progress, tracked
-from detector.runtime.workers import Workers
-from detector.scanning.window_scores import centred_window_score, every_window_score
+from detector.base.boxes import areas, intersections, ious, sizes
+from detector.base.detections import Detections
+from detector.base.runtime.progress import Progress, tracked
+from detector.base.runtime.workers import Workers
+from detector.detection.detector import Detector
+from detector.detection.model import Model
+from detector.detection.scanning.window_scores import centred_window_score, every_window_score
+from detector.io.labels.labelled import LabelledImage
 from detector.training.dataset import Dataset, TrainingImage
+from detector.training.evaluation.curve import Curve
+from detector.training.evaluation.matching import match
+from detector.training.evaluation.mistakes import find_mistakes
+from detector.training.evaluation.per_window import window_curve
 from detector.training.negatives import is_photo
 from detector.training.plan import Plan
+from detector.training.reports.history import Example
 
 FALSE_POSITIVES_PER_PHOTO = 0.01
 """What the default threshold allows on negative photos, after training on crops."""

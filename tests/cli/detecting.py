@@ -7,8 +7,8 @@ import threading
 from contextlib import contextmanager
 from pathlib import Path
 
-from detector.media.images import read_image, write_image
-from tests.media.videos import PHOTO, make_video
+from detector.io.media.images import read_image, write_image
+from tests.io.media.videos import PHOTO, make_video
 
 COMMAND = [sys.executable, "-c", "from detector.cli.main import run; run()"]
 
@@ -40,7 +40,7 @@ def start(*arguments, **options):
 def running(*arguments, **options):
     """Any command as a process that is quick to reconnect, and that cannot outlive its test."""
     script = (
-        "from detector.media import connections, live\n"
+        "from detector.io.media import connections, live\n"
         "connections.TIMEOUT_SECONDS, live.PAUSE_SECONDS, live.LONGEST_PAUSE_SECONDS = 2, .1, .3\n"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}

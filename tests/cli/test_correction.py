@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 import detector
-from detector.media.correction import Correction
-from detector.media.frames import Selection
-from detector.media.images import read_image, write_image
-from detector.media.inputs import resolve
-from detector.media.pictures import ImageFile, Picture
-from detector.media.sample import sample_pictures, stretches
+from detector.io.media.correction import Correction
+from detector.io.media.frames import Selection
+from detector.io.media.images import read_image, write_image
+from detector.io.media.inputs import resolve
+from detector.io.media.pictures import ImageFile, Picture
+from detector.io.media.sample import sample_pictures, stretches
 from tests.cli.detecting import parsed, person
-from tests.media.videos import make_video, numbered, serving
+from tests.io.media.videos import make_video, numbered, serving
 
 OPTIONS = ("--rotate", 90, "--frame-aspect", "2:3")
 

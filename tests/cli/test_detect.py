@@ -10,13 +10,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from detector.detector import Detector
-from detector.media.frames import Selection
-from detector.media.images import read_image, write_image
-from detector.media.video import read_video
-from detector.plots.overlay import BOX_COLOUR
+from detector.detection.detector import Detector
+from detector.io.media.frames import Selection
+from detector.io.media.images import read_image, write_image
+from detector.io.media.video import read_video
+from detector.pictures.overlay import BOX_COLOUR
 from tests.cli.detecting import make_clip, make_photos, parsed, person, start
-from tests.media.videos import PHOTO, jpeg, make_video, serving
+from tests.io.media.videos import PHOTO, jpeg, make_video, serving
 
 
 def files(folder):

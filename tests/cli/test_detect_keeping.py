@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from detector.results.file import locked
+from detector.io.records.file import locked
 from tests.cli.detecting import make_clip, make_photos, parsed, running
-from tests.results.test_reading_back import RELEASED
+from tests.io.records.test_reading_back import RELEASED
 
 RESUME = ("--out", "r.jsonl", "--resume")
 

@@ -12,10 +12,10 @@ import av
 import numpy as np
 import pytest
 
-from detector.media import live
+from detector.io.media import live
 from tests.cli.detecting import make_clip, parsed, person, running
-from tests.media.cameras import MEDIAMTX, free_port, publishing, rtsp_server, wait_until
-from tests.media.videos import jpeg, serving
+from tests.io.media.cameras import MEDIAMTX, free_port, publishing, rtsp_server, wait_until
+from tests.io.media.videos import jpeg, serving
 
 
 def logged(path="r.jsonl", **wanted):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from detector.media.frames import Selection
-from detector.media.video import read_video
+from detector.io.media.frames import Selection
+from detector.io.media.video import read_video
 from tests.cli.detecting import make_clip, make_photos, parsed, person, start
-from tests.media.videos import serving
+from tests.io.media.videos import serving
 
 RESUME = ("--out", "r.jsonl", "--resume")
 FAILURE = '{"source": "a.jpg", "error": "ended by a carriage return"}\r'

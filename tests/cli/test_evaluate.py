@@ -5,9 +5,9 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from detector.cli.main import app
-from detector.model.file import load_model
-from tests.evaluation.test_saved import RECORDS, lines
-from tests.labels import exports
+from detector.detection.model.file import load_model
+from tests.io.labels import exports
+from tests.training.evaluation.test_saved import RECORDS, lines
 
 
 def run(*arguments):

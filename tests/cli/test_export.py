@@ -3,8 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector.model.file import load_model
-from tests.explanation.scenes import ring_model
+from detector.detection.model.file import load_model
+from tests.pictures.explanation.scenes import ring_model
 
 
 def test_export(pedhog):

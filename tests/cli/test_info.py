@@ -1,8 +1,8 @@
 import json
 from dataclasses import replace
 
-from tests.explanation.scenes import ring_model
-from tests.model.test_model_file import FORMAT_3
+from tests.detection.model.test_model_file import FORMAT_3
+from tests.pictures.explanation.scenes import ring_model
 
 TRAINING = {"seed": 3, "held_out": {"miss_rate": None}, "rounds": [{"found": [5, 6]}, [], True]}
 

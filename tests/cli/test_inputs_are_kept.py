@@ -4,9 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector.errors import OptionError
-from detector.files.atomic import protect_inputs
-from tests.labels import exports
+from detector.base.errors import OptionError
+from detector.base.files.atomic import protect_inputs
+from tests.io.labels import exports
 from tests.processes import ROOT
 
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from detector.media.images import write_image
-from tests.explanation.scenes import ring, ring_model, scene
+from detector.io.media.images import write_image
+from tests.pictures.explanation.scenes import ring, ring_model, scene
 
 
 @pytest.fixture

@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 import yaml
 
-from detector.adapting.prelabelling import _choose, _Collector
-from detector.detections import Detections
-from detector.detector import Detector
-from detector.labels.reading import read_labels
-from detector.media.frames import Moment
-from detector.media.pictures import Picture
-from detector.pipeline.frame import Frame
-from tests.media.videos import PHOTO, make_video
+from detector.base.detections import Detections
+from detector.detection.detector import Detector
+from detector.io.labels.reading import read_labels
+from detector.io.media.frames import Moment
+from detector.io.media.pictures import Picture
+from detector.io.pipeline.frame import Frame
+from detector.training.adapting.prelabelling import _choose, _Collector
+from tests.io.media.videos import PHOTO, make_video
 
 
 @pytest.mark.parametrize("name", ["coco", "yolo", "voc"])

@@ -11,14 +11,14 @@ import numpy as np
 import pytest
 
 import detector
-from detector.errors import ReaderGone
-from detector.media.frames import Selection
-from detector.media.images import write_image
-from detector.media.video import read_video
-from detector.plots.tracks import LINE_COLOUR, colour_of
+from detector.base.errors import ReaderGone
+from detector.counting.overlay import LINE_COLOUR, colour_of
+from detector.io.media.frames import Selection
+from detector.io.media.images import write_image
+from detector.io.media.video import read_video
 from detector.tracking.tracker import Follower
 from tests.cli.detecting import make_clip, parsed
-from tests.media.videos import serving
+from tests.io.media.videos import serving
 from tests.tracking.scenes import crossing, make_crossing, record
 
 SHAPES = "--line", "door=200,0,200,160", "--zone", "till=0,0,120,0,120,160,0,160"
@@ -171,7 +171,7 @@ def test_a_missing_file_of_a_recording_is_a_gap_of_unknown_length(pedhog):
 
 
 def test_a_live_source_has_gaps_and_goes_on_after_a_restart(pedhog, monkeypatch):
-    monkeypatch.setattr("detector.media.live.PAUSE_SECONDS", 0.8)
+    monkeypatch.setattr("detector.io.media.live.PAUSE_SECONDS", 0.8)
     pictures, follow, followed = crossing(2), Follower.follow, []
 
     def counting(self, picture, time):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from tests.cli.detecting import parsed, person, running
 from tests.cli.test_detect_live import frame_sizes, logged
-from tests.media.cameras import wait_until
-from tests.media.videos import serving
+from tests.io.media.cameras import wait_until
+from tests.io.media.videos import serving
 
 
 def ids(records):

@@ -7,13 +7,13 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
+from detector.base.errors import OptionError, PedhogError
+from detector.base.shapes import Shapes
 from detector.counting.census import Census
 from detector.counting.events import Event
-from detector.counting.shapes import Shapes
-from detector.errors import OptionError, PedhogError
-from detector.media.frames import Gap
-from detector.outputs import Outputs, Start
-from detector.outputs.logs import CountLog
+from detector.counting.logs import CountLog
+from detector.io.media.frames import Gap
+from detector.io.pipeline.outputs import Outputs, Start
 from tests.tracking.scenes import record
 
 DOOR, TILL = "door=300,100,300,400", "till=100,100,200,100,200,400,100,400"

@@ -19,10 +19,10 @@ import av
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from detector.media.frames import Selection
-from detector.media.video import read_video
-from tests.media.cameras import wait_until
-from tests.media.videos import CLIP
+from detector.io.media.frames import Selection
+from detector.io.media.video import read_video
+from tests.io.media.cameras import wait_until
+from tests.io.media.videos import CLIP
 from tests.processes import ROOT
 
 MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")

@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from detector.errors import OptionError
-from detector.service.editing import Drawing, drawing_of, save_drawing
-from detector.site import read_site
+from detector.base.errors import OptionError
+from detector.counting.site import read_site
+from detector.service.web.editing import Drawing, drawing_of, save_drawing
 
 LINE, ZONE = "1,2,30,4", "1,1,9,1,9,9"
 COMMENTED = """\

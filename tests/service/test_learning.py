@@ -6,16 +6,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from detector.media.frames import Selection
-from detector.media.pictures import Picture
-from detector.media.video import read_video
-from detector.model.file import load_model
+from detector.counting.site import Camera
+from detector.detection.model.file import load_model
+from detector.io.media.frames import Selection
+from detector.io.media.pictures import Picture
+from detector.io.media.video import read_video
 from detector.service import learning
 from detector.service.learning import Learner, LessonRecorder
 from detector.service.processes import Lesson
 from detector.service.worker import Worker
-from detector.site import Camera
-from tests.media.cameras import wait_until
+from tests.io.media.cameras import wait_until
 from tests.service.sites import walkers, write_clip
 
 

@@ -8,12 +8,12 @@ from unittest.mock import MagicMock
 
 import pytest
 
-from detector.errors import OptionError
-from detector.outputs.store import Observed, Place, Store
+from detector.base.errors import OptionError
+from detector.counting.site import read_site
 from detector.service.clock import DAY, HOUR, local_timezone
 from detector.service.ledger import Ledger
 from detector.service.processes import Reading
-from detector.site import read_site
+from detector.service.store.store import Observed, Place, Store
 from tests.service.clocks import Machine
 from tests.service.sites import rows
 

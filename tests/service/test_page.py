@@ -6,9 +6,9 @@ import tomllib
 import pytest
 
 from detector.cli import demo
-from detector.site import read_site
-from tests.media.cameras import free_port, wait_until
-from tests.reports.browsing import MARKUP
+from detector.counting.site import read_site
+from tests.browsing import MARKUP
+from tests.io.media.cameras import free_port, wait_until
 from tests.service.sites import Served
 from tests.service.test_web import SITE, clock, start  # noqa: F401
 

@@ -5,10 +5,10 @@ import time
 
 import pytest
 
+from detector.counting.site import Camera
 from detector.service import processes
 from detector.service.processes import WorkerProcess
-from detector.site import Camera
-from tests.media.cameras import wait_until
+from tests.io.media.cameras import wait_until
 from tests.service.sites import walkers, write_clip
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it needs signals and modes")

@@ -12,13 +12,13 @@ from types import SimpleNamespace
 import pytest
 
 from detector.counting.events import Event
-from detector.media.frames import Gap
+from detector.counting.site import Camera
+from detector.io.media.frames import Gap
 from detector.service.processes import Reading
 from detector.service.run import Service
 from detector.service.worker import Worker
-from detector.site import Camera
-from tests.media.cameras import MEDIAMTX, free_port, rtsp_server, wait_until
-from tests.media.videos import serving
+from tests.io.media.cameras import MEDIAMTX, free_port, rtsp_server, wait_until
+from tests.io.media.videos import serving
 from tests.service import sites
 from tests.service.sites import MOSQUITTO, Served, broker, is_stored, replaying, rows, subscriber
 

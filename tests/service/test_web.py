@@ -11,13 +11,14 @@ from unittest.mock import MagicMock
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from detector.outputs.store import Store
-from detector.service import run, server
+from detector.counting.site import read_site
+from detector.service import run
 from detector.service.ledger import Ledger
 from detector.service.processes import Reading
-from detector.service.server import listen, web_server
-from detector.service.web import LARGEST_REQUEST, web_app
-from detector.site import read_site
+from detector.service.store.store import Store
+from detector.service.web import server
+from detector.service.web.routes import LARGEST_REQUEST, web_app
+from detector.service.web.server import listen, web_server
 from tests.service.clocks import Machine
 from tests.service.sites import ask
 

@@ -5,12 +5,12 @@ from functools import cache
 import cv2
 import numpy as np
 
-from detector.detections import Detections
-from detector.media.images import read_image
-from detector.results.record import Record
+from detector.base.detections import Detections
+from detector.io.media.images import read_image
+from detector.io.records.record import Record
 from detector.tracking.appearance import LENGTH
 from detector.tracking.sightings import Sightings, View
-from tests.media.videos import PHOTO, make_video
+from tests.io.media.videos import PHOTO, make_video
 
 SIZE = (320, 160)
 _CUTOUTS = [(468, 224, 532, 340), (630, 190, 694, 306)]

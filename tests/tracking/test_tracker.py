@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 import detector
-from detector.boxes import centres
-from detector.scanning.cascade import Cascade
+from detector.base.boxes import centres
+from detector.detection.scanning.cascade import Cascade
 from detector.tracking.attention import Perspective
 from detector.tracking.background import Background
 from tests.tracking.scenes import crossing, make_crossing, picture

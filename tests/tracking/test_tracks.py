@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from detector.boxes import centres
+from detector.base.boxes import centres
 from detector.tracking.association import Association
 from detector.tracking.lookahead import DELAY, LookAhead
 from tests.tracking.scenes import sightings

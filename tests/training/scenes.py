@@ -6,8 +6,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 import detector
-from detector.boxes import around, centres, ious
-from detector.media.images import write_image
+from detector.base.boxes import around, centres, ious
+from detector.io.media.images import write_image
 
 ASPECT = 0.5
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import detector
-from detector.evaluation.curve import Curve
-from detector.evaluation.margins import estimate_fill
-from detector.runtime.workers import Threads
+from detector.base.runtime.workers import Threads
 from detector.training.advice import advice_on_tuning
+from detector.training.evaluation.curve import Curve
+from detector.training.evaluation.margins import estimate_fill
 from tests.training.scenes import ASPECT, crops, labelled, negatives
 
 QUICK = {"features": "dalal", "rounds": 0, "threads": 1, "memory": "8M"}

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import detector
-from detector.boxes import around, centres, sizes
-from detector.scanning.correlation import apply_heads
-from detector.scanning.pyramid import Pyramid, cut_features
+from detector.base.boxes import around, centres, sizes
+from detector.detection.scanning.correlation import apply_heads
+from detector.detection.scanning.pyramid import Pyramid, cut_features
 from tests.training.scenes import labelled, scene
 
 

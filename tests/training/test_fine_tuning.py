@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import detector
-from detector.boxes import ious
+from detector.base.boxes import ious
 from tests.training.scenes import crops, labelled, negatives, share_found
 
 

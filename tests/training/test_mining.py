@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from detector.boxes import areas, intersections, ious
-from detector.labels.reading import read_labels
-from detector.runtime.workers import Threads
-from detector.scanning.suppression import suppressors
+from detector.base.boxes import areas, intersections, ious
+from detector.base.runtime.workers import Threads
+from detector.detection.scanning.suppression import suppressors
+from detector.io.labels.reading import read_labels
 from detector.training.loading import DatasetLoader
 from detector.training.mining import Miner
 from detector.training.plan import make_plan

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from detector import load_model
-from detector.boxes import areas, around, intersections, ious, sizes, with_aspect
+from detector.base.boxes import areas, around, intersections, ious, sizes, with_aspect
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler
 from detector.training.plan import Plan, StagePlan

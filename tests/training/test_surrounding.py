@@ -7,10 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import detector
-from detector.labels.reading import read_labels
-from detector.media.images import read_image
-from detector.runtime.workers import Threads
-from detector.scanning.pyramid import cut_features
+from detector.base.runtime.workers import Threads
+from detector.detection.scanning.pyramid import cut_features
+from detector.io.labels.reading import read_labels
+from detector.io.media.images import read_image
 from detector.training.loading import DatasetLoader
 from detector.training.pasting import paste
 from detector.training.plan import make_plan

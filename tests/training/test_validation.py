@@ -5,8 +5,8 @@ import pytest
 from PIL import Image, ImageOps
 
 import detector
-from detector.evaluation.curve import Curve
-from detector.runtime.workers import Threads
+from detector.base.runtime.workers import Threads
+from detector.training.evaluation.curve import Curve
 from detector.training.loading import DatasetLoader
 from detector.training.plan import make_plan
 from detector.training.schedule import Schedule

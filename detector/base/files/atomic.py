@@ -1,0 +1,113 @@
+"""Write a file whole or not at all, and never over an input."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from detector.base.errors import OptionError, PedhogError, cause
+
+
+@contextmanager
+def atomic_path(path: str | Path) -> Iterator[Path]:
+    """Yield a scratch path with the same ending; it replaces `path` if the block succeeds."""
+    with _scratch_beside(path) as scratch:
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(os.path.realpath(path))
+
+
+def rewrite(path: Path, content: bytes) -> None:
+    """Change a file of the user's, and keep its owner, group and mode."""
+    try:
+        with atomic_path(path) as scratch:
+            if sys.platform != "win32":
+                os.chown(scratch, path.stat().st_uid, path.stat().st_gid)
+            shutil.copystat(path, scratch)
+            scratch.write_bytes(content)
+    except PedhogError as error:
+        if not isinstance(error.__cause__, PermissionError):
+            raise
+        try:  # only root can give a new file to another owner, so we write into the old one
+            with path.open("rb+") as file:
+                file.write(content)
+                file.truncate()
+                os.fsync(file.fileno())
+        except OSError as second:
+            raise PedhogError(f"{path}: cannot write: {cause(second)}") from second
+
+
+@contextmanager
+def atomic_folder(path: Path) -> Iterator[Path]:
+    """Yield a scratch folder, whose contents move into `path` if the block succeeds.
+
+    `path` must be new or empty, so that nothing in it is lost.
+    """
+    scratch, is_new = path.absolute() / f".pedhog-{secrets.token_hex(6)}", False
+    try:
+        is_new = not path.exists()
+        if not is_new and (path.is_file() or any(p.name[0] != "." for p in path.iterdir())):
+            raise OptionError(f"{path}: it is already in use; name a new or empty folder")
+        scratch.mkdir(parents=True)
+        yield scratch
+        for written in list(scratch.iterdir()):
+            written.rename(path / written.name)
+    except OSError as error:
+        raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+        if is_new:
+            with suppress(OSError):  # it holds the results
+                path.rmdir()
+
+
+def check_writable(path: str | Path) -> None:
+    """Fail now, rather than after long work, if `path` cannot be written."""
+    with _scratch_beside(path):
+        pass
+
+
+def protect_inputs(outputs: Iterable[object], *inputs: Iterable[object]) -> None:
+    """Fail if an output is one of the inputs, under whatever name or link.
+
+    Whatever is not the path of a file, such as None, an array or a model, is passed over. The
+    inputs are gone through only if an output exists, so they may be listed lazily.
+    """
+    existing = {key: output for output in outputs if (key := _identity(output))}
+    for group in inputs if existing else ():
+        for given in group:
+            if (key := _identity(given)) and key in existing:
+                output = existing[key]
+                which = "an input" if str(output) == str(given) else f"the input {given}"
+                raise OptionError(f"{output}: this would overwrite {which}; choose another name")
+
+
+def _identity(path: object) -> tuple[int, int] | None:
+    if isinstance(path, str | os.PathLike):
+        with suppress(OSError, ValueError):
+            status = Path(os.path.realpath(path)).stat()
+            return status.st_dev, status.st_ino
+    return None
+
+
+@contextmanager
+def _scratch_beside(path: str | Path) -> Iterator[Path]:
+    target = Path(os.path.realpath(path))
+    scratch = target.parent / f".pedhog-{secrets.token_hex(6)}{Path(path).suffix}"
+    try:
+        if target.exists() and not target.is_file():
+            kind = "a folder" if target.is_dir() else "not a regular file"
+            raise PedhogError(f"{path}: cannot write: it is {kind}")
+        if not target.parent.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch(exist_ok=False)
+        yield scratch
+    except OSError as error:
+        raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()

@@ -1,0 +1,204 @@
+"""Text, JSON, XML and YAML files, read within limits, and the values in them."""
+
+import io
+import json
+import math
+import re
+import reprlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import Element
+
+from detector.base.errors import PedhogError, cause
+
+MAX_TEXT_BYTES = 512 * 2**20
+"""Enough for COCO's own training labels."""
+MAX_XML_BYTES = 64 * 2**20
+MAX_YAML_BYTES = 2**20
+MAX_NESTING = 32
+
+THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
+"""A number whose mark is a decimal one in some countries, and parts thousands in the others."""
+
+Line = tuple[str, str]
+"""The name of a line's place for messages, and its text."""
+
+
+def read_text(path: Path) -> str:
+    with _opened(path, MAX_TEXT_BYTES) as file, _decoded(file) as text:
+        return text.read()
+
+
+def read_start(path: Path) -> str:
+    """Enough of a file to tell its format."""
+    with _opened(path) as file, _decoded(file) as text:
+        return text.read(4096).lstrip()
+
+
+def stream_lines(path: Path, limit: float = math.inf) -> Iterator[Line]:
+    """Each line with its end, which the last one may lack."""
+    with _opened(path, limit) as file, _decoded(file) as text:
+        yield from ((f"{path}, line {count}", line) for count, line in enumerate(text, 1))
+
+
+def read_lines(path: Path, comments: bool = True) -> Iterator[Line]:
+    """Each line that is neither blank nor a comment."""
+    for where, line in stream_lines(path, MAX_TEXT_BYTES):
+        if (text := line.strip()) and not (comments and text.startswith("#")):
+            yield where, text
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), str(path))
+
+
+def parse_json(text: str, where: str) -> Any:
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise PedhogError(f"{where}: the JSON is nested too deeply") from None
+    except ValueError as error:
+        raise PedhogError(f"{where}: not valid JSON: {error}") from error
+
+
+def read_xml(path: Path) -> Element:
+    from lxml import etree  # here, like YAML, so that detection starts without it
+
+    with _opened(path, MAX_XML_BYTES) as file:
+        source = io.BytesIO(file.read().lstrip())
+    depth = 0
+    events = etree.iterparse(
+        source, ("start", "end"), resolve_entities=False, remove_comments=True, remove_pis=True
+    )
+    try:
+        for event, element in events:
+            if not depth:
+                _refuse_entities(element.getroottree().docinfo.internalDTD, path)
+            depth += 1 if event == "start" else -1
+            _check_nesting(depth, path)
+            if event == "end":
+                element.tag = element.tag.rpartition("}")[2].lower()
+    except (etree.XMLSyntaxError, ValueError) as error:
+        problem = str(getattr(error, "msg", error))
+        if "Excessive depth" in problem:  # the parser reads ahead, and has a limit of its own
+            _check_nesting(MAX_NESTING + 1, path)
+        raise PedhogError(f"{path}: not valid XML: {problem}") from error
+    return element  # the root ends last
+
+
+def read_yaml(path: Path) -> Any:
+    """Lists, mappings and strings only, so that a class called `no` stays a name."""
+    import yaml
+
+    with _opened(path, MAX_YAML_BYTES) as file, _decoded(file, "backslashreplace") as lines:
+        text = lines.read()  # YAML has no surrogates
+    depth = 0
+    try:
+        for event in yaml.parse(text, yaml.BaseLoader):
+            if isinstance(event, yaml.AliasEvent):
+                raise PedhogError(f"{path}: YAML aliases (*{event.anchor}) are not allowed")
+            depth += isinstance(event, yaml.CollectionStartEvent)
+            depth -= isinstance(event, yaml.CollectionEndEvent)
+            _check_nesting(depth, path)
+        return yaml.load(text, yaml.BaseLoader)
+    except (yaml.YAMLError, ValueError) as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else path
+        problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        raise PedhogError(f"{where}: not valid YAML: {problem}") from error
+
+
+def number(value: Any, what: str, where: str) -> float:
+    """A number, also one written as a string, with a decimal point or a decimal comma."""
+    has_comma = isinstance(value, str) and "," in value
+    if has_comma and THOUSANDS.fullmatch(value.strip()):
+        raise ambiguous_number(value.strip(), what, where)
+    try:
+        return float(value.replace(",", ".") if has_comma else value)
+    except (TypeError, ValueError, OverflowError):
+        raise wrong_value(value, what, "a number", where) from None
+
+
+def whole_number(value: Any, what: str, where: str) -> int:
+    if not (parsed := number(value, what, where)).is_integer():
+        raise wrong_value(value, what, "a whole number", where)
+    return int(parsed)
+
+
+def four_numbers(value: Any, what: str, where: str) -> list[float]:
+    if not isinstance(value, list) or len(value) != 4:
+        raise wrong_value(value, what, "a list of four numbers", where)
+    return [number(item, f"a value of {what}", where) for item in value]
+
+
+def flag(value: Any, what: str, where: str) -> bool:
+    """Whether a flag is set. One that is absent is not."""
+    text = str(value).strip().lower()
+    if text in ("true", "yes"):
+        return True
+    if text in ("false", "no", "none", "unspecified", ""):
+        return False
+    return number(value, what, where) != 0
+
+
+def identifier(value: Any, what: str, where: str) -> int | str:
+    """An id, such that 7, 7.0 and "7" are the same one."""
+    if isinstance(value, str):
+        return int(value) if value.strip().isdecimal() and len(value) < 100 else value
+    return value if isinstance(value, int) else whole_number(value, what, where)
+
+
+def objects(value: Any, what: str, where: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each object of a JSON list, after the name of its place for messages."""
+    if not isinstance(value, list):
+        raise wrong_value(value, what, "a list", where)
+    for index, item in enumerate(value):
+        if not isinstance(item, dict):
+            raise wrong_value(item, f"{what}[{index}]", "an object", where)
+        yield f"{where}, {what}[{index}]", item
+
+
+def text_value(value: Any, what: str, where: str) -> str:
+    if not isinstance(value, str) or not value.strip():
+        raise wrong_value(value or None, what, "a string", where)
+    return value.strip()
+
+
+def ambiguous_number(text: str, what: str, where: str) -> PedhogError:
+    whole = text[:-4] + text[-3:]
+    return PedhogError(f"{where}: {what} is {text}; write {whole}, or {text}0 if it is a fraction")
+
+
+def wrong_value(value: Any, what: str, expected: str, where: str) -> PedhogError:
+    if value is None:
+        return PedhogError(f"{where}: {what} is missing")
+    return PedhogError(f"{where}: {what} should be {expected}, not {reprlib.repr(value)}")
+
+
+@contextmanager
+def _opened(path: Path, limit: float = math.inf) -> Iterator[io.BufferedReader]:
+    try:
+        if path.stat().st_size > limit:
+            raise PedhogError(f"{path}: the file is larger than the limit of {limit / 2**20:g} MiB")
+        with path.open("rb") as file:
+            yield file
+    except OSError as error:
+        raise PedhogError(f"{path}: cannot read: {cause(error)}") from error
+
+
+def _decoded(file: io.BufferedReader, errors: str = "surrogateescape") -> io.TextIOWrapper:
+    """Bytes that are not UTF-8 stay distinct, so that no two names become one."""
+    encoding = json.detect_encoding(file.peek(4)[:4])
+    return io.TextIOWrapper(file, encoding, errors if encoding.startswith("utf-8") else "replace")
+
+
+def _refuse_entities(declarations: Any, path: Path) -> None:
+    if declarations is not None and declarations.entities():
+        raise PedhogError(f"{path}: XML entities are not allowed")
+
+
+def _check_nesting(depth: int, path: Path) -> None:
+    if depth > MAX_NESTING:
+        raise PedhogError(f"{path}: nested more than {MAX_NESTING} levels deep")

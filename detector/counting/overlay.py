@@ -1,0 +1,129 @@
+"""Tracks, lines, zones and running counts on a frame."""
+
+import colorsys
+from collections import deque
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from detector.base.detections import Detections
+from detector.base.shapes import Line, Shapes, anchors_of
+from detector.counting.census import Census
+
+Colour = tuple[int, int, int]
+LINE_COLOUR, ZONE_COLOUR = (255, 214, 0), (0, 220, 255)
+IGNORED_COLOUR = (160, 160, 160)
+TRAIL_SECONDS = 2.0
+_GOLDEN = 0.618034  # a step of hue that keeps neighbouring ids far apart
+
+
+def colour_of(track: int) -> Colour:
+    red, green, blue = colorsys.hsv_to_rgb(track * _GOLDEN % 1, 0.65 - 0.15 * (track % 2), 1)
+    return round(255 * red), round(255 * green), round(255 * blue)
+
+
+def arrow_of(line: Line, size: tuple[int, int]) -> np.ndarray:
+    """The tail and tip of the arrow for `in`, at the middle of what shows of the line."""
+    ends = [(round(x), round(y)) for x, y in line.points]
+    middle = np.mean(cv2.clipLine((0, 0, *size), *ends)[1:], axis=0)
+    return np.array([middle, middle + np.multiply(line.inwards, max(size) / 20)])
+
+
+@dataclass(frozen=True)
+class Caption:
+    """The running counts at one frame. It is drawn later, when the census has moved on."""
+
+    people: str
+    counts: tuple[str, ...]
+    shapes: Shapes
+    anchor: str
+
+    @staticmethod
+    def of(census: Census) -> "Caption":
+        totals, lines, zones = census.totals, census.shapes.lines, census.shapes.zones
+        crossed = ("{}: {in} in, {out} out".format(x.name, **totals.line(x.name)) for x in lines)
+        visited = (
+            f"{x.name}: {census.present[x.name]} now, {totals.zone(x.name)['visits']} so far"
+            for x in zones
+        )
+        people = f"{census.nouns[1]}: {census.present[None]} now, {totals.people} so far"
+        return Caption(people, (*crossed, *visited), census.shapes, census.anchor)
+
+
+class TrackPainter:
+    """Draws one source's frames, in their order."""
+
+    def __init__(self) -> None:
+        self._trails: dict[int, deque[tuple[float, float, float]]] = {}
+
+    def draw(self, said: Caption, image: np.ndarray, time: float, found: Detections) -> np.ndarray:
+        picture = image.copy()
+        size = picture.shape[1], picture.shape[0]
+        width = max(2, round(max(size) / 500))
+        for area in said.shapes.ignored:
+            _polyline(picture, area.outline, IGNORED_COLOUR, width, closed=True)
+        for zone in said.shapes.zones:
+            _polyline(picture, zone.outline, ZONE_COLOUR, width, closed=True)
+        for line in said.shapes.lines:
+            _polyline(picture, np.array(line.points), LINE_COLOUR, width)
+            tail, tip = arrow_of(line, size).round().astype(int).tolist()
+            cv2.arrowedLine(picture, tail, tip, LINE_COLOUR, width, cv2.LINE_AA, tipLength=0.35)
+        ids = [] if found.ids is None else found.ids.tolist()
+        self._extend_trails(time, ids, anchors_of(found.boxes, said.anchor))
+        for track, (x0, y0, x1, y1) in zip(
+            ids, found.boxes.round().astype(int).tolist(), strict=True
+        ):
+            colour = colour_of(track)
+            _polyline(picture, np.array(self._trails[track])[:, 1:], colour, width)
+            cv2.rectangle(picture, (x0, y0), (x1, y1), colour, width)
+            label = _label(str(track), colour, 7 * width)
+            _paste(picture, label, x0 - width // 2, y0 - len(label))
+        for shape, text in zip(said.shapes, said.counts, strict=True):
+            label = _label(text, LINE_COLOUR if isinstance(shape, Line) else ZONE_COLOUR, 8 * width)
+            x, y = max(shape.points, key=lambda point: point[1])  # people stand above it
+            _paste(picture, label, round(x - label.shape[1] / 2), round(y))
+        _paste(picture, _label(said.people, (255, 255, 255), 8 * width), 0, 0)
+        return picture
+
+    def _extend_trails(self, time: float, ids: list[int], places: np.ndarray) -> None:
+        for track, (x, y) in zip(ids, places.tolist(), strict=True):
+            self._trails.setdefault(track, deque()).append((time, x, y))
+        for track, trail in list(self._trails.items()):
+            while trail and trail[0][0] < time - TRAIL_SECONDS:
+                trail.popleft()
+            if not trail:
+                del self._trails[track]
+
+
+def _polyline(
+    picture: np.ndarray, points: np.ndarray, colour: Colour, width: int, closed: bool = False
+) -> None:
+    cv2.polylines(picture, [points.round().astype(np.int32)], closed, colour, width, cv2.LINE_AA)
+
+
+@lru_cache(maxsize=256)
+def _label(text: str, colour: Colour, size: int) -> np.ndarray:
+    font = _font(size)
+    label = Image.new("RGB", (round(font.getlength(text) + size / 2), round(1.25 * size)), colour)
+    ImageDraw.Draw(label).text((size / 4, 0), text, fill="black", font=font)
+    return np.asarray(label)
+
+
+@cache
+def _font(size: int) -> ImageFont.FreeTypeFont:
+    """Matplotlib's, because OpenCV 4's and Pillow's own lack most letters beyond ASCII."""
+    from matplotlib import get_data_path
+
+    return ImageFont.truetype(Path(get_data_path(), "fonts/ttf/DejaVuSans.ttf"), size)
+
+
+def _paste(picture: np.ndarray, label: np.ndarray, x: int, y: int) -> None:
+    """As near to this corner as fits."""
+    label = label[: picture.shape[0], : picture.shape[1]]
+    height, width = label.shape[:2]
+    x, y = max(min(x, picture.shape[1] - width), 0), max(min(y, picture.shape[0] - height), 0)
+    picture[y : y + height, x : x + width] = label

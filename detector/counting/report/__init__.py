@@ -1,0 +1,1 @@
+"""The page on who came by, which `track` and `count` write."""

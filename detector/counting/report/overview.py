@@ -1,0 +1,157 @@
+"""What the tracking report shows of one source, gathered frame by frame in bounded memory."""
+
+import logging
+import math
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from datetime import tzinfo
+
+import numpy as np
+
+from detector.base.errors import PedhogError
+from detector.base.shapes import Point, Shapes, anchors_of
+from detector.counting.census import Census, Tally
+from detector.counting.events import Event
+from detector.counting.report.pictures import Backdrop, thumbnail
+from detector.counting.report.strips import Strip
+from detector.counting.report.timeline import Timeline
+from detector.io.media.pictures import Picture
+from detector.pictures.pages.charts import stay_class
+
+MOST_PEOPLE = 1000
+"""Paths and thumbnails are kept of so many, the latest."""
+_MOST_POINTS = 120  # of a path
+_HEAT_COLUMNS = 128
+_LONGEST_STEP = 1.5  # seconds between two frames that a strip shows side by side
+_BETTER = 0.3  # by this much a score must beat the thumbnail's
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class Person:
+    id: int
+    first: float
+    last: float
+    place: Point
+    """Where they were last seen."""
+    path: list[Point] = field(default_factory=list)
+    stride: float = 0.1
+    """The heights between two points of the path."""
+    score: float = -math.inf
+    thumbnail: bytes = b""
+    """A JPEG file."""
+
+
+class Overview:
+    """Places are in the pixels of the first frame, as a typed line or zone is."""
+
+    def __init__(
+        self,
+        census: Census,
+        interval: float | None = None,
+        pictures: bool = True,
+        timezone: tzinfo | None = None,
+    ) -> None:
+        self.census, self.pictures = census, pictures
+        self.size = (1, 1)
+        self.shapes = Shapes()
+        self.timeline = Timeline(interval, timezone)
+        self.backdrop = Backdrop()
+        self.strips: dict[str, Strip] = {}
+        self.people: dict[int, Person] = {}
+        self.heat: Counter[tuple[int, int]] = Counter()
+        """How many boxes had their anchor in each square of `square` pixels."""
+        self.square = 8.0
+        self.stays: defaultdict[str | None, Counter[int]] = defaultdict(Counter)
+        """Of each zone, by their class. Under None are those of whoever has left `people`."""
+        self.picture_trouble: str | None = None
+        self._first_frame, self._has_empty_frames = 0, False
+
+    @property
+    def last_seconds(self) -> float:
+        """For how long the last frame is taken to last."""
+        return self.census.frame_seconds if self.census.is_watching else 0
+
+    @property
+    def skips_empty_frames(self) -> bool:
+        """As tracks in CSV or MOT do, which have no row for a frame without a box."""
+        last_frame = (self.census.last and self.census.last.frame) or 0
+        return not self._has_empty_frames and last_frame - self._first_frame >= self.census.frames
+
+    def add(self, tally: Tally) -> None:
+        record, found, now = tally.record, tally.record.found, tally.now
+        if math.isnan(self.timeline.start):
+            self._begin(tally)
+        self.timeline.advance(now, record.clock)
+        self.timeline.observe(now, tally.observed, tally.present[None])
+        self.timeline.count(("arrivals", None), now, tally.newcomers)
+        self._has_empty_frames |= not len(found)
+        if not record.width and len(found):  # a MOT file does not say
+            width, height = np.maximum(self.size, found.boxes[:, 2:].max(axis=0)).clip(1, 10**4)
+            self.size = math.ceil(width), math.ceil(height)
+        scale = np.divide(self.size, (record.width, record.height)) if record.width else np.ones(2)
+
+        ids = [] if found.ids is None else found.ids.tolist()
+        places = (anchors_of(found.boxes, record.anchor) * scale).tolist()
+        portraits = []
+        for track, box, (x, y), score in zip(ids, found.boxes, places, found.scores, strict=True):
+            place = x, min(y, self.size[1] - 1) if record.width else y  # as the census takes it
+            person = self._walk(track, place, (box[3] - box[1]) * scale[1], now)
+            if score > person.score + _BETTER or not person.thumbnail:
+                portraits.append((person, box, score))
+        while len(self.people) > MOST_PEOPLE:
+            gone = self.people.pop(next(iter(self.people)))
+            self.stays[None][stay_class(gone.last - gone.first)] += 1
+        if self.pictures and tally.picture and not (record.blind or self.picture_trouble):
+            try:
+                self._look(tally.picture, tally, portraits)
+            except PedhogError as error:  # a video that was cut short must not cost the counts
+                self.picture_trouble = (
+                    f"There are no pictures from {self.timeline.when(now // 1)} on: {error}"
+                )
+                _log.warning(self.picture_trouble)
+
+    def count(self, event: Event) -> None:
+        if event.event == "gap_end":
+            self.timeline.advance(event.moment, event.clock)
+        elif event.event == "leave":
+            self.stays[event.name][stay_class(event.seconds or 0)] += 1
+        elif event.name is not None:
+            self.timeline.count((event.event, event.name), event.moment)
+            if event.event != "enter" and event.name in self.strips and event.id is not None:
+                self.strips[event.name].mark(event.id, event.event, event.moment)
+
+    def _begin(self, tally: Tally) -> None:
+        self.shapes, self._first_frame = tally.shapes, tally.record.frame or 0
+        if tally.record.width:
+            self.size = tally.record.width, tally.record.height
+            self.square = max(self.size) / _HEAT_COLUMNS
+            if self.pictures and tally.picture:
+                self.strips = {line.name: Strip(line, self.size) for line in self.shapes.lines}
+
+    def _look(
+        self, picture: Picture, tally: Tally, portraits: list[tuple[Person, np.ndarray, float]]
+    ) -> None:
+        """The pixels are read only if something needs them."""
+        for person, box, score in portraits:
+            person.thumbnail = thumbnail(picture.rgb, box)
+            person.score = person.score if math.isnan(score) else score
+        if tally.now >= self.backdrop.next_moment:
+            self.backdrop.add(picture.rgb, tally.now)
+        for strip in self.strips.values():
+            strip.add(picture.rgb, tally.now, follows=0 < tally.observed < _LONGEST_STEP)
+
+    def _walk(self, track: int, place: Point, height: float, now: float) -> Person:
+        person = self.people.pop(track, None) or Person(track, now, now, place)
+        for strip in self.strips.values():
+            strip.step(track, person.place, place, person.last, now)
+        self.people[track], person.place, person.last = person, place, now
+        x, y = place
+        if 0 <= x <= self.size[0] and 0 <= y <= self.size[1]:
+            self.heat[int(x / self.square), int(y / self.square)] += 1
+        if not person.path or math.dist(place, person.path[-1]) > person.stride * height:
+            person.path.append(place)
+        if len(person.path) > _MOST_POINTS:
+            person.path, person.stride = person.path[::2], 2 * person.stride
+        return person

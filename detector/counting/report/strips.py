@@ -1,0 +1,150 @@
+"""The pixels on a line over time. Whoever passes the line appears in them once."""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from detector.base.shapes import Line, Point
+from detector.counting.report.pictures import jpeg
+
+PIECE_SECONDS = 2.0
+MOST_PIECES = 300
+"""The latest are kept, which is up to ten minutes of motion."""
+_LONGEST = 280  # pixels along the line
+_MOST_COLUMNS = 120  # of a piece
+_MARGIN = 0.4  # seconds that are kept before and after any motion
+_SETTLING = 0.5  # seconds in which the background takes on whatever stands still
+_CHANGE = 20  # grey levels by which what moves differs from the background
+_LEAST_MOVING = 0.025  # of the line
+_MOST_PASSES = 1000
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Where and when a track stepped through the line."""
+
+    track: int
+    moment: float
+    along: float
+    """From 0 at the line's top or left end to 1 at the other."""
+    speed: float
+    """Across the line, in lengths of it a second."""
+
+
+@dataclass
+class Piece:
+    moments: list[float]
+    follows: bool
+    """Whether no time was left out before it."""
+    picture: bytes = b""
+    marks: list[tuple[str, Pass]] = field(default_factory=list)
+
+    def place(self, moment: float) -> float:
+        """From 0 at its beginning to 1 at its end."""
+        count = len(self.moments)
+        return float(np.interp(moment, self.moments, (np.arange(count) + 0.5) / count))
+
+
+class Strip:
+    """Time runs across the line as it lies in the picture, so that people keep their shape."""
+
+    def __init__(self, line: Line, size: tuple[int, int]) -> None:
+        self.line = line
+        ends = cv2.clipLine((0, 0, *size), *((round(x), round(y)) for x, y in line.points))[1:]
+        (x0, y0), (x1, y1) = ends
+        self.is_upright = abs(y1 - y0) >= abs(x1 - x0)
+        self._ends = np.array(sorted(ends, key=lambda end: end[self.is_upright]), float) / size
+        self._size, self._length = size, max(math.dist(*ends), 1)
+        self.samples = max(min(round(self._length), _LONGEST), 8)
+        self.is_cut = False
+        """Whether its oldest pieces were dropped."""
+        self._pieces: deque[Piece] = deque()
+        self._columns: list[np.ndarray] = []
+        """Those of the last piece, while it grows."""
+        self._idle: deque[tuple[float, np.ndarray]] = deque()
+        self._background: np.ndarray | None = None
+        self._passes: deque[Pass] = deque(maxlen=_MOST_PASSES)
+        self._now = self._moved = -math.inf
+        self._is_running = False
+
+    def step(self, track: int, before: Point, after: Point, then: float, now: float) -> None:
+        """Hear of a track's step, before the frame that shows its end."""
+        if not self.line.crossing(before, after):
+            return
+        first, second = self.line.depth(before), self.line.depth(after)
+        share = first / (first - second)
+        start, end = self._ends * self._size
+        point = np.add(before, share * np.subtract(after, before))
+        along = float(np.clip((point - start) @ (end - start) / self._length**2, 0, 1))
+        speed = abs(second - first) / max(now - then, 1e-3) / self._length
+        self._passes.append(Pass(track, then + share * (now - then), along, speed))
+        self._moved = now  # however dark the picture is
+
+    def add(self, image: np.ndarray, now: float, follows: bool) -> None:
+        """A frame. It `follows` the one before unless there was a gap."""
+        column = self._column(image)
+        if not follows:
+            self._idle.clear()
+            self._is_running = False
+        if self._has_changed(column, now - self._now):
+            self._moved = now
+        self._now = now
+        self._idle.append((now, column))
+        if 0 <= now - self._moved <= _MARGIN:
+            while self._idle:
+                self._keep(*self._idle.popleft())
+        while len(self._idle) > 1 and not 0 <= now - self._idle[0][0] <= _MARGIN:
+            self._idle.popleft()
+            self._is_running = False
+
+    def mark(self, track: int, direction: str, moment: float) -> None:
+        """A crossing is counted when someone is well past the line. Its mark is on the line."""
+        passes = (each for each in reversed(self._passes) if each.track == track)
+        if found := next((each for each in passes if each.moment <= moment + 1e-3), None):
+            # A track may be unseen as it passes, and the strip may have left that moment out.
+            def distance(piece: Piece) -> float:
+                return max(piece.moments[0] - found.moment, found.moment - piece.moments[-1])
+
+            if self._pieces and found.moment <= self._now:  # the video may end before the tracks
+                min(self._pieces, key=distance).marks.append((direction, found))
+
+    def pieces(self) -> list[Piece]:
+        self._encode()
+        return list(self._pieces)
+
+    def _column(self, image: np.ndarray) -> np.ndarray:
+        ends = self._ends * image.shape[1::-1]
+        points = np.linspace(ends[0], ends[1], 3 * self.samples, dtype=np.float32)[:, None]
+        pixels = cv2.remap(image, points, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        return cv2.resize(pixels, (1, self.samples), interpolation=cv2.INTER_AREA)
+
+    def _has_changed(self, column: np.ndarray, seconds: float) -> bool:
+        smooth = cv2.blur(column.astype(np.float32), (1, 5))
+        if self._background is None:
+            self._background = smooth
+        change = smooth - self._background
+        self._background += change * -math.expm1(-abs(seconds) / _SETTLING)
+        return bool((np.abs(change).max(axis=2) > _CHANGE).mean() > _LEAST_MOVING)
+
+    def _keep(self, moment: float, column: np.ndarray) -> None:
+        has_room = self._is_running and len(self._columns) < _MOST_COLUMNS
+        if not (has_room and moment - self._pieces[-1].moments[0] < PIECE_SECONDS):
+            self._encode()
+            self._pieces.append(Piece([], self._is_running))
+            self._columns = []
+            if len(self._pieces) > MOST_PIECES:
+                self._pieces.popleft()
+                self.is_cut = True
+        self._pieces[-1].moments.append(moment)
+        self._columns.append(column)
+        self._is_running = True
+
+    def _encode(self) -> None:
+        if self._columns:
+            pixels = np.hstack(self._columns)
+            # JPEG keeps colour for pairs of pixels only, and one pixel here is a whole frame.
+            pixels = pixels.repeat(2, axis=1)
+            self._pieces[-1].picture = jpeg(pixels if self.is_upright else pixels.swapaxes(0, 1))

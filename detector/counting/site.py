@@ -1,0 +1,395 @@
+"""A camera's settings, and the site file that holds them for several cameras."""
+
+import difflib
+import math
+import os
+import re
+import tomllib
+import zlib
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from datetime import time
+from fnmatch import fnmatch
+from numbers import Real
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+import pydantic
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from detector.base import defaults, hiding
+from detector.base.defaults import BUNDLED, Anchor, CameraKind, PresetName
+from detector.base.errors import OptionError, OptionTypeError, check_ranges, check_type
+from detector.base.files.documents import read_text
+from detector.base.shapes import Line, Shape, Shapes, Zone, named_texts
+from detector.io.media.correction import Correction
+from detector.io.media.frames import Selection
+from detector.io.media.inputs import CAMERA, STDIN, URL, Kind, Source, resolve_argument
+from detector.io.media.urls import mistyped_name
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+_LOGIN = re.compile(r"\s*\w+://[^/]*@")
+_PASSWORD = re.compile(r"(?:\s*\w+:/+)?+[^:]*:(.*)@", re.DOTALL)
+
+
+class _Expanded(str):
+    """Text with a ${NAME}. The environment has no types, so it may stand for a number."""
+
+
+def _coordinates(kind: type[Shape]) -> BeforeValidator:
+    def checked(value: Any) -> Any:
+        text = ",".join(map(str, value)) if isinstance(value, list) else value
+        if isinstance(text, str):
+            kind.parse("shape", text)
+        return text
+
+    return BeforeValidator(checked)
+
+
+def _plain(name: str) -> str:
+    if not name.strip() or not defaults.is_plain_text(name):
+        raise ValueError("a name must be text on one line")
+    return name
+
+
+def _time_of_day(value: Any) -> time:
+    typed = value.isoformat() if isinstance(value, time) else value
+    if isinstance(typed, str) and re.fullmatch(r"([01]?\d|2[0-3])(:[0-5]\d){1,2}", typed.strip()):
+        return time.fromisoformat(":".join(part.zfill(2) for part in typed.strip().split(":")))
+    raise ValueError('must be a time of day such as "03:00"')
+
+
+_Name = Annotated[str, AfterValidator(_plain)]
+_LineText = Annotated[str, _coordinates(Line)]
+_ZoneText = Annotated[str, _coordinates(Zone)]
+_LISTED = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+
+
+class _Table(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        """`Min-Height` is `min_height`. A key that is unknown gets the nearest known one."""
+        if not isinstance(given, dict):
+            return given
+        table = {_key(key): value for key, value in given.items()}
+        if len(table) < len(given):
+            raise ValueError("a key stands twice, in two spellings")
+        for key in sorted(table.keys() - cls.model_fields.keys()):
+            nearest = difflib.get_close_matches(key, cls.model_fields, 1)
+            advice = f"did you mean {nearest[0]}?" if nearest else ", ".join(cls.model_fields)
+            raise ValueError(f"the key {key!r} is unknown; {'' if nearest else 'use '}{advice}")
+        return table
+
+    @field_validator("*", mode="wrap")
+    @classmethod
+    def _of_its_own_type(cls, value: Any, convert: Any, field: pydantic.ValidationInfo) -> Any:
+        """Pydantic alone would take true for 1, 1 for true, and text for either."""
+        result = convert(value)
+        if isinstance(result, Real) and not isinstance(value, _Expanded):
+            is_switch = isinstance(result, bool)
+            if not isinstance(value, Real) or isinstance(value, bool) != is_switch:
+                kind = "true or false" if is_switch else "a number"
+                quotes = " without quotes" * isinstance(value, str)
+                raise OptionTypeError(f"{field.field_name} must be {kind}{quotes}, not {value!r}")
+        return result
+
+
+class Camera(_Table):
+    """Everything about one camera, whether from options, keywords or a site file."""
+
+    name: _Name | None = None
+    source: Any = Field(default=None, repr=False)
+    """One input or a list of them. A URL may hold a password."""
+    fps: float | None = None
+    join: bool = False
+    start: float = 0.0
+    end: float | None = None
+    every: int = 1
+    rotate: int | None = None
+    frame_aspect: str | None = None
+    reconnect: float = defaults.TRACK_RECONNECT
+
+    model: Any = defaults.MODEL
+    learn: bool = False
+    linear: bool = False
+    preset: PresetName = PresetName(defaults.PRESET)
+    threshold: float | None = None
+    min_height: float | None = None
+    max_height: float | None = None
+    threads: int | None = Field(default=None, ge=1)
+    camera: CameraKind = CameraKind(defaults.CAMERA)
+    online: bool = False
+
+    lines: dict[_Name, _LineText] = {}
+    zones: dict[_Name, _ZoneText] = {}
+    ignore: Annotated[list[_ZoneText], _LISTED] = []
+    anchor: Anchor | None = None
+    min_stay: float = 0.0
+
+    @field_validator("reconnect", mode="before")
+    @classmethod
+    def _forever(cls, value: Any) -> Any:
+        return math.inf if isinstance(value, str) and value.lower() == "forever" else value
+
+    @field_validator("fps", "every", "reconnect", "threshold", "min_stay")
+    @classmethod
+    def _in_range(cls, value: Any, field: pydantic.ValidationInfo) -> Any:
+        check_ranges(**{str(field.field_name): value})
+        return value
+
+    @field_validator("preset", "camera", "anchor", mode="before")
+    @classmethod
+    def _in_any_case(cls, value: Any) -> Any:
+        return value.lower().replace("center", "centre") if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        _ = self.selection, self.correction
+        return self
+
+    def __getstate__(self) -> dict[Any, Any]:
+        """A process that is handed a camera must keep its secrets too."""
+        return super().__getstate__() | {"secrets": dict(hiding.known)}
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        hiding.known.update(state["secrets"])
+        super().__setstate__(state)
+
+    def but(self, options: Mapping[str, Any]) -> "Camera":
+        """With those of a call's options that describe a camera, and are not at their defaults."""
+        shapes = {f"{kind}s": named_texts(kind, options.get(kind)) for kind in ("line", "zone")}
+        areas = list(named_texts("ignore", options.get("ignore")).values())
+        given = {
+            key: value
+            for key, value in {**options, **shapes, "ignore": areas}.items()
+            if key in Camera.model_fields
+            and not _is_default(value, Camera.model_fields[key].default)
+        }
+        given |= {key: bool(given[key]) for key in given.keys() & {"join", "linear", "online"}}
+        try:
+            return Camera(**dict(self) | given)
+        except pydantic.ValidationError as error:
+            problem = error.errors()[0]
+            if isinstance(own := problem.get("ctx", {}).get("error"), OptionError):
+                raise own from None
+            is_type = problem["type"].endswith(("_type", "_parsing", "_from_float"))
+            kind = OptionTypeError if is_type else OptionError
+            flag = str(problem["loc"][0]).replace("_", "-")
+            raise kind(f"--{flag} {_cause(problem)}, not {problem['input']!r:.60}") from None
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(self.start, math.inf if self.end is None else self.end, self.every)
+
+    @property
+    def correction(self) -> Correction:
+        return Correction(self.rotate, self.frame_aspect)
+
+    @property
+    def shapes(self) -> Shapes:
+        return Shapes(
+            tuple(Line.parse(*each) for each in self.lines.items()),
+            tuple(Zone.parse(*each) for each in self.zones.items()),
+            tuple(Zone.parse(str(number), text) for number, text in enumerate(self.ignore, 1)),
+        )
+
+    @property
+    def has_to_learn(self) -> bool:
+        """Whether `model` names the file that it has yet to learn."""
+        return self.learn and self.model not in BUNDLED and not Path(self.model).exists()
+
+    def sources(self) -> list[Source]:
+        """Its footage, under its name if it has one. A folder is a sequence, and a photo fails."""
+        from detector.io.media.recordings import as_recordings  # it loads FFmpeg
+
+        advice = "it is not a video; tracking needs a video, or a folder of frames with --fps"
+        sources = as_recordings(resolve_argument(self.source, self.correction), self.fps, self.join)
+        if self.name and len(sources) > 1 and all(s.kind is not Kind.FAILED for s in sources):
+            why = "to read files as one recording, set join = true"
+            raise OptionError(f"cameras.{self.name}.source: it names several inputs; {why}")
+        return [
+            replace(each, kind=Kind.FAILED, error=f"{each.name}: {advice}")
+            if each.kind is Kind.IMAGE
+            else replace(each, given_name=self.name or each.given_name)
+            for each in sources
+        ]
+
+
+class Web(_Table):
+    listen: str = "127.0.0.1:8750"
+    password: str | None = Field(default=None, repr=False)
+    hosts: Annotated[list[str], _LISTED] = []
+    """Further names under which the page may be reached, as through a proxy."""
+
+
+class Mqtt(_Table):
+    url: str = Field(repr=False)
+    prefix: _Name = "pedhog"
+
+
+class Occupancy(_Table):
+    lines: Annotated[list[str], _LISTED, Field(min_length=1)]
+    """Each as CAMERA.LINE."""
+    reset: Annotated[time, BeforeValidator(_time_of_day)] = time(3)
+
+
+class Site(_Table):
+    store: Path = Path("counts.db")
+    timezone: ZoneInfo | None = None
+    """Default: this machine's."""
+    keep_days: int | None = Field(default=None, ge=1, le=100_000)
+    web: Web = Web()
+    mqtt: Mqtt | None = None
+    cameras: dict[_Name, Camera] = Field(min_length=1)
+    occupancy: dict[_Name, Occupancy] = {}
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        for name, camera in self.cameras.items():
+            inputs = camera.source if isinstance(camera.source, list) else [camera.source]
+            if not inputs or not all(isinstance(each, str) and each for each in inputs):
+                raise ValueError(f"cameras.{name}.source: it must name a URL, camera:N or a video")
+            if not isinstance(camera.model, str):
+                raise ValueError(f"cameras.{name}.model: it must name a file")
+            if camera.name not in (None, name):
+                raise ValueError(f"cameras.{name}.name: a camera has the name of its table")
+        lines = [f"{name}.{line}" for name, camera in self.cameras.items() for line in camera.lines]
+        for name, area in self.occupancy.items():
+            if unknown := [line for line in area.lines if line not in lines]:
+                known = f"the lines are {', '.join(lines)}" if lines else "no camera has one"
+                raise ValueError(f"occupancy.{name}.lines: {unknown[0]!r} is no line; {known}")
+        return self
+
+
+def read_site(path: Path, text: str | None = None, *, unused: Collection[str] = ()) -> Site:
+    """The file, or a `text` that is to replace it. Variables may be unset in `unused` keys."""
+    try:
+        table = tomllib.loads(read_text(path) if text is None else text)
+        site = Site.model_validate(_expanded(table, (), unused))
+    except pydantic.ValidationError as error:
+        problem = error.errors()[0]
+        key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
+        why = _cause(problem).partition(", not ")[0]  # the value may be a secret
+        why = f"it {why}" if re.match("must|is missing", why) else why
+        raise OptionError(": ".join(filter(None, (str(path), key, why)))) from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        advice = "; write a Windows path in 'single quotes'" * ("\\" in str(error))
+        raise OptionError(f"{path}: not valid TOML: {error}{advice}") from None
+    except OptionError as error:
+        raise OptionError(f"{path}: {error}") from None
+    cameras = {name: _placed(site, name, path.parent) for name in site.cameras}
+    return site.model_copy(update={"store": path.parent / site.store, "cameras": cameras})
+
+
+def cameras_of(
+    options: Mapping[str, Any], unused: Collection[str] = ()
+) -> tuple[list[Camera], ZoneInfo | None]:
+    """The camera that a call's options describe, or those of its `site`, and the time zone."""
+    if options["site"] is None:
+        if (camera := Camera().but(options)).min_stay and not camera.zones:
+            raise OptionError("--min-stay is for visits, so it needs a --zone")
+        return [camera], None
+    check_type("site", options["site"], str | os.PathLike, "a path")
+    if any(named_texts(kind, options.get(kind)) for kind in ("line", "zone", "ignore")):
+        raise OptionError("with --site, lines, zones and ignored areas belong in the site file")
+    site = read_site(Path(options["site"]), unused=unused)
+    return [camera.but(options) for camera in site.cameras.values()], site.timezone
+
+
+def _placed(site: Site, name: str, folder: Path) -> Camera:
+    """The camera with its name, and its paths from the site file's folder."""
+
+    def placed(text: str) -> str:
+        text = text.strip()
+        is_live = URL.match(text) or CAMERA.fullmatch(text) or text == STDIN
+        return text if is_live else os.path.join(folder, text).removeprefix(f".{os.sep}")  # noqa: PTH118 (it keeps //)
+
+    camera = site.cameras[name]
+    source, model = camera.source, camera.model
+    source = placed(source) if isinstance(source, str) else list(map(placed, source))
+    if camera.learn and "model" not in camera.model_fields_set:
+        model = _learned_model(name, site.cameras, folder)
+    model = model.lower() if model.lower() in BUNDLED else str(folder / model)
+    return camera.model_copy(update={"name": name, "source": source, "model": model})
+
+
+def _learned_model(name: str, names: Collection[str], folder: Path) -> str:
+    """NAME.npz, or with a checksum where another name could lead to the same file."""
+
+    def plain(name: str) -> str:
+        return re.sub(r"[^\w-]", "_", name)
+
+    usual, own = f"{plain(name)}.npz", f"{plain(name)}-{zlib.crc32(name.encode()):08x}.npz"
+    files = {path.name for path in folder.glob("*.npz")}  # in their own case, on any disk
+    if own in files:
+        return own
+    if usual in files:  # it goes to the camera whose name it bears, or else to the first
+        alike = [each for each in names if plain(each) == plain(name)]
+        return usual if name == min(alike, key=lambda each: each != plain(each)) else own
+    is_alone = sum(each.casefold() == name.casefold() for each in names) == 1
+    return usual if is_alone and name == plain(name) else own
+
+
+def _expanded(value: Any, keys: tuple[str, ...], unused: Collection[str]) -> Any:
+    """With each ${NAME} taken from the environment. In a URL's login, it is escaped."""
+    if isinstance(value, dict):
+        return {key: _expanded(each, (*keys, key), unused) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_expanded(each, keys, unused) for each in value]
+    if not isinstance(value, str):
+        return value
+    key, login = ".".join(keys), _LOGIN.match(value)
+    if "${" in _VARIABLE.sub("", value):
+        raise OptionError(f"{key}: a variable must be written ${{NAME}}, with nothing but its name")
+
+    def variable(found: re.Match[str]) -> str:
+        if (text := os.environ.get(found[1])) is None:
+            if any(fnmatch(_key(key), f"{pattern}*") for pattern in unused):
+                return found[0]
+            raise OptionError(f"{key}: the environment variable {found[1]} is not set")
+        hiding.remember(text, found[0])
+        is_in_login = login and found.end() < login.end()
+        return quote(os.fsencode(text), safe="") if is_in_login else text
+
+    expanded = _VARIABLE.sub(variable, value)
+    if password := _PASSWORD.match(expanded):
+        hiding.remember(password[1])
+    if expanded == value:
+        return value
+    is_path = _key(keys[-1]) in ("store", "source", "model")
+    hiding.remember(expanded, mistyped_name(value), is_path=is_path)
+    return _Expanded(expanded)
+
+
+def _cause(problem: Any) -> str:
+    """One of pydantic's errors in our words, to follow the key."""
+    own = {
+        "missing": "is missing",
+        "too_short": "must not be empty",
+        "model_type": "must be a table",
+        "dict_type": "must be a table",
+        "zoneinfo_str": "must be a time zone such as Europe/Berlin",
+        "path_type": "must name a file",
+        "string_type": "must be text in quotes",
+        "bool_type": "must be true or false",
+        "bool_parsing": "must be true or false",
+    }
+    text = own.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
+    own_key = re.escape(str(problem["loc"][-1]) if problem["loc"] else "").replace("_", ".")
+    text = re.sub(rf"^(Input should|(--)?{own_key} must)", "must", text)
+    return re.sub(r"(?<![\w-])--(?=[a-z])", "", text)
+
+
+def _key(key: str) -> str:
+    return key.lower().replace("-", "_")
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    return value is None or (
+        isinstance(value, str | int | float | dict | list) and value == default
+    )

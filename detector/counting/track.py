@@ -1,0 +1,254 @@
+"""Track whole videos and streams, and count their people."""
+
+import logging
+import os
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+from datetime import tzinfo
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from detector.base import defaults
+from detector.base.errors import OptionError, PedhogError
+from detector.base.shapes import Size, Texts
+from detector.counting.census import Census, Tally
+from detector.counting.outputs import OutputFiles
+from detector.counting.overlay import Caption, TrackPainter
+from detector.counting.site import Camera, cameras_of
+from detector.detection.detector import ModelLike, SourceLike
+from detector.io.media.footage import read_footage
+from detector.io.media.frames import Gap, Selection
+from detector.io.media.inputs import Kind, Source
+from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
+from detector.io.pipeline.frame import Frame
+from detector.io.pipeline.outputs import Output
+from detector.io.pipeline.pipeline import Pipeline
+from detector.io.pipeline.run import Run
+from detector.io.records.record import Failure
+from detector.io.records.streaming import last_ids
+from detector.tracking.step import TrackingStep
+from detector.tracking.tracker import TrackerOptions
+
+PathLike = str | os.PathLike[str]
+_NOTE_FRAMES = 250  # how often a live source's notes are brought up to date
+_NO_FILES = OutputFiles()
+_log = logging.getLogger(__name__)
+
+
+def track(
+    source: SourceLike | None = None,
+    *,
+    model: ModelLike = defaults.MODEL,
+    preset: str = defaults.PRESET,
+    threshold: float | None = None,
+    min_height: float | None = None,
+    max_height: float | None = None,
+    threads: int | None = None,
+    start: float = 0.0,
+    end: float | None = None,
+    every: int = 1,
+    fps: float | None = None,
+    online: bool = False,
+    camera: str = defaults.CAMERA,
+    reconnect: float = defaults.TRACK_RECONNECT,
+    out: PathLike | None = None,
+    format: str | None = None,
+    draw: PathLike | None = None,
+    line: Texts = (),
+    zone: Texts = (),
+    interval: float | None = None,
+    events: PathLike | None = None,
+    counts: PathLike | None = None,
+    report: PathLike | None = None,
+    site: PathLike | None = None,
+    join: bool = False,
+    anchor: str | None = None,
+    ignore: Texts = (),
+    min_stay: float = 0.0,
+    pictures: bool = True,
+    linear: bool = False,
+    rotate: int | None = None,
+    frame_aspect: str | None = None,
+) -> Generator[Frame, None, None]:
+    """Each frame of any input of `pedhog track`, with `detections.ids`, in bounded memory.
+
+    The options are the command's, and their files are written as the frames are taken. An input
+    that fails raises `PedhogError`, after the frames before it.
+    """
+    options = dict(locals())
+    return TrackingRun.of(options, OutputFiles.of(options)).frames()
+
+
+class TrackingRun(Run):
+    """Tracks and counts each camera by its own settings. Whatever is wrong is refused at once."""
+
+    def __init__(
+        self,
+        cameras: Sequence[Camera],
+        outputs: Iterable[Output] = (),
+        files: OutputFiles = _NO_FILES,
+        *,
+        show: bool = False,
+        timezone: tzinfo | None = None,
+        site: PathLike | None = None,
+    ) -> None:
+        self.censuses: list[Census] = []
+        self._cameras: dict[Source, tuple[Camera, TrackerOptions]] = {}
+        sources: list[Source] = []
+        for camera in cameras:
+            options, own = _options_of(camera, site), camera.sources()
+            _check_shapes(camera, own)
+            self._cameras |= dict.fromkeys(own, (camera, options))
+            sources += own
+        inputs = [site, *(camera.model for camera in cameras)]
+        for path in files.paths:
+            check_results_path(path, sources, *inputs)
+        if files.track_format == "mot" and sum(s.kind is not Kind.FAILED for s in sources) > 1:
+            raise OptionError("MOT output holds one sequence: give one video or one folder")
+        self.is_live = any(source.is_unattended for source in sources)
+        logs = (each for each in (files.out, files.events) if isinstance(each, Path))
+        self._last_ids = [last_ids(path) for path in logs if self.is_live]
+        self._is_drawn = show or files.draw is not None
+        anchored = any(options.anchor != "feet" for _, options in self._cameras.values())
+        if anchored and files.track_format == "mot":
+            _log.warning("MOT cannot state the anchor, so count these tracks with --anchor centre")
+        pipeline = Pipeline(
+            step=self._step,
+            threads=max((options.threads for _, options in self._cameras.values()), default=1),
+            own={each: (c.selection, c.reconnect) for each, (c, _) in self._cameras.items()},
+            draw=_draw,
+            drawn=DrawnPaths(files.draw, sources, *files.paths) if files.draw else None,
+            keep_drawings=show,
+        )
+        written = files.outputs(live=self.is_live, anchored=anchored, timezone=timezone)
+        super().__init__(pipeline, sources, [*written, *outputs])
+
+    @staticmethod
+    def of(options: Mapping[str, Any], files: OutputFiles) -> "TrackingRun":
+        """From the options of the command or the function."""
+        path, show = options["site"], options.get("show", False)
+        if (path is None) == (options["source"] is None):
+            raise OptionError("give either INPUT, or --site with a site file that names cameras")
+        cameras, timezone = cameras_of(options, unused=("web", "mqtt"))
+        for camera in (each for each in cameras if each.has_to_learn):
+            _log.warning(f"{camera.model}: it is not learned yet, so the bundled model stands in")
+        return TrackingRun(cameras, (), files, show=show, timezone=timezone, site=path)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        """For a caller's own loop. Leaving it early still finishes the outputs."""
+        failure = None
+        with closing(self.items()) as items:
+            for item in items:
+                if isinstance(item, Failure):
+                    failure = item
+                    self.stop()
+                elif isinstance(item, Frame):
+                    yield replace(item, extra=None)
+        if failure:
+            raise PedhogError(failure.error)
+
+    def reshape(self, camera: Camera) -> None:
+        """Count the camera of this name at these shapes, from its next frame on."""
+        for source, (old, options) in self._cameras.items():
+            if old.name == camera.name:
+                self._cameras[source] = camera, options
+        for census in self.censuses:
+            if census.source == camera.name:
+                census.typed_shapes = camera.shapes
+
+    def _step(self, source: Source) -> "CountingStep":
+        camera, options = self._cameras[source]
+        earlier = [ids.get(key, 0) for ids in self._last_ids for key in (source.name, "")]
+        first_id = max([0, *earlier]) + 1 if source.is_unattended else 1
+        if first_id > 1:
+            _log.warning(f"{source.name}: appending to the logs, with ids from {first_id}.")
+        tracking = TrackingStep(options, source, online=camera.online, first_id=first_id)
+        anchor, nouns = options.anchor, defaults.nouns(options.model.label)
+        census = Census(
+            source.name, camera.shapes, anchor=anchor, min_stay=camera.min_stay, nouns=nouns
+        )
+        self.censuses.append(census)
+        is_lone = len(self.sources) == 1 and camera.name is None
+        return CountingStep(tracking, census, self._is_drawn, is_lone)
+
+
+class CountingStep:
+    """Hands on each tracked frame, and then what was counted in it."""
+
+    def __init__(self, tracking: TrackingStep, census: Census, drawn: bool, lone: bool) -> None:
+        """A `lone` source fails at a shape outside its frames. Any other counts at the rest."""
+        self._tracking, self._census, self._lone = tracking, census, lone
+        self._painter = TrackPainter() if drawn else None
+        self._said = 0
+
+    def feed(self, frame: Frame) -> list[object]:
+        if self._lone:
+            self._census.typed_shapes.check_within((frame.source, frame.size))
+            self._lone = False
+        return self._counted(self._tracking.feed(frame))
+
+    def gap(self, gap: Gap) -> list[object]:
+        return [*self._counted(self._tracking.gap(gap)), *self._census.gap(gap)]
+
+    def flush(self) -> list[object]:
+        items = self._counted(self._tracking.flush())
+        self._take_notes()
+        return [*items, *self._census.finish()]
+
+    def _counted(self, frames: list[Frame]) -> list[object]:
+        items: list[object] = []
+        for frame in frames:
+            record = frame.record()
+            # As they are saved, so that counting the file gives the very same.
+            found = replace(record.found, boxes=record.found.boxes.round(2))
+            counted = self._census.add(replace(record, found=found), frame.picture)
+            tally = next(item for item in counted if isinstance(item, Tally))
+            if len(tally.record.found) < len(found):
+                frame = replace(frame, detections=tally.record.found)
+            extra = self._painter and partial(self._painter.draw, Caption.of(self._census))
+            items += [replace(frame, anchor=tally.record.anchor, extra=extra), *counted]
+            if frame.clock and self._census.frames % _NOTE_FRAMES == 1:
+                self._say_notes()
+        return items
+
+    def _take_notes(self) -> None:
+        follower = self._tracking.follower
+        self._census.camera, self._census.remarks = follower.camera, follower.notes()
+
+    def _say_notes(self) -> None:
+        """A live run's summary may be months away."""
+        self._take_notes()
+        if len(notes := self._census.notes) > self._said:
+            self._said = len(notes)
+            _log.warning(f"{self._census.source}: {' '.join(notes)}")
+
+
+def _options_of(camera: Camera, site: PathLike | None) -> TrackerOptions:
+    try:
+        return TrackerOptions(settings=camera)
+    except PedhogError as error:
+        if site is None:
+            raise
+        raise type(error)(f"{site}: cameras.{camera.name}: {error}") from None
+
+
+def _draw(frame: Frame) -> np.ndarray:
+    return frame.extra(frame.image, frame.time, frame.detections)
+
+
+def _check_shapes(camera: Camera, sources: Sequence[Source]) -> None:
+    """By each file's first frame. A source that cannot give one fails later, in its turn."""
+    shapes = camera.shapes
+    sizes: list[tuple[str, Size]] = []
+    if any(source.kind is Kind.LIVE for source in sources) or not (any(shapes) or shapes.ignored):
+        return
+    for source in (each for each in sources if each.kind is not Kind.FAILED):
+        with suppress(PedhogError, StopIteration):
+            sizes.append((source.name, next(read_footage(source, Selection()))[1].size))
+            if not shapes.outside(sizes[-1][1]):
+                return
+    shapes.check_within(*sizes)

@@ -1,0 +1,131 @@
+"""A matrix with one byte for each value, and its product with vectors in whole numbers.
+
+A product with a few vectors mostly waits for memory, and this reads a quarter of what float32
+would. Whole numbers add up the same in any order, so a vector's result never depends on its batch.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from detector.base.runtime.compiling import brief_kernel, kernel
+from detector.base.runtime.simd import Vector, intrinsic, load, prefer_wide_vectors
+
+_LARGEST = 127
+_LANES, _ROWS = 32, 4
+_NOTHING = np.zeros(16, np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class ByteMatrix:
+    values: np.ndarray
+    """(rows, columns) int8."""
+    steps: np.ndarray
+    """(rows,) float32: what 1 stands for in each row."""
+
+    @staticmethod
+    def of(matrix: np.ndarray) -> "ByteMatrix":
+        steps = (np.abs(matrix).max(axis=1).clip(1e-30) / _LARGEST).astype(np.float32)
+        return ByteMatrix(np.rint(matrix / steps[:, None]).astype(np.int8, order="C"), steps)
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def dense(self) -> np.ndarray:
+        return self.values * self.steps[:, None]
+
+    def times(self, vectors: np.ndarray, origin: np.ndarray | None = None) -> np.ndarray:
+        """`(vectors - origin) @ matrix.T`, as float32."""
+        count, length = vectors.shape
+        origin = np.zeros(length, np.float32) if origin is None else origin
+        matrix, row_steps = self._padded
+        rounded = np.empty((count + count % 2, matrix.shape[1]), np.int16)
+        steps = np.empty(len(rounded), np.float32)
+        _round(np.ascontiguousarray(vectors, np.float32), origin, rounded, steps)
+        products = np.empty((len(rounded), len(matrix)), np.float32)
+        _multiply(rounded, steps, matrix, row_steps, products)
+        return np.ascontiguousarray(products[:count, : len(self)])
+
+    @cached_property
+    def _padded(self) -> tuple[np.ndarray, np.ndarray]:
+        """With zeros, so whatever pads the vectors adds nothing."""
+        down, across = (0, -len(self) % _ROWS), (0, -self.values.shape[1] % _LANES)
+        return np.pad(self.values, (down, across)), np.pad(self.steps, down)
+
+
+@brief_kernel
+def _round(vectors: np.ndarray, origin: np.ndarray, rounded: np.ndarray, steps: np.ndarray) -> None:
+    """Count each vector in steps that are as fine as is safe for a sum in 32 bits."""
+    prefer_wide_vectors()
+    length = len(origin)
+    most_steps = min((2**31 - 1) // ((_LARGEST + 1) * length), 2**15 - 1)
+    sizes = np.empty(length, np.float32)
+    bits = sizes.view(np.int32)  # in the same order as the sizes, and their maximum vectorises
+    for row in range(len(vectors)):
+        for at in range(length):
+            sizes[at] = abs(vectors[row, at] - origin[at])
+        top = np.int32(0)
+        for at in range(length):
+            top = max(top, bits[at])
+        bits[0] = top
+        steps[row] = max(sizes[0], 1e-20) / most_steps
+        scale = np.float32(1) / steps[row]
+        for at in range(length):
+            rounded[row, at] = np.int32(np.rint((vectors[row, at] - origin[at]) * scale))
+
+
+@kernel
+def _multiply(
+    vectors: np.ndarray,
+    steps: np.ndarray,
+    matrix: np.ndarray,
+    row_steps: np.ndarray,
+    products: np.ndarray,
+) -> None:
+    length, zero = matrix.shape[1], load(_NOTHING, 0, 16)
+    # Two vectors and four rows at a time, so that each load serves several products.
+    for row in range(0, len(matrix), _ROWS):
+        for first in range(0, len(vectors), 2):
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = zero
+            for at in range(0, length, _LANES):
+                a = load(vectors, first * length + at, _LANES)
+                b = load(vectors, (first + 1) * length + at, _LANES)
+                weights = load(matrix, row * length + at, _LANES)
+                a0, b0 = a0 + _paired_products(a, weights), b0 + _paired_products(b, weights)
+                weights = load(matrix, (row + 1) * length + at, _LANES)
+                a1, b1 = a1 + _paired_products(a, weights), b1 + _paired_products(b, weights)
+                weights = load(matrix, (row + 2) * length + at, _LANES)
+                a2, b2 = a2 + _paired_products(a, weights), b2 + _paired_products(b, weights)
+                weights = load(matrix, (row + 3) * length + at, _LANES)
+                a3, b3 = a3 + _paired_products(a, weights), b3 + _paired_products(b, weights)
+            for index, lanes in enumerate((a0, a1, a2, a3, b0, b1, b2, b3)):
+                i, j = first + index // _ROWS, row + index % _ROWS
+                products[i, j] = np.float32(_total(lanes)) * row_steps[j] * steps[i]
+
+
+@intrinsic
+def _paired_products(_: Any, first: Any, second: Any) -> Any:
+    """The products of signed lanes in 32 bits, with neighbours added: one instruction on x86."""
+    word = ir.IntType(32)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        products = builder.mul(*(builder.sext(arg, ir.VectorType(word, _LANES)) for arg in args))
+        halves = (ir.VectorType(word, _LANES // 2)(list(range(odd, _LANES, 2))) for odd in (0, 1))
+        return builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
+
+    return Vector(types.int32, _LANES // 2)(first, second), emit
+
+
+@intrinsic
+def _total(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(32), [args[0].type])
+        name = f"llvm.vector.reduce.add.v{vector.lanes}i32"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return types.int32(vector), emit

@@ -1,0 +1,78 @@
+"""A trained detector."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from detector.base import defaults
+from detector.base.errors import check_type
+from detector.detection.model.archive import check_model_path, write_archive
+from detector.detection.model.geometry import Geometry
+from detector.detection.model.stage import Stage
+from detector.detection.model.weights import named_extractor, size_pair, stage_of, window_of
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """The first stage scans every window. Each later one scores the best of them anew."""
+
+    stages: tuple[Stage, ...]
+    threshold: float
+    object_height: float
+    """The shortest object that is looked for by default, in pixels."""
+    label: str = "object"
+    mean_gradient: np.ndarray | None = None
+    """(height, width) of the last stage's window: the positives' mean gradient magnitude."""
+    mean_window: np.ndarray | None = None
+    """(height + 2, width + 2, 3) uint8: the mean positive, with the border that features need."""
+    training: dict[str, Any] = field(default_factory=dict)
+    """Settings, seed, data counts and held-out quality."""
+    geometry: Geometry | None = None
+    """How one fixed camera sees the objects. With it, each place is scanned in one way only."""
+
+    @property
+    def object_aspect(self) -> float:
+        """The object's width over its height."""
+        return self.stages[-1].window.object_aspect
+
+    @classmethod
+    def from_weights(
+        cls,
+        weights: Any,
+        bias: Any = None,
+        window: tuple[int, int] = (64, 128),
+        order: str = "hog",
+        *,
+        features: str = "dalal",
+        cell: int = defaults.CELL,
+        object_size: tuple[int, int] | None = None,
+        label: str = "object",
+    ) -> "Model":
+        """A model of one stage, from a linear classifier that was trained elsewhere.
+
+        Args:
+            weights, bias: such as `coef_` and `intercept_`. OpenCV's vector may end in its bias.
+            window: the width and height of the training crops.
+            order: whose descriptors they were: "hog" (`detector.hog`), "opencv" or "skimage".
+            features, cell: as given to `detector.hog`.
+            object_size: the width and height of the centred object. Default: a person in an
+                upright window, or else the whole window.
+        """
+        check_type("label", label, str, "text")
+        check_type("order", order, str, "a name")
+        inner = None if object_size is None else size_pair("object_size", object_size)
+        shape = window_of(named_extractor(features, cell), *size_pair("window", window), inner)
+        return cls((stage_of(shape, weights, bias, order),), 0.0, shape.object_height, label)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a model file, whole or not at all. The same model always gives the same bytes."""
+        check_type("the path", path, str | os.PathLike, "a file's name")
+        check_model_path(path)
+        write_archive(path, **vars(self))
+
+    def __repr__(self) -> str:
+        window = self.stages[-1].window
+        features = "+".join(window.extractor.names)
+        return f"<Model of {self.label!r}: {window.width}×{window.height} px, {features}>"

@@ -1,0 +1,163 @@
+"""From an image to one box for each object: by the pyramid, or as a camera's geometry says."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from detector.base.boxes import around, centres, sizes
+from detector.detection.model import Model
+from detector.detection.model.geometry import Geometry
+from detector.detection.scanning.atlas import Atlas, Pages, plan_cells
+from detector.detection.scanning.candidates import Candidates
+from detector.detection.scanning.cascade import Cascade, Gate
+from detector.detection.scanning.suppression import VOTE_FLOOR, merge
+from detector.detection.scanning.tiles import Region, tile_over
+
+NOWHERE = np.empty((0, 3))
+_LEAST_LENGTH = 16  # pixels: a small copy of a camera's frames is not enlarged without end
+_COARSER = 1.3  # than the pyramid's steps, since most people are near the middle of the range
+_CORNERS = [0, 1, 2, 1, 0, 3, 2, 3]
+_BEYOND = 0.15  # lengths by which a person's centre may lie outside the frame
+
+
+@dataclass(frozen=True)
+class Search:
+    cascade: Cascade
+    geometry: Geometry | None = None
+    """At the size of the images that are searched."""
+
+    @property
+    def looks_closer(self) -> bool:
+        """Whether there is a later stage, to which `expected` objects can be handed."""
+        return len(self.cascade.stages) > 1
+
+    @staticmethod
+    def of(model: Model, cascade: Cascade, size: tuple[int, int], lowest: float | None) -> "Search":
+        """For images of this size. Without `lowest`, a geometry says how short people get."""
+        geometry = model.geometry.at(size) if model.geometry else None
+        if geometry is None:
+            return Search(cascade)
+        if lowest is None:
+            lowest = min(max(geometry.shortest, _LEAST_LENGTH), cascade.max_height)
+        cover = min(geometry.most_overlap, cascade.preset.max_cover)
+        preset = replace(cascade.preset, max_cover=cover)
+        return Search(replace(cascade, preset=preset, min_height=lowest), geometry)
+
+    def but(self, **changes: Any) -> "Search":
+        """With these changes to its preset."""
+        preset = replace(self.cascade.preset, **changes)
+        return replace(self, cascade=replace(self.cascade, preset=preset))
+
+    def find(
+        self,
+        image: np.ndarray,
+        lowest: float,
+        regions: Sequence[Region] | None = None,
+        expected: np.ndarray = NOWHERE,
+        *,
+        bgr: bool = False,
+    ) -> Candidates:
+        """The objects that score at least `lowest`, best first. Boxes are not cut to the image.
+
+        The first stage slides in the `regions`, or everywhere. The last one also looks at each
+        `expected` centre x, centre y and height.
+        """
+        floor = min(lowest, VOTE_FLOOR)
+        run = self._upright if self.geometry is None else self._leaning
+        last = run(image, bgr, floor, regions, expected)
+        found = merge(last[last.scores >= floor], self.cascade.preset)
+        return found[found.scores >= lowest]
+
+    def _upright(
+        self,
+        image: np.ndarray,
+        bgr: bool,
+        floor: float,
+        regions: Sequence[Region] | None,
+        expected: np.ndarray,
+    ) -> Candidates:
+        cascade = self.cascade
+        pyramid = cascade.pyramid(image, bgr=bgr)
+        gate = self._gate(floor, expected[:, :2], expected[:, 2:])
+        return cascade.run(pyramid, gate, [] if regions == [] else cascade.tiles(pyramid, regions))[
+            -1
+        ]
+
+    def _leaning(
+        self,
+        image: np.ndarray,
+        bgr: bool,
+        floor: float,
+        regions: Sequence[Region] | None,
+        expected: np.ndarray,
+    ) -> Candidates:
+        cascade, geometry = self.cascade, self.geometry
+        assert geometry
+        cells = plan_cells(geometry, cascade.min_height, cascade.max_height)
+        cells = cells if regions is None else _within(cells, regions, geometry)
+        middles = np.vstack([centres(cells[:, :4]), expected[:, :2]])
+        if not len(middles):
+            return Candidates.join([])
+        pages, window = (
+            Pages.of(middles, geometry.uprights(middles), geometry.size),
+            cascade.stages[0].window,
+        )
+        numbers = np.arange(len(middles))
+        boxes = pages.covering(numbers[: len(cells)], cells[:, :4])
+        step = cascade.preset.step ** (_COARSER / len(cascade.preset.shifts))
+        tiles = [
+            tile_over(window, box, height)
+            for box, (low, high) in zip(boxes.tolist(), cells[:, 4:].tolist(), strict=True)
+            for height in _heights(low, high, step)
+        ]
+        gate = self._gate(floor, pages.origins(numbers[len(cells) :]), expected[:, 2:])
+        last = cascade.run(Atlas(image, window, pages, bgr=bgr), gate, tiles)[-1]
+        points, lengths = pages.to_image(centres(last.boxes)), sizes(last.boxes)[:, 1:]
+        margins = np.minimum(points, geometry.size - points) / lengths
+        is_long = lengths[:, 0] * math.sqrt(step) >= cascade.min_height
+        boxes = geometry.boxes(np.hstack([points, lengths]))
+        return replace(last, boxes=boxes)[(margins.min(axis=1) > -_BEYOND) & is_long]
+
+    def _gate(self, floor: float, points: np.ndarray, heights: np.ndarray) -> Gate:
+        stages = self.cascade.stages
+        boxes = around(points, heights * (stages[-1].window.object_aspect, 1))
+        return _ExpectingGate(self.cascade.preset, len(stages), floor, boxes)
+
+
+@dataclass
+class _ExpectingGate(Gate):
+    """Also hands the last stage the boxes in which objects are expected."""
+
+    expected: np.ndarray
+
+    def pass_on(self, stage: int, found: Candidates) -> np.ndarray:
+        boxes = super().pass_on(stage, found) if len(found) else found.boxes
+        return np.vstack([self.expected, boxes]) if stage == self.stages - 2 else boxes
+
+
+def _within(cells: np.ndarray, regions: Sequence[Region], geometry: Geometry) -> np.ndarray:
+    """The cells that some region asks for, each shrunk to what is asked of it."""
+    wanted = np.reshape(
+        [(*each.box, each.min_height, each.max_height) for each in regions], (-1, 6)
+    )
+    starts, ends = [0, 1, 4], [2, 3, 5]
+    low = np.maximum(cells[:, None, starts], wanted[:, starts])
+    high = np.minimum(cells[:, None, ends], wanted[:, ends])
+    meets = (low <= high).all(axis=2, keepdims=True)
+    shrunk = np.empty_like(cells)
+    shrunk[:, starts] = low.min(axis=1, where=meets, initial=np.inf)
+    shrunk[:, ends] = high.max(axis=1, where=meets, initial=-np.inf)
+    shrunk = shrunk[meets.any(axis=(1, 2))]
+    lengths = geometry.figures(shrunk[:, _CORNERS].reshape(-1, 2)).lengths.reshape(-1, 4)
+    shrunk[:, 4] = np.maximum(shrunk[:, 4], lengths.min(axis=1) / geometry.spread)
+    shrunk[:, 5] = np.minimum(shrunk[:, 5], lengths.max(axis=1) * geometry.spread)
+    return shrunk[shrunk[:, 4] <= shrunk[:, 5]]
+
+
+def _heights(low: float, high: float, step: float) -> list[float]:
+    """The middles of equal parts of a range, which are about `step` apart."""
+    count = max(round(math.log(high / low, step)), 1)
+    return [low * (high / low) ** ((part + 0.5) / count) for part in range(count)]

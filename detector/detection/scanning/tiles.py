@@ -1,0 +1,214 @@
+"""Where the sliding window goes: the levels of the pyramid, in tiles of bounded size."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.detection.features.extractor import BORDER
+from detector.detection.model.window import Window
+from detector.detection.scanning.presets import Preset
+
+_Rectangle = tuple[int, int, int, int]
+_TILE = 192  # windows along a tile's side
+
+
+class Span(NamedTuple):
+    """A tile's extent along one axis."""
+
+    start: float
+    """Where its pixels begin, in the pixels of the level."""
+    cells: int
+    skipped: int
+    """Cells before its first window, which are there as context."""
+    windows: int
+
+
+class Tile(NamedTuple):
+    scale: float
+    """Image pixels to one pixel of the level."""
+    across: Span
+    down: Span
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of the search: the objects of these heights whose centre lies in the box."""
+
+    box: tuple[float, float, float, float]
+    min_height: float = 0
+    max_height: float = math.inf
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """A level's windows along x or y. Lengths are in the pixels of the level."""
+
+    origin: float
+    windows: int
+    window_cells: int
+    cell: int
+    context: int
+
+    def between(self, low: float, high: float) -> range:
+        """The windows whose centres lie from `low` to `high`, and always the nearest one."""
+        centre = self.origin + BORDER + (self.window_cells + 1) * self.cell / 2
+        first, last = round((low - centre) / self.cell), round((high - centre) / self.cell)
+        return range(max(first, 0), min(last + 1, self.windows))
+
+    def spans(self, windows: range) -> Iterator[Span]:
+        all_cells = self.windows + self.window_cells - 1
+        for first in windows[::_TILE]:
+            count = min(_TILE, windows.stop - first)
+            low = max(first - self.context, 0)
+            high = min(first + count + self.window_cells - 1 + self.context, all_cells)
+            yield Span(self.origin + low * self.cell, high - low, first - low, count)
+
+
+@dataclass(frozen=True)
+class Level:
+    object_height: float
+    scale: float
+    across: _Axis
+    down: _Axis
+
+    def tiles(self, columns: range, rows: range) -> Iterator[Tile]:
+        for down, across in product(self.down.spans(rows), self.across.spans(columns)):
+            yield Tile(self.scale, across, down)
+
+    def all_tiles(self) -> Iterator[Tile]:
+        return self.tiles(range(self.across.windows), range(self.down.windows))
+
+
+@lru_cache(maxsize=8)  # a video asks the same for every frame
+def plan_tiles(
+    window: Window, width: int, height: int, heights: tuple[float, float], preset: Preset
+) -> tuple[Tile, ...]:
+    """Every tile of every level, for objects within `heights`."""
+    levels = _levels(window, width, height, heights, preset)
+    return tuple(tile for level in levels for tile in level.all_tiles())
+
+
+def plan_regions(
+    window: Window,
+    width: int,
+    height: int,
+    heights: tuple[float, float],
+    preset: Preset,
+    regions: Sequence[Region],
+) -> list[Tile]:
+    """Tiles with those windows of `plan_tiles` that the regions ask for, each window once."""
+    tiles: list[Tile] = []
+    reach = math.sqrt(preset.step)  # a level serves the heights that are nearest to its own
+    for level in _levels(window, width, height, heights, preset):
+        rectangles = []
+        for region in regions:
+            if region.min_height / reach <= level.object_height <= region.max_height * reach:
+                (x0, y0, x1, y1), scale = region.box, level.scale
+                columns = level.across.between(x0 / scale, x1 / scale)
+                rows = level.down.between(y0 / scale, y1 / scale)
+                if columns and rows:
+                    rectangles.append((columns.start, rows.start, columns.stop, rows.stop))
+        for x0, y0, x1, y1 in _joined(rectangles, window):
+            tiles += level.tiles(range(x0, x1), range(y0, y1))
+    return tiles
+
+
+def _joined(rectangles: list[_Rectangle], window: Window) -> list[_Rectangle]:
+    """Join rectangles of windows that overlap, or that have fewer cells together than apart."""
+    wider, taller = window.columns + 2, window.rows + 2
+    apart: list[_Rectangle] = []
+    while rectangles:
+        x0, y0, x1, y1 = one = rectangles.pop()
+        own = (x1 - x0 + wider) * (y1 - y0 + taller)
+        for index, (u0, v0, u1, v1) in enumerate(apart):
+            left, top, right, bottom = both = min(x0, u0), min(y0, v0), max(x1, u1), max(y1, v1)
+            together = (right - left + wider) * (bottom - top + taller)
+            is_cheaper = together <= own + (u1 - u0 + wider) * (v1 - v0 + taller)
+            if is_cheaper or (x0 < u1 and u0 < x1 and y0 < v1 and v0 < y1):
+                del apart[index]
+                rectangles.append(both)
+                break
+        else:
+            apart.append(one)
+    return apart
+
+
+@lru_cache(maxsize=8)
+def _levels(
+    window: Window, width: int, height: int, heights: tuple[float, float], preset: Preset
+) -> tuple[Level, ...]:
+    highest = min(heights[1], tallest_object(window, width, height))
+    return tuple(
+        plan_level(window, width, height, object_height, shift)
+        for object_height in level_heights(heights[0], highest, preset.step)
+        for shift in preset.shifts
+    )
+
+
+def level_heights(lowest: float, highest: float, step: float) -> list[float]:
+    """Object heights from `lowest`, each `step` times the one before."""
+    if highest < lowest:
+        return []
+    return [
+        lowest * step**level for level in range(int(math.log(highest / lowest, step) + 1e-9) + 1)
+    ]
+
+
+def tallest_object(window: Window, width: int, height: int) -> float:
+    side, top, bottom = window.overhang
+    # Only so much may be outside in all: an object larger than that is a guess.
+    across, down = min(2 * side, 0.5), min(top + bottom, 0.3)
+    return min(width / (1 - across) / window.object_aspect, height / (1 - down))
+
+
+def plan_level(
+    window: Window,
+    width: int,
+    height: int,
+    object_height: float,
+    shift: tuple[float, float] = (0, 0),
+) -> Level:
+    """Every window for objects of one height, moved by `shift` cells."""
+    scale = object_height / window.object_height
+    side, top, bottom = window.overhang
+    room_x = width / scale - window.object_width * (1 - 2 * side)
+    room_y = height / scale - window.object_height * (1 - (top + bottom))
+    lower = (bottom - top) / 2 * window.object_height / window.extractor.cell
+    across = _axis(window, window.columns, width / scale, room_x, shift[0])
+    down = _axis(window, window.rows, height / scale, room_y, shift[1] + lower)
+    return Level(object_height, scale, across, down)
+
+
+def _axis(window: Window, cells: int, extent: float, room: float, shift: float) -> _Axis:
+    cell = window.extractor.cell
+    windows = max(round(room / cell), 0) + 1
+    # Centred on the image, but on whole pixels: the level at scale 1 is then not blurred.
+    origin = round((extent - (windows + cells) * cell) / 2 + shift * cell) - BORDER
+    return _Axis(origin, windows, cells, cell, window.extractor.context)
+
+
+def tile_over(window: Window, centres: Sequence[float], object_height: float) -> Tile:
+    """The windows for objects of one height whose centres lie in a box, wherever that is."""
+    scale = object_height / window.object_height
+    cell, context = window.extractor.cell, window.extractor.context
+    spans = []
+    for low, high, cells in zip(
+        centres[:2], centres[2:], (window.columns, window.rows), strict=True
+    ):
+        windows = max(math.ceil((high - low) / scale / cell), 1)
+        all_cells = windows + cells - 1 + 2 * context
+        start = (low + high) / 2 / scale - window.extractor.pixels(all_cells) / 2
+        spans.append(Span(start, all_cells, context, windows))
+    return Tile(scale, *spans)
+
+
+def tile_region(window: Window, tile: Tile) -> tuple[np.ndarray, int, int]:
+    """The part of the image under a tile, and the width and height to resample it to."""
+    width, height = (window.extractor.pixels(span.cells) for span in (tile.across, tile.down))
+    x, y = tile.across.start, tile.down.start
+    return np.array([[x, y, x + width, y + height]]) * tile.scale, width, height

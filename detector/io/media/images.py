@@ -1,0 +1,162 @@
+"""Image files to upright RGB arrays and back."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from detector.base.defaults import MAX_PIXELS
+from detector.base.errors import PedhogError, cause
+from detector.base.files.atomic import atomic_path
+from detector.base.files.folders import READABLE_ENDINGS, UNREADABLE_ENDINGS
+from detector.io.media.arrays import alpha_of, on_white
+from detector.io.media.bit_depth import FULL_RANGE, Levels, levels_for, used_range
+from detector.io.media.cut_jpeg import completed_jpeg
+
+# Named, because some of Pillow's other decoders start outside programs.
+_FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "AVIF")
+_SIDEWAYS = (5, 6, 7, 8)
+_FRAMES_SAMPLED = 8
+_TOO_LARGE = f"it has more than the limit of {MAX_PIXELS:,} pixels"
+
+# Pillow's own limit is below ours, and can only be set for the whole process.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+warnings.filterwarnings("ignore", f".*limit of {MAX_PIXELS} pixels", Image.DecompressionBombWarning)
+warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # of EXIF data that it passes over
+
+
+def read_image(path: str | Path) -> np.ndarray:
+    """The pixels as (height, width, 3) uint8 RGB, upright and on white as a viewer shows them."""
+    pixels, alpha = _read_pixels(Path(path))
+    if pixels.dtype != np.uint8:
+        pixels = _levels(pixels, Path(path)).apply(pixels)
+    return on_white(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), alpha)
+
+
+def image_size(path: str | Path) -> tuple[int, int]:
+    """Width and height of what `read_image` returns, from the header alone."""
+    with _opened(path) as image:
+        width, height = image.size
+        if image.format == "TIFF":  # whose `size` is upright in some versions of Pillow only
+            tags = image.getexif()
+            width, height = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
+        return (height, width) if _orientation(image) in _SIDEWAYS else (width, height)
+
+
+def is_stored_sideways(path: str | Path) -> bool:
+    """Whether the EXIF orientation swaps the width and height in the header."""
+    with _opened(path) as image:
+        return _orientation(image) in _SIDEWAYS
+
+
+def write_image(path: str | Path, pixels: np.ndarray) -> None:
+    """Write the type of image that the ending names."""
+    if Path(path).suffix.lower() not in READABLE_ENDINGS:
+        raise PedhogError(f"{path}: cannot write this type of image; use .jpg or .png")
+    # Encoded in memory, because Pillow does not notice a full disk when it writes a JPEG itself.
+    encoded, kind = io.BytesIO(), Image.registered_extensions()[Path(path).suffix.lower()]
+    with atomic_path(path) as scratch:
+        Image.fromarray(pixels).save(encoded, kind, quality=92)
+        scratch.write_bytes(encoded.getbuffer())
+
+
+def _orientation(image: Image.Image) -> int:
+    with suppress(Exception):  # a viewer shows a photo with damaged EXIF data as it is stored
+        # The base class keeps to the header, where PNG's own method would decode the pixels.
+        return Image.Image.getexif(image).get(ExifTags.Base.Orientation, 1)
+    return 1
+
+
+def _read_pixels(path: Path) -> tuple[np.ndarray, Image.Image | None]:
+    """Upright, and either RGB of 8 bits, or grey or RGB of 16. Then their alpha, if any."""
+    with _opened(path) as opened:
+        is_turned = _orientation(opened) != 1
+        is_deep = any(";16" in str(tile) for tile in getattr(opened, "tile", ()))
+        image = _loaded(opened, path)
+        if is_turned:
+            with suppress(Exception):  # it turns the pixels first, then rewrites the EXIF data
+                ImageOps.exif_transpose(image, in_place=True)
+        alpha = alpha_of(image)
+        if image.format == "BMP" and alpha and not alpha.getbbox():
+            alpha = None  # its fourth byte is padding
+        if image.mode.startswith(("I", "F")):
+            grey = np.asarray(image)
+            if image.mode == "F" or grey.min() < 0 or grey.max() > 0xFFFF:
+                raise ValueError("32-bit pixels have no fixed range; save it with 8 or 16 bits")
+            return grey.astype(np.uint16), alpha
+        image.info.pop("transparency", None)  # or Pillow would warn that RGB has none
+        pixels = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+        return _with_low_bytes(pixels, path) if is_deep else pixels, alpha
+
+
+def _loaded(image: Image.Image, path: Path) -> Image.Image:
+    try:
+        image.load()
+    except OSError as error:
+        is_cut = image.format in ("JPEG", "MPO") and "truncated" in str(error)
+        if not (is_cut and (whole := completed_jpeg(path.read_bytes()))):
+            raise
+        return whole
+    return image
+
+
+def _with_low_bytes(high_bytes: np.ndarray, path: Path) -> np.ndarray:
+    """Of 16-bit colour Pillow keeps the high byte, which is almost black for a 12-bit camera."""
+    import cv2
+
+    deep = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+    return deep[..., ::-1] if deep is not None and deep.shape == high_bytes.shape else high_bytes
+
+
+def _levels(pixels: np.ndarray, path: Path) -> Levels:
+    """Numbered frames share their levels, so that a warm passer-by does not darken the scene."""
+    own = levels_for(*used_range(pixels))
+    if own == FULL_RANGE or not re.search(r"\d", path.stem):
+        return own
+    folder, shared = path.absolute().parent, None
+    with suppress(OSError):
+        pattern = re.sub(r"\d+", "0", path.name)
+        shared = _sequence_levels(folder, pattern, pixels.shape, folder.stat().st_mtime_ns)
+    return shared if shared and shared.suit(pixels) else own
+
+
+@lru_cache(maxsize=64)
+def _sequence_levels(
+    folder: Path, pattern: str, shape: tuple[int, ...], changed: int
+) -> Levels | None:
+    """From a few frames across the sequence. `changed` renews the cache."""
+    frames = sorted(path for path in folder.iterdir() if re.sub(r"\d+", "0", path.name) == pattern)
+    ranges = []
+    for path in frames[:: len(frames) // _FRAMES_SAMPLED + 1]:
+        with suppress(PedhogError):
+            if (pixels := _read_pixels(path)[0]).shape == shape and pixels.dtype == np.uint16:
+                ranges.append(used_range(pixels))
+    return levels_for(np.min(ranges).item(), np.max(ranges).item()) if ranges else None
+
+
+@contextmanager
+def _opened(path: str | Path) -> Iterator[Image.Image]:
+    try:
+        with Path(path).open("rb") as file, Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > MAX_PIXELS:
+                raise ValueError(_TOO_LARGE)
+            yield image
+    except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
+        raise PedhogError(f"{path}: cannot read the image: {_why(Path(path), error)}") from error
+
+
+def _why(path: Path, error: Exception) -> str:
+    if isinstance(error, Image.DecompressionBombError | Image.DecompressionBombWarning):
+        return _TOO_LARGE
+    if not isinstance(error, UnidentifiedImageError):
+        return cause(error)
+    if path.suffix.lower() in UNREADABLE_ENDINGS:
+        return f"{path.suffix[1:].upper()} is not supported; convert it to JPEG or PNG"
+    return "it is damaged, or is not JPEG, PNG, TIFF, BMP, WebP, AVIF, GIF, PPM or PGM"

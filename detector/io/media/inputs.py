@@ -1,0 +1,182 @@
+"""What each INPUT of a command stands for."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from detector.base.errors import OptionError, PedhogError, check_type
+from detector.base.files.folders import IMAGE_ENDINGS, iter_images
+from detector.io.media.correction import NO_CORRECTION, Correction
+from detector.io.media.urls import mistyped_name, split_url, without_password
+
+VIDEO_ENDINGS = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".avi", ".mkv", ".webm", ".ogv", ".flv", ".wmv", ".asf"}
+    | {".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".dav", ".mjpeg", ".264", ".h264", ".h265", ".hevc"}
+    | {".mjpg", ".265", ".vob", ".mxf"}
+)
+STDIN = "-"
+CAMERA = re.compile(r"camera:(\d+)")
+URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
+_WILDCARD = re.compile(r"[*?[]")
+
+
+class Kind(Enum):
+    IMAGE = auto()
+    FOLDER = auto()
+    VIDEO = auto()
+    SEQUENCE = auto()
+    """A folder of frames that is read as one video."""
+    LIVE = auto()
+    """A camera, a URL or stdin: whatever can be read only once."""
+    FAILED = auto()
+
+
+@dataclass(frozen=True)
+class Source:
+    kind: Kind
+    address: str
+    """A path as the user gave it, `camera:N`, or a URL that may hold a password."""
+    base: str = ""
+    """The folder that the user named, or in which they named the file or the pattern."""
+    error: str = ""
+    fps: float = 0.0
+    """The rate of a sequence or of a raw stream."""
+    given_name: str = ""
+    parts: tuple[str, ...] = ()
+    """The video files of a joined recording. `address` is the first."""
+    correction: Correction = NO_CORRECTION
+    is_polled: bool = True
+    """Whether a picture on the web is a camera's snapshot, which is fetched again and again."""
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.parts or (self.address,)
+
+    @property
+    def is_stdin(self) -> bool:
+        return self.kind is Kind.LIVE and self.address == STDIN
+
+    @property
+    def is_unattended(self) -> bool:
+        """A camera or a URL, which may go on for ever."""
+        return self.kind is Kind.LIVE and not self.is_stdin
+
+    @property
+    def name(self) -> str:
+        """What records and messages call it."""
+        if self.given_name:
+            return self.given_name
+        return without_password(self.address) if self.kind is Kind.LIVE else self.address
+
+
+def resolve(inputs: Iterable[str], correction: Correction = NO_CORRECTION) -> list[Source]:
+    """Expand patterns, and tell each input's kind. Folders are not read yet."""
+    sources = _told_apart(source for text in inputs for source in _resolve(text))
+    return [replace(source, correction=correction) for source in sources]
+
+
+def resolve_argument(source: object, correction: Correction = NO_CORRECTION) -> list[Source]:
+    """What a function's caller gave: one input or a list of them, as text or paths."""
+    inputs: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
+    for each in inputs:
+        check_type("source", each, str | os.PathLike, "a path, a pattern, a URL or 'camera:N'")
+    return resolve(map(os.fsdecode, inputs), correction)
+
+
+def unfolded(sources: Iterable[Source], skip: Path | None = None) -> Iterator[Source]:
+    """The sources with each folder replaced by its images, except for those below `skip`."""
+    skipped = skip and os.path.realpath(skip)
+    for source in sources:
+        if source.kind is not Kind.FOLDER:
+            yield source
+            continue
+        try:
+            for path in iter_images(source.address):
+                if not (skipped and Path(os.path.realpath(path.parent)).is_relative_to(skipped)):
+                    yield replace(source, kind=Kind.IMAGE, address=str(path))
+        except PedhogError as error:
+            yield Source(Kind.FAILED, source.address, error=str(error))
+
+
+def natural_order(path: Path) -> list[str]:
+    """A key that sorts by the numbers in names, so that 2.jpg comes before 10.jpg."""
+    names = (*path.parent.parts, path.stem, path.suffix)
+    return [re.sub(r"\d+", lambda number: number[0].zfill(30), name.casefold()) for name in names]
+
+
+def is_video(path: Path) -> bool:
+    """By its ending. Where that says nothing, FFmpeg is asked for a second frame."""
+    if _is_media(path) or not path.is_file():
+        return path.suffix.lower() in VIDEO_ENDINGS
+    from detector.io.media.video import holds_video  # here, so that photos do not load FFmpeg
+
+    return holds_video(path)
+
+
+def _told_apart(sources: Iterable[Source]) -> Iterator[Source]:
+    """URLs that differ only in what is hidden are numbered."""
+    addresses: dict[str, list[str]] = {}
+    for source in sources:
+        if source.kind is Kind.LIVE:
+            alike = addresses.setdefault(source.name, [])
+            if source.address not in alike:
+                alike.append(source.address)
+            if place := alike.index(source.address):
+                source = replace(source, given_name=f"{source.name}#{place + 1}")
+        yield source
+
+
+def _resolve(text: str) -> list[Source]:
+    if URL.match(text):
+        try:
+            split_url(text)
+        except OptionError as error:
+            return [_failed(text, str(error))]
+    if URL.match(text) or CAMERA.fullmatch(text):
+        return [Source(Kind.LIVE, text)]
+    if os.path.exists(text):  # noqa: PTH110 (Path("") exists, and Path raises on a long name)
+        return [_existing(text, text if Path(text).is_dir() else str(Path(text).parent))]
+    if text == STDIN:
+        return [Source(Kind.LIVE, text)]
+    why = "no such file or folder"
+    if _WILDCARD.search(text):
+        if matches := _matches(text):
+            return matches
+        why = "no image or video has or matches this name"
+    return [_failed(text, why)]
+
+
+def _failed(text: str, why: str) -> Source:
+    name = mistyped_name(text)
+    return Source(Kind.FAILED, text, error=f"{name}: {why}", given_name=name)
+
+
+def _matches(pattern: str) -> list[Source]:
+    # Leading folders that exist are taken as they are, brackets and all.
+    folders = reversed(Path(pattern).parents)
+    *_, base = Path(), *takewhile(os.path.isdir, folders)
+    rest = str(Path(pattern).relative_to(base)) if base.parts else pattern
+    matches = (base / match for match in glob.iglob(rest, root_dir=base, recursive=True))  # noqa: PTH207
+    # With **, a folder's contents match by themselves.
+    return [
+        _existing(str(path), str(base))
+        for path in sorted(matches)
+        if ("**" not in rest if path.is_dir() else _is_media(path))
+    ]
+
+
+def _is_media(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_ENDINGS or path.suffix.lower() in VIDEO_ENDINGS
+
+
+def _existing(address: str, base: str) -> Source:
+    path = Path(address)
+    if path.is_dir():
+        return Source(Kind.FOLDER, address, base)
+    return Source(Kind.VIDEO if is_video(path) else Kind.IMAGE, address, base)

@@ -1,0 +1,245 @@
+"""Read a video file to its real end, going on after damage."""
+
+import math
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from detector.base.errors import PedhogError, cause
+from detector.io.media.decoding import (
+    Clock,
+    VideoError,
+    is_raw,
+    lacks_rate,
+    open_container,
+    video_stream,
+)
+from detector.io.media.frames import Frames, Moment, Selection
+from detector.io.media.gaps import with_gaps
+from detector.io.media.video_pictures import VideoPictures
+
+GUESSED_RATE = "it states no frame rate, so 25 a second is a guess; track takes --fps to set it"
+UNUSED_RATE = "its frames have their own times, so --fps is not used"
+_NO_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "gif", "apng"}
+_MOST_FAILURES = 100
+"""In a row. Then a live source, which has no end to go on to, is taken to be lost."""
+
+
+def read_video(
+    path: str | Path, selection: Selection, threads: int = 1, fps: float = 0.0
+) -> Frames:
+    """The chosen frames. Damage raises `PedhogError`, after every frame that can be decoded."""
+    try:
+        with av.logging.Capture() as log:
+            container = open_file(path)
+        with container:
+            yield from read_container(container, selection, threads, fps)
+        # Opening reads ahead, to the very end of a short file.
+        if _matroska_complained(log) and selection.end == float("inf"):
+            raise VideoError("it is cut short or damaged")
+    except (av.FFmpegError, OSError, VideoError) as error:
+        raise PedhogError(f"{path}: cannot read the video: {cause(error)}") from error
+
+
+def read_container(
+    container: InputContainer, selection: Selection, threads: int = 1, fps: float = 0.0
+) -> Frames:
+    stream = video_stream(container)
+    codec = stream.codec_context
+    codec.thread_type, codec.thread_count = "AUTO", threads
+    picture_of, decoder = VideoPictures(stream), _Decoder(container, stream)
+    frames = ((moment, picture_of(frame)) for moment, frame in decoder.frames(fps))
+    yield from selection.choose(with_gaps(frames))
+    decoder.report_damage()
+
+
+@dataclass(frozen=True)
+class Header:
+    """What a file says of itself. It may be wrong, or say nothing."""
+
+    start: float = 0.0
+    """The first timestamp, in seconds."""
+    duration: float | None = None
+    is_raw: bool = False
+    lacks_rate: bool = False
+
+
+def read_header(path: str | Path) -> Header:
+    with suppress(av.FFmpegError, OSError, VideoError), open_file(path) as container:
+        stream = video_stream(container)
+        start = float((stream.start_time or 0) * (stream.time_base or 0))
+        duration = container.duration / av.time_base if container.duration else None
+        return Header(start, duration, is_raw(stream), lacks_rate(stream))
+    return Header()
+
+
+def holds_video(path: Path) -> bool:
+    """Whether a file has moving pictures. FFmpeg also reads photos, and shows text as video."""
+    with (
+        suppress(av.FFmpegError, OSError, VideoError),
+        open_file(path, protocol_whitelist="file") as container,
+    ):
+        if container.format.name in _NO_VIDEO:
+            return False
+        packets = (packet for packet in container.demux(video_stream(container)) if packet.size)
+        return len(list(islice(packets, 2))) == 2
+    return False
+
+
+def open_file(path: str | Path, **options: str) -> InputContainer:
+    # Absolute, or FFmpeg would take the "12" of "12:30.mp4" for a protocol.
+    return open_container(str(Path(path).absolute()), options=options)
+
+
+class _Decoder:
+    """Decodes what a player would show, and remembers where the stream was damaged."""
+
+    def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
+        self._container, self._stream = container, stream
+        self._last: Moment | None = None
+        self._damaged = False
+        self._last_sound: Moment | None = None
+        self._is_cut = False
+        self._damaged_stamp = math.inf
+        """Of the first damaged packet, whose frame leaves the decoder some packets later."""
+
+    def frames(self, fps: float) -> Iterator[tuple[Moment, av.VideoFrame]]:
+        clock = Clock(self._stream, fps=fps)
+        for frame in self._frames():
+            if frame.pts is not None and frame.pts >= self._damaged_stamp:
+                self._note_damage()
+            self._last = clock.place(frame)
+            yield self._last, frame
+        if self._damaged_stamp < math.inf:
+            self._note_damage()
+
+    def report_damage(self) -> None:
+        last, sound = self._last, self._last_sound
+        if last is None:
+            cut = "it is cut short or damaged, and" if self._damaged else "it"
+            raise VideoError(f"{cut} holds no frame that can be decoded")
+        if not self._damaged:
+            return
+        where = f"after frame {sound.index} ({sound.time:.2f} s)" if sound else "at its start"
+        if self._is_cut:
+            raise VideoError(f"it is cut short or damaged {where}")
+        raise VideoError(
+            f"it is damaged {where}; what could be decoded was read, "
+            f"up to frame {last.index} ({last.time:.2f} s)"
+        )
+
+    def _note_damage(self) -> None:
+        if not self._damaged:
+            self._damaged, self._last_sound = True, self._last
+
+    def _note_damaged_packet(self, packet: av.Packet) -> None:
+        self._damaged_stamp = min(self._damaged_stamp, packet.pts or packet.dts or 0)
+
+    def _frames(self) -> Iterator[av.VideoFrame]:
+        started, failures = False, 0
+        for packet in self._packets():
+            # A recording may begin between two key frames, which is no damage.
+            started = started or packet.is_keyframe
+            try:
+                frames, failures = self._stream.decode(packet), 0
+            except av.FFmpegError:
+                frames, failures = [], failures + started
+            for frame in frames:
+                if frame.is_corrupt and self._last:
+                    self._note_damage()
+                yield frame
+            if failures:
+                self._note_damage()
+            if failures > _MOST_FAILURES and (self._container.size or 0) <= 0:
+                return
+        yield from self._held_back()
+
+    def _held_back(self) -> Iterator[av.VideoFrame]:
+        was_sound = not self._damaged and self._damaged_stamp == math.inf
+        try:
+            frames = self._stream.decode(None)
+        except av.FFmpegError:
+            frames, self._is_cut = [], True
+        for frame in frames:
+            if frame.is_corrupt and not self._is_cut:
+                self._note_damage()
+            # After a cut, those with no decoding time may follow one that was lost.
+            if not (self._is_cut and (frame.dts is None or frame.is_corrupt)):
+                yield frame
+        if self._is_cut:
+            self._note_damage()
+            self._is_cut = was_sound
+
+    def _packets(self) -> Iterator[av.Packet]:
+        """The stream's packets. FFmpeg takes most cuts for the file's end, so look for signs."""
+        container, stream = self._container, self._stream
+        # MPEG-TS marks a packet as corrupt also where recordings were joined, before a key frame.
+        is_ts = container.format.name == "mpegts"
+        suspect: list[av.Packet] = []
+        count, position, started = 0, 0, False
+        for packet in self._demuxed():
+            count, position = count + 1, max(position, packet.pos or 0)
+            started = started or packet.is_keyframe
+            if suspect or packet.is_corrupt:  # held back, since it may be the one that is cut
+                suspect.append(packet)
+                if len(suspect) < 3:
+                    continue
+                if not (is_ts and any(each.is_keyframe for each in suspect)) and started:
+                    self._note_damaged_packet(suspect[0])
+            yield from suspect or [packet]
+            suspect = []
+        if suspect and not is_ts:
+            self._is_cut = True
+        else:
+            yield from suspect
+        lacks_frames = container.format.name == "avi" and count < len(stream.index_entries)
+        if lacks_frames or _promised_bytes(container, stream, position) > (container.size or 0) > 0:
+            self._is_cut = True
+
+    def _demuxed(self) -> Iterator[av.Packet]:
+        packets, failures = self._container.demux(), 0
+        while failures <= _MOST_FAILURES:
+            try:
+                with av.logging.Capture() as log:
+                    packet = next(packets, None)
+            except av.InvalidDataError:
+                packets, failures = self._container.demux(), failures + 1
+                continue
+            except (av.FFmpegError, OSError):
+                if self._last is None:
+                    raise
+                self._is_cut = True
+                return
+            failures += _matroska_complained(log)
+            if packet is None:
+                break
+            if packet.size and packet.stream_index == self._stream.index:
+                if failures:
+                    self._note_damaged_packet(packet)
+                failures = 0
+                yield packet
+        self._is_cut = failures > 0
+
+
+def _matroska_complained(log: list[tuple[int, str, str]]) -> bool:
+    return any(speaker.startswith("matroska") for _, speaker, _ in log)
+
+
+def _promised_bytes(container: InputContainer, stream: av.VideoStream, last_packet: int) -> int:
+    """How long the file must be, by positions in bytes. Frame counts are too often wrong."""
+    if container.format.name == "avi" and os.path.isfile(container.name):  # noqa: PTH113 (a URL)
+        with Path(container.name).open("rb") as file:
+            length = int.from_bytes(file.read(8)[4:], "little")
+        return 0 if length == 0xFFFFFFFF else length  # as a writer that cannot seek leaves it
+    size = container.size or 0
+    # Packets are 188 bytes, or 192 in M2TS. A recording may start in the middle of one.
+    if container.format.name == "mpegts" and (size - last_packet) % 192 not in (0, 188):
+        return size + (last_packet - size) % 188
+    index = stream.index_entries
+    return index[len(index) - 1].pos + index[len(index) - 1].size if len(index) else 0

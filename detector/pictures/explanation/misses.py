@@ -1,0 +1,142 @@
+"""Why an object was missed."""
+
+import math
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from detector.base.boxes import ious, sizes, with_aspect
+from detector.base.defaults import PresetName
+from detector.detection.model import stage_name
+from detector.detection.scanning.candidates import Candidates
+from detector.detection.scanning.suppression import merge, winners
+from detector.pictures.explanation.scan import Scan
+
+MATCH_IOU = 0.5
+MAX_ZOOM = 4
+"""No greater enlargement is suggested: it would be slow, and there is no detail to find."""
+
+Options = dict[str, Any]
+
+
+class Outcome(StrEnum):
+    FOUND = "Found"
+    TOO_SMALL = "Too small for the scan"
+    TOO_TALL = "Too tall for the scan"
+    OUT_OF_REACH = "Out of the scan's reach"
+    REJECTED = "Rejected by the first stage"
+    REJECTED_LATER = "Rejected by a middle stage"
+    UNDER_THRESHOLD = "Under the threshold"
+    SUPPRESSED = "Suppressed by a neighbour"
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    outcome: Outcome
+    detail: str
+    changes: tuple[Options, ...] = ()
+    """Each might remove this obstacle. None has been tried."""
+    window: Candidates | None = None
+    """The best window on the object, in the last stage that saw it."""
+    stage: int = -1
+
+
+def matches(scan: Scan, boxes: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """Which boxes lie on the target. As in evaluation, widths follow from heights."""
+    both = (with_aspect(part, scan.model.object_aspect) for part in (boxes, target[None]))
+    return ious(*both)[:, 0] >= MATCH_IOU
+
+
+def judge(scan: Scan, target: np.ndarray) -> Verdict:
+    """Follow the object through the scan, up to the first step that loses it."""
+    if len(hits := np.flatnonzero(matches(scan, scan.detections.boxes, target))):
+        detail = f"it is detection {hits[0] + 1}, with score {scan.detections.scores[hits[0]]:.2f}"
+        return Verdict(Outcome.FOUND, detail, window=scan.detections[hits[:1]])
+    if verdict := _outside_heights(scan, sizes(target)[1]):
+        return verdict
+    last = len(scan.seen) - 1
+    for stage in range(last, -1 if last == 0 else 0, -1):
+        on_target = np.flatnonzero(matches(scan, scan.seen[stage].boxes, target))
+        if not len(on_target):
+            continue
+        best = scan.seen[stage][on_target[:1]]
+        if stage < last:
+            return _rejected(scan, stage, best)
+        if best.scores[0] >= scan.detector.threshold:
+            return _suppressed(scan, target, on_target[0])
+        return _under_threshold(scan, target, best)
+    slid: list[Candidates] = []
+    scan.slide(lambda tile: slid.append(tile[matches(scan, tile.windows, target)]))
+    best = Candidates.join(slid).best_first()[:1]
+    if not len(best):
+        return Verdict(Outcome.OUT_OF_REACH, "too much of it lies outside the image")
+    return _rejected(scan, 0, best) if last else _under_threshold(scan, target, best)
+
+
+def _outside_heights(scan: Scan, height: float) -> Verdict | None:
+    lowest, highest = scan.cascade.min_height, scan.cascade.max_height
+    if height < lowest:
+        detail = f"it is {height:.0f} px tall, and the scan starts at {lowest:g} px"
+        if height * MAX_ZOOM < scan.model.object_height:
+            return Verdict(Outcome.TOO_SMALL, detail)
+        return Verdict(Outcome.TOO_SMALL, detail, ({"min_height": max(int(0.9 * height), 1)},))
+    if height > highest:
+        detail = f"it is {height:.0f} px tall, and the scan ends at {highest:g} px"
+        return Verdict(Outcome.TOO_TALL, detail, ({"max_height": math.ceil(1.2 * height)},))
+    return None
+
+
+def _rejected(scan: Scan, stage: int, best: Candidates) -> Verdict:
+    score, gate = best.scores[0], scan.cascade.gate(-math.inf).lowest(stage)
+    detail = f"its best window scores {score:.2f} there, " + (
+        f"and needs {gate:g} to be looked at again"
+        if score < gate
+        else f"but what was passed on to the {stage_name(stage + 1)} ended up beside it"
+    )
+    outcome = Outcome.REJECTED_LATER if stage else Outcome.REJECTED
+    return Verdict(outcome, detail, _finer_presets(scan), best, stage)
+
+
+def _under_threshold(scan: Scan, target: np.ndarray, best: Candidates) -> Verdict:
+    score, threshold = best.scores[0], scan.detector.threshold
+    detail = f"its best window scores {score:.2f}, and the threshold is {threshold:g}"
+    lower = _threshold_for_survivor(scan, target) or (_threshold_for(score),)
+    changes = lower + _finer_presets(scan)
+    if scan.model.stages[-1].kernel and (added := scan.evidence(best).added) < 0:
+        detail += f"; the kernel stage took away {-added:.2f}"
+        if score - added >= threshold:
+            changes = ({"linear": True}, *changes)
+    return Verdict(Outcome.UNDER_THRESHOLD, detail, changes, best)
+
+
+def _suppressed(scan: Scan, target: np.ndarray, index: int) -> Verdict:
+    ranked = scan.seen[-1]
+    winner = winners(ranked, scan.cascade.preset)[index]
+    corners = ",".join(f"{edge:.0f}" for edge in ranked.boxes[winner])
+    detail = f"its best window scores {ranked.scores[index]:.2f}, but " + (
+        f"overlaps one at {corners} that scores {ranked.scores[winner]:.2f}"
+        if winner != index
+        else "its box was averaged with those beside it and moved off"
+    )
+    # Suppression has no setting, but a neighbour of another size can be kept out of the scan.
+    own, other = sizes(target)[1], sizes(ranked.boxes[winner])[1]
+    limit = {"max_height": math.ceil(own)} if other > own else {"min_height": math.floor(own)}
+    changes = (*_threshold_for_survivor(scan, target), limit, *_finer_presets(scan))
+    return Verdict(Outcome.SUPPRESSED, detail, changes, ranked[index : index + 1])
+
+
+def _threshold_for_survivor(scan: Scan, target: np.ndarray) -> tuple[Options, ...]:
+    """The threshold that admits the best box on the target that no neighbour suppresses."""
+    kept = merge(scan.seen[-1], scan.cascade.preset)
+    return tuple(map(_threshold_for, kept.scores[matches(scan, kept.boxes, target)][:1]))
+
+
+def _threshold_for(score: float) -> Options:
+    return {"threshold": math.floor(score * 100) / 100}
+
+
+def _finer_presets(scan: Scan) -> tuple[Options, ...]:
+    names = [name.value for name in PresetName]
+    return tuple({"preset": name} for name in names[names.index(scan.preset) + 1 :])

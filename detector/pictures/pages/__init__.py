@@ -1,0 +1,1 @@
+"""The base of every web page, and one set of charts."""

@@ -1,0 +1,67 @@
+"""A window that shows results as they come. OpenCV's headless build has none."""
+
+import math
+import os
+import sys
+from typing import Any
+
+import numpy as np
+from matplotlib import pyplot
+
+from detector.base.errors import PedhogError, cause
+
+
+class Preview:
+    def __init__(self) -> None:
+        try:
+            self._figure = pyplot.figure("pedhog", facecolor="black")
+        except (ImportError, RuntimeError) as error:
+            raise PedhogError(f"--show cannot open a window: {cause(error)}") from error
+        if self._figure.canvas.required_interactive_framework is None:
+            pyplot.close(self._figure)
+            raise PedhogError(f"--show {_what_is_missing()}; --draw DIR writes pictures instead")
+        self._panels: dict[int | None, Any] = {}
+
+    @property
+    def is_open(self) -> bool:
+        return pyplot.fignum_exists(self._figure.number)
+
+    def show(self, pixels: np.ndarray, panel: int | None = None) -> None:
+        """Sources that run at once have a `panel` each."""
+        if not self._panels:
+            height, width = pixels.shape[:2]
+            self._figure.set_size_inches(
+                np.maximum(np.array([width, height]) * 9 / max(width, height), 2)
+            )
+            pyplot.show(block=False)
+        if panel not in self._panels or self._panels[panel].get_array().shape != pixels.shape:
+            pictures = {key: image.get_array() for key, image in self._panels.items()}
+            is_alone = panel is None or None in pictures
+            self._lay_out({panel: pixels} if is_alone else pictures | {panel: pixels})
+        self._panels[panel].set_data(pixels)
+        self._figure.canvas.draw_idle()
+        self._figure.canvas.flush_events()
+
+    def _lay_out(self, pictures: dict[int | None, np.ndarray]) -> None:
+        self._figure.clear()
+        columns = math.ceil(math.sqrt(len(pictures)))
+        rows = math.ceil(len(pictures) / columns)
+        self._panels = {}
+        for place, key in enumerate(sorted(pictures, key=lambda key: key or 0)):
+            row, column = divmod(place, columns)
+            axes = self._figure.add_axes(
+                (column / columns, 1 - (row + 1) / rows, 1 / columns, 1 / rows)
+            )
+            axes.set_axis_off()
+            self._panels[key] = axes.imshow(pictures[key])
+
+    def wait_until_closed(self) -> None:
+        while self.is_open:
+            self._figure.canvas.start_event_loop(0.1)
+
+
+def _what_is_missing() -> str:
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if sys.platform == "linux" and not has_display:
+        return "needs a display, and neither DISPLAY nor WAYLAND_DISPLAY is set"
+    return "needs a working display and a window toolkit: Python's tkinter, or pip install PyQt6"

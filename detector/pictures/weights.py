@@ -1,0 +1,215 @@
+"""What the SVM learned: Figure 6 of Dalal and Triggs (2005), and a map for every other channel."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Colormap
+from matplotlib.figure import Figure, SubFigure
+
+from detector.detection.features.channels import edge_strengths, has_edges, labelled_channels
+from detector.detection.features.extractor import BORDER
+from detector.detection.features.glyphs import draw_glyphs
+from detector.detection.model import Model, Stage, stage_name
+from detector.detection.model.window import Window
+from detector.pictures import panels
+from detector.pictures.panels import AGAINST_SHADES, FOR_SHADES
+
+_SIGNS = (("positive", 1, FOR_SHADES), ("negative", -1, AGAINST_SHADES))
+_LARGE, _SMALL = 7, 14  # panels to a row
+
+
+@dataclass(frozen=True, eq=False)
+class _Panel:
+    title: str
+    picture: np.ndarray
+    cells: tuple[int, int] | None = None
+    """The rows and columns that the picture covers, unless it fills the window."""
+    shades: Colormap | str | None = None
+    limits: tuple[float, float] = (0, 1)
+    """The values of the darkest and the brightest shade."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Row:
+    heading: str
+    window: Window
+    panels: list[_Panel]
+    columns: int
+
+
+@dataclass(frozen=True, eq=False)
+class TestWindow:
+    """The window that the weights are tried on."""
+
+    origin: str
+    pixels: np.ndarray
+    features: np.ndarray
+
+
+def draw_weights(model: Model, test: TestWindow | None = None) -> Figure:
+    test = test or _mean_positive(model)
+    paper, notes = _paper_row(model, test)
+    rows = [paper, *_channel_rows(model)]
+    if (kernel := model.stages[-1].kernel) and test:
+        local = replace(model.stages[-1], weights=kernel.gradient(test.features))
+        heading = "The kernel stage's weights near (d): its gradient there"
+        row = _stage_row(heading, local)
+        if has_edges(row.window.extractor):  # the glyphs show the edges, and room is short
+            shown = row.panels[:2] + row.panels[4:]
+            row = replace(row, panels=shown, columns=max(len(shown), _SMALL - 2))
+        rows.insert(len(rows) - len(model.stages) + 1, row)
+    if kernel:
+        notes.append(
+            f"The kernel stage compares a window with {len(kernel.centres):,} centres in "
+            f"{len(kernel.projection.axes)} components. It has other weights at every window."
+        )
+    inches = min(panels.WIDTH / _LARGE, 5 * paper.window.width / paper.window.height)
+    return _draw_rows(rows, notes, max(inches * paper.columns, 9))
+
+
+def draw_changes(before: Model, after: Model) -> Figure:
+    """For two models of the same stages: each stage's weights before, and what was added."""
+    rows = []
+    for index in reversed(range(len(after.stages))):
+        old, new = before.stages[index], after.stages[index]
+        change = replace(new, weights=new.weights - old.weights)
+        share = np.linalg.norm(change.weights) / (np.linalg.norm(old.weights) or 1)
+        rows.append(_stage_row(f"Before: the {_geometry(after, index)}", old))
+        rows.append(_stage_row(f"What was added to them: {share:.0%} of their length", change))
+    notes = [
+        "Orange weights speak for the object, blue ones against it. Each map has its own scale."
+    ]
+    return _draw_rows(rows, notes, 1.2 * panels.WIDTH)
+
+
+def _draw_rows(rows: list[_Row], notes: list[str], width: float) -> Figure:
+    heights = [_height(row, width) for row in rows]
+    figure, bands = panels.stacked([*heights, 0.1 + 0.22 * len(notes)], width)
+    for row, band in zip(rows, bands, strict=False):
+        _draw_row(band, row)
+    panels.footnote(bands[-1], "\n".join(notes))
+    return figure
+
+
+def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
+    stage = model.stages[-1]
+    window, shown = stage.window, []
+    notes = ["Orange weights speak for the object, blue ones against it."]
+    if model.mean_gradient is None:
+        notes.append("(a) is left out: the model holds no mean gradient image.")
+    else:
+        gradient = model.mean_gradient
+        shown.append(
+            _Panel("(a) Mean gradient\nof the positives", gradient, None, "gray", _limits(gradient))
+        )
+    label, channels = next(iter(labelled_channels(window.extractor).items()))
+    titles = [f"({letter}) Largest {{}}\nweight: {label}" for letter in "bc"]
+    shown += _weight_maps(stage.weights[..., channels], titles)
+
+    if test is not None:
+        shown.append(_Panel(f"(d) Test window:\n{test.origin}", test.pixels))
+    if not has_edges(window.extractor):
+        notes.append("(e) to (g) are left out: the model has no oriented channels.")
+    elif test is None:
+        notes.append("(d) to (g) are left out: the model holds no mean window; give an image.")
+        shown += _signed_glyphs(window, stage.weights, ["The {} weights\nas glyphs"] * 2)
+    else:
+        features = test.features
+        shown.append(_glyphs("(e) Its HOG\ndescriptor", window, features, "gray"))
+        titles = [f"({letter}) Weighted by the\n{{}} weights" for letter in "fg"]
+        shown += _signed_glyphs(window, stage.weights * features, titles)
+    heading = f"What the SVM learned of “{model.label}”: {_geometry(model, -1)}"
+    alone = len(model.stages) == 1 and len(labelled_channels(window.extractor)) == 1
+    return _Row(heading, window, shown, len(shown) if alone else _LARGE), notes
+
+
+def _mean_positive(model: Model) -> TestWindow | None:
+    if model.mean_window is None:
+        return None
+    planes = np.ascontiguousarray(model.mean_window.transpose(2, 0, 1))
+    features = model.stages[-1].window.extractor(planes[None])[0]
+    pixels = model.mean_window[BORDER:-BORDER, BORDER:-BORDER]
+    return TestWindow("the mean positive", pixels, features)
+
+
+def _channel_rows(model: Model) -> list[_Row]:
+    last, rows = model.stages[-1], []
+    if others := _label_maps(last)[2:]:  # the first pair is (b) and (c)
+        heading = "Its other channels: the largest positive and negative weight in each cell"
+        rows.append(_Row(heading, last.window, others, max(len(others), _SMALL - 2)))
+    for index, stage in reversed(list(enumerate(model.stages[:-1]))):
+        rows.append(_stage_row(f"Where to look is chosen by the {_geometry(model, index)}", stage))
+    return rows
+
+
+def _stage_row(heading: str, stage: Stage) -> _Row:
+    shown = _label_maps(stage)
+    if has_edges(stage.window.extractor):
+        shown = _signed_glyphs(stage.window, stage.weights, ["glyphs\n{}"] * 2) + shown
+    return _Row(heading, stage.window, shown, max(len(shown), _SMALL - 2))
+
+
+def _geometry(model: Model, index: int) -> str:
+    window = model.stages[index].window
+    name = "" if len(model.stages) == 1 else f"{stage_name(index % len(model.stages))}, "
+    return f"{name}{window.width}×{window.height} px window"
+
+
+def _label_maps(stage: Stage) -> list[_Panel]:
+    return [
+        panel
+        for label, channels in labelled_channels(stage.window.extractor).items()
+        for panel in _weight_maps(stage.weights[..., channels], [f"{label}\n{{}}"] * 2)
+    ]
+
+
+def _weight_maps(weights: np.ndarray, titles: list[str]) -> list[_Panel]:
+    """The largest positive and the largest negative weight at each position."""
+    maps = []
+    for title, (name, sign, shades) in zip(titles, _SIGNS, strict=True):
+        largest = (sign * weights).max(axis=2).clip(0)
+        maps.append(_Panel(title.format(name), largest, largest.shape, shades, _limits(largest)))
+    return maps
+
+
+def _signed_glyphs(window: Window, values: np.ndarray, titles: list[str]) -> list[_Panel]:
+    return [
+        _glyphs(title.format(name), window, (sign * values).clip(0), shades)
+        for title, (name, sign, shades) in zip(titles, _SIGNS, strict=True)
+    ]
+
+
+def _glyphs(title: str, window: Window, values: np.ndarray, shades: Colormap | str) -> _Panel:
+    strengths, directions = edge_strengths(window.extractor, values)
+    cells, (_, top) = (len(strengths), strengths.shape[1]), _limits(strengths.max(axis=2))
+    return _Panel(title, draw_glyphs(strengths, directions), cells, shades, (0, top))
+
+
+def _limits(values: np.ndarray) -> tuple[float, float]:
+    """Up to just under the largest value, so that one outlier does not darken the rest."""
+    low, high = np.percentile(values, [0, 99])
+    return (low, high) if low < high else (0, values.max() or 1)
+
+
+def _height(row: _Row, width: float) -> float:
+    inches = min(0.93 * width / row.columns * row.window.height / row.window.width, 5)
+    return 1.06 * inches + 1.15
+
+
+def _draw_row(band: SubFigure, row: _Row) -> None:
+    large = row.columns <= _LARGE
+    panels.heading(band, row.heading, 15 if large else 13)
+    grid = band.add_gridspec(1, row.columns)
+    for column, panel in enumerate(row.panels):
+        _draw_panel(band.add_subplot(grid[column]), row.window, panel, 12 if large else 10)
+
+
+def _draw_panel(axes: Axes, window: Window, panel: _Panel, font_size: float) -> None:
+    axes.set_title(panel.title, fontsize=font_size)
+    axes.set(facecolor="black", anchor="N")
+    image = panels.show(
+        axes, window, panel.picture, panel.cells, cmap=panel.shades, clim=panel.limits
+    )
+    if panel.shades is not None:
+        panels.colour_bar(axes, image, size=font_size - 3)

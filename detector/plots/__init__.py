@@ -1,1 +1,0 @@
-"""Overlays, weight maps, curves and the report."""

@@ -1,1 +1,0 @@
-"""Every HTML page, with one base template and one set of charts."""

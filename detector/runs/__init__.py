@@ -1,1 +1,0 @@
-"""Whole runs, from sources or saved tracks to their outputs."""

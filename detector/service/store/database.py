@@ -1,0 +1,103 @@
+"""The store's tables, and opening it. `outputs.store` writes them, and `reports` reads them."""
+
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from detector.base.errors import PedhogError, cause
+
+APPLICATION = int.from_bytes(b"phog")
+VERSION = 1
+
+# Times are seconds since 1970. Rows lie in the order of their key, so a week of one line or zone is
+# one stretch of the file, however much else it holds.
+SCHEMA = f"""
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE shapes (
+    id INTEGER PRIMARY KEY,
+    camera TEXT NOT NULL,
+    kind TEXT NOT NULL CHECK (kind IN ('line', 'zone')),
+    name TEXT NOT NULL,
+    in_use INTEGER NOT NULL,  -- 0 once it has left the site file
+    UNIQUE (camera, kind, name)
+);
+CREATE TABLE crossings (
+    shape INTEGER NOT NULL REFERENCES shapes,
+    time REAL NOT NULL,
+    track INTEGER NOT NULL,
+    direction INTEGER NOT NULL CHECK (direction IN (1, -1)),  -- 1 is in
+    PRIMARY KEY (shape, time, track, direction)
+) WITHOUT ROWID;
+CREATE TABLE visits (
+    shape INTEGER NOT NULL REFERENCES shapes,
+    time REAL NOT NULL,  -- of entering
+    track INTEGER NOT NULL,
+    seconds REAL,  -- NULL until they leave
+    PRIMARY KEY (shape, time, track)
+) WITHOUT ROWID;
+CREATE INDEX open_visits ON visits (shape, track) WHERE seconds IS NULL;
+CREATE TABLE observed (  -- a shape's stretches never overlap
+    shape INTEGER NOT NULL REFERENCES shapes,
+    start REAL NOT NULL,
+    stop REAL NOT NULL,
+    PRIMARY KEY (shape, start)
+) WITHOUT ROWID;
+CREATE TABLE corrections (
+    occupancy TEXT NOT NULL,
+    time REAL NOT NULL,
+    people INTEGER NOT NULL,
+    PRIMARY KEY (occupancy, time)
+) WITHOUT ROWID;
+PRAGMA application_id = {APPLICATION};
+PRAGMA user_version = {VERSION};
+"""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """The store as it is at one moment. It neither waits for the writer nor holds it up."""
+    if not path.is_file():
+        raise PedhogError(f"{path}: there is no such store")
+    try:
+        with ExitStack() as stack:
+            database = _open_for_reading(path.resolve(), stack)
+            database.execute("BEGIN")
+            check_format(database, path)
+            yield database
+    except sqlite3.Error as error:
+        raise PedhogError(f"{path}: cannot read the store: {error}") from error
+    except OSError as error:
+        raise PedhogError(f"{path}: cannot read the store: {cause(error)}") from error
+
+
+def read_only(path: Path, options: str = "") -> sqlite3.Connection:
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro{options}", uri=True)
+
+
+def _open_for_reading(path: Path, stack: ExitStack) -> sqlite3.Connection:
+    """SQLite needs two files beside the store. If it cannot make them, no service is running."""
+    try:
+        database = stack.enter_context(closing(read_only(path)))
+        database.execute("PRAGMA user_version")
+        return database
+    except sqlite3.OperationalError as error:
+        if not error.sqlite_errorname.startswith(("SQLITE_READONLY", "SQLITE_CANTOPEN")):
+            raise
+    if not Path(f"{path}-wal").exists():
+        return stack.enter_context(closing(read_only(path, "&immutable=1")))
+    copy = Path(stack.enter_context(TemporaryDirectory()), path.name)
+    for ending in "", "-wal":  # which holds the last events before a kill
+        shutil.copyfile(f"{path}{ending}", f"{copy}{ending}")
+    return stack.enter_context(closing(read_only(copy)))
+
+
+def check_format(database: sqlite3.Connection, path: Path) -> None:
+    (application,) = database.execute("PRAGMA application_id").fetchone()
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if application != APPLICATION:
+        raise PedhogError(f"{path}: it is not a store that `pedhog serve` wrote")
+    if version > VERSION:
+        raise PedhogError(f"{path}: the store is of version {version}, which needs a newer pedhog")

@@ -1,0 +1,197 @@
+"""A store's counts as a page, as charts for the service, as JSON and as CSV."""
+
+import csv
+import io
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from detector.io.records.formats import as_text
+from detector.pictures.pages.charts import WHOLE, Bar, Chart, Grid, stay_class, stays
+from detector.pictures.pages.rendering import render
+from detector.pictures.pages.wording import day_text, share
+from detector.service.store.counts import Counts, Series, Sums, read_counts
+from detector.service.store.periods import DAY, HOUR, Period, parse_interval
+
+_FIGURES = ("in", "out", "visits", "mean_seconds")
+_COLUMNS = ("source", "start", "end", "observed_seconds", "kind", "name", *_FIGURES)
+_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_MOST_DAY_BARS = 62  # beyond which a bar is a week
+_BUSIEST = 5
+
+
+def counts_json(
+    store: Path, first: str | None = None, last: str | None = None, interval: str | None = None
+) -> dict[str, Any]:
+    seconds = parse_interval(interval) if interval else DAY
+    return as_json(read_counts(store, first, last, interval=seconds), seconds)
+
+
+def counts_page(
+    store: Path, first: str | None = None, last: str | None = None, hours: str | None = None
+) -> str:
+    return as_page(read_counts(store, first, last, hours))
+
+
+def week_charts(store: Path) -> str:
+    """A part of a page, with the last seven days and today."""
+    counts = read_counts(store)
+    pairs = zip(counts.series, counts.before, strict=True)
+    return render(
+        "service/store/week.html",
+        week=[_daily(now.title, counts, now, then) for now, then in pairs],
+    )
+
+
+def as_json(counts: Counts, interval: int) -> dict[str, Any]:
+    def totals(period: Period, series: list[Series]) -> dict[str, Any]:
+        return {
+            "from": period.start.isoformat(),
+            "to": period.end.isoformat(),
+            **{
+                f"{kind}s": {s.title: s.figures(s.total) for s in series if s.kind == kind}
+                for kind in ("line", "zone")
+            },
+        }
+
+    return totals(counts.period, counts.series) | {
+        "timezone": str(counts.now.tzinfo),
+        "before": totals(counts.period.before(counts.now), counts.before),
+        "intervals": list(_rows(counts, interval)),
+    }
+
+
+def as_csv(counts: Counts, interval: int) -> str:
+    text = io.StringIO()
+    table = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+    for row in _rows(counts, interval):
+        row |= {key: as_text(row[key]) for key in ("source", "name")}
+        table.writerow(map(row.get, _COLUMNS))
+    return ",".join(_COLUMNS) + "\n" + text.getvalue()
+
+
+def as_page(counts: Counts) -> str:
+    pairs = zip(counts.series, counts.before, strict=True)
+    return render(
+        "service/store/report.html",
+        counts=counts,
+        dates=dates_text(counts.period),
+        dates_before=dates_text(counts.period.before(counts.now)),
+        sections=[_section(counts, *pair) for pair in pairs],
+        nothing=nothing_observed(counts),
+    )
+
+
+def dates_text(period: Period) -> str:
+    first, last = (f"{day_text(day)} {day.year}" for day in (period.start, period.last_day))
+    if any(f"{moment:%H%M}" != "0000" for moment in (period.start, period.end)):
+        return f"{first} {period.start:%H:%M} to {day_text(period.end)} {period.end:%Y %H:%M}"
+    return first if first == last else f"{first} to {last}"
+
+
+def nothing_observed(counts: Counts) -> str | None:
+    """Says why all the counts are zero, if that is the reason."""
+    if any(series.total.is_known for series in counts.series):
+        return None
+    if not counts.held:
+        return "No line or zone of this store has been observed yet."
+    since, until = (moment.date() for moment in counts.held)
+    return f"Nothing was observed in this period. The store covers {since} to {until}."
+
+
+def _rows(counts: Counts, interval: int) -> Iterator[dict[str, Any]]:
+    edges = counts.period.edges(interval)
+    clocks = [counts.period.clock(edge).isoformat() for edge in edges]
+    for series in counts.series:
+        for end, sums in series.by(lambda start: bisect_right(edges, start.timestamp())).items():
+            figures = series.figures(sums)
+            del figures["observed_share"]
+            place = clocks[end - 1], clocks[end], round(sums.observed, 2), series.kind, series.name
+            row = dict(zip(_COLUMNS, (series.camera, *place), strict=False))
+            yield row | (figures if sums.is_known else dict.fromkeys(figures))
+
+
+def _section(counts: Counts, series: Series, before: Series) -> dict[str, Any]:
+    earlier = before.by(lambda start: start.date() + counts.period.lag)
+    days = series.by(datetime.date)
+    hours = sorted(series.slots, key=lambda slot: -slot[1].traffic)[:_BUSIEST]
+    return {
+        "series": series,
+        "total": series.total,
+        "before": before.total,
+        "change": _change(series, series.total, before.total),
+        "daily": _daily(f"Each {'week' if _is_weekly(counts) else 'day'}", counts, series, before),
+        "days": [(day, sums, earlier.get(day, Sums())) for day, sums in days.items()],
+        "grid": _grid(counts.period, series),
+        "busiest": [(start, sums) for start, sums in hours if sums.traffic],
+        "stays": stays("Visits by their length", Counter(map(stay_class, series.stays.tolist()))),
+        "median": float(np.median(series.stays)) if len(series.stays) else None,
+    }
+
+
+def _change(series: Series, total: Sums, before: Sums) -> str:
+    if not before.is_known:
+        return "The period before was not observed"
+    then = series.counts(before)
+    text = "Before: " + ", ".join(f"{count:,} {name}" for name, count in then.items())
+    # A camera that was down for a day would otherwise read as fewer visitors.
+    if min(total.share, before.share) < WHOLE * max(total.share, before.share):
+        return f"{text}, with {share(before.share)} observed"
+    if not before.traffic:
+        return text
+    percent = round(100 * (total.traffic / before.traffic - 1))
+    return f"{'Up' if percent > 0 else 'Down'} {abs(percent)}%. {text}" if percent else text
+
+
+def _is_weekly(counts: Counts) -> bool:
+    return len(counts.period.days) > _MOST_DAY_BARS
+
+
+def _daily(title: str, counts: Counts, series: Series, before: Series) -> Chart:
+    first, lag = counts.period.start.date(), counts.period.lag
+    is_weekly = _is_weekly(counts)
+
+    def group(day: date) -> date:
+        return max(day - timedelta(day.weekday()), first) if is_weekly else day
+
+    def bar(day: date, sums: Sums, earlier: Bar | None = None) -> Bar:
+        label = "The week from " * is_weekly + day_text(day)
+        label += " so far" * (day == group(counts.now.date()))
+        tick = f"{day:%a} {day.day}" if len(counts.period.days) < 15 else f"{day.day} {day:%b}"
+        return Bar(label, tick, list(series.counts(sums).values()), sums.share, earlier)
+
+    earlier = before.by(lambda start: group(start.date() + lag))
+    bars = [
+        bar(day, sums, bar(day - lag, earlier.get(day, Sums())))
+        for day, sums in series.by(lambda start: group(start.date())).items()
+    ]
+    return Chart(title, list(series.counts(Sums())), bars)
+
+
+def _grid(period: Period, series: Series) -> Grid:
+    hours = defaultdict(list)
+    for start, sums in series.slots:
+        hours[start.weekday(), start.hour].append(sums)
+
+    def cell(weekday: int, hour: int) -> Bar | None:
+        if not (every := hours.get((weekday, hour))):
+            return None
+        # An hour in which the camera was down must not pull the mean down.
+        used = [sums for sums in every if sums.observed >= WHOLE * HOUR]
+        used = used or [max(every, key=lambda sums: (sums.observed, sums.traffic))]
+        label = f"{_WEEKDAYS[weekday]}, {hour:02}:00 to {hour + 1:02}:00"
+        observed = fmean(sums.observed for sums in used) / HOUR
+        return Bar(label, "", [fmean(sums.traffic for sums in used)], observed)
+
+    rows = {
+        _WEEKDAYS[weekday][:3]: [cell(weekday, hour) for hour in period.hours]
+        for weekday in sorted({weekday for weekday, _ in hours})
+    }
+    unit = "crossings" if series.kind == "line" else "visits"
+    return Grid("A mean hour of each weekday", unit, [f"{hour:02}" for hour in period.hours], rows)

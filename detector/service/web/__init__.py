@@ -1,0 +1,1 @@
+"""The page of the service, its routes, and who may use them."""

@@ -1,0 +1,157 @@
+"""Frames that label themselves: steady tracks and lone blobs are people, and the rest is not."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from detector.base.boxes import areas, intersections
+from detector.base.detections import Detections
+from detector.base.runtime.progress import Progress, tracked
+from detector.base.runtime.workers import Threads
+from detector.detection.model import Model
+from detector.detection.model.geometry import Geometry
+from detector.io.media.pictures import Picture
+from detector.tracking.tracker import Follower, TrackerOptions
+from detector.training.adapting import blobs as blob
+from detector.training.adapting.footage import Shot
+
+# A good track lasts, walks, and has a box over the threshold for a fair share of its frames.
+_LASTS, _WALKS, _SEEN = 1.0, 0.4, 0.3
+_MOST_HIDDEN = 0.45
+_MOVING = 0.15  # of a box: with less foreground, the track has drifted off its person
+_MOST_TRACKS = 100_000  # in a run
+_SAME_PERSON = 0.15  # the share of a blob's box that a tracked one covers
+_CONFIRMED = 0.3  # if this share of the lone blobs is people, the others are too,
+_TRACKED = 0.55  # unless tracks have this share: what so good a model misses is mostly junk
+_LEAST_PACE, _MOST_PACE = Geometry.pace, 20
+
+Sighting = tuple[Shot, np.ndarray]
+Step = tuple[Sighting, Sighting]
+
+_NOBODY = np.empty((0, 3))
+
+
+class Labels(NamedTuple):
+    """Of one shot. People are given by their positions."""
+
+    people: np.ndarray = _NOBODY
+    walks: np.ndarray = np.empty(0, int)
+    """For each of them, their track, or the negative of their chain of blobs."""
+    scores: np.ndarray = np.empty(0)
+    """NaN for whom the model did not find."""
+    doubtful: np.ndarray = _NOBODY
+    """Neither people nor background."""
+
+
+def label(
+    runs: Sequence[list[Shot]], model: Model, workers: Threads, progress: Progress | None
+) -> dict[Shot, Labels]:
+    """The people of the model's good tracks, in runs of shots that follow one another."""
+    labels: dict[Shot, Labels] = {}
+    found = tracked(
+        workers.map(partial(_track, model=model), runs), "Tracking", len(runs), progress
+    )
+    for number, (run, tracks) in enumerate(zip(runs, found, strict=True)):
+        labels |= _from_tracks(run, tracks, model, number * _MOST_TRACKS)
+    return labels
+
+
+def _track(run: list[Shot], model: Model) -> list[Detections]:
+    options = TrackerOptions(model, threads=1, camera="fixed")
+    follower, found = Follower(options, looks_ahead=True), []
+    for shot in run:
+        found += follower.follow(Picture(shot.read()), shot.time)
+    return found + follower.restart()
+
+
+def _from_tracks(
+    run: list[Shot], tracks: list[Detections], model: Model, first: int
+) -> dict[Shot, Labels]:
+    """The people of good tracks, also where the detector lost them. Walks count from `first`."""
+    geometry = model.geometry
+    assert geometry
+    rows = defaultdict(list)
+    for shot, found in zip(run, tracks, strict=True):
+        assert found.ids is not None
+        for key, *row in zip(found.ids, geometry.positions(found.boxes), found.scores, strict=True):
+            rows[key].append((shot.time, *row[0], row[1]))
+    spans = {key: _good_span(np.array(table), model.threshold) for key, table in rows.items()}
+    labels = {}
+    for shot, found in zip(run, tracks, strict=True):
+        assert found.ids is not None
+        boxes, positions = found.boxes, geometry.positions(found.boxes)
+        good = np.array([spans[key][0] <= shot.time <= spans[key][1] for key in found.ids], bool)
+        good &= intersections(boxes, boxes).sum(axis=1) <= (1 + _MOST_HIDDEN) * areas(boxes)
+        good &= ((boxes[:, :2] > 0) & (boxes[:, 2:] < shot.size)).all(axis=1)
+        good &= (shot.moving_shares(boxes) > _MOVING) | (found.scores > model.threshold)
+        walks = first + found.ids[good]
+        labels[shot] = Labels(positions[good], walks, found.scores[good], positions[~good])
+    return labels
+
+
+def with_blobs(
+    labels: dict[Shot, Labels],
+    lone: dict[Shot, np.ndarray],
+    geometry: Geometry,
+    confirmed: np.ndarray,
+) -> dict[Shot, Labels]:
+    """Add the lone blobs that no track has. `confirmed` chains of them are known to be people."""
+    covered = {}
+    for shot, own in labels.items():
+        boxes = geometry.boxes(blob.positions_of(lone[shot], geometry))
+        shares = intersections(boxes, geometry.boxes(own.people)).sum(axis=1) / areas(boxes)
+        covered[shot] = shares > _SAME_PERSON
+    chains = np.concatenate([lone[shot][:, blob.CHAIN] for shot in labels])
+    is_covered = np.concatenate(list(covered.values()))
+    confirmed = np.append(confirmed, chains[is_covered])
+    is_trusted = np.isin(chains, confirmed).sum() >= _CONFIRMED * len(chains)
+    is_trusted &= is_covered.sum() <= _TRACKED * len(chains)
+    merged = {}
+    for shot, own in labels.items():
+        blobs = lone[shot][~covered[shot]]
+        blobs = blobs[is_trusted | np.isin(blobs[:, blob.CHAIN], confirmed)]
+        merged[shot] = Labels(
+            np.vstack([own.people, blob.positions_of(blobs, geometry)]),
+            np.append(own.walks, -1 - blobs[:, blob.CHAIN].astype(int)),
+            np.append(own.scores, np.full(len(blobs), np.nan)),
+            own.doubtful,
+        )
+    return merged
+
+
+def steps_of(labels: dict[Shot, Labels]) -> list[Step]:
+    """Each person in one shot, and in the next that has them."""
+    last: dict[int, Sighting] = {}
+    steps = []
+    for shot, own in labels.items():
+        for walk, position in zip(own.walks.tolist(), own.people, strict=True):
+            if walk in last and shot.time > last[walk][0].time:
+                steps.append((last[walk], (shot, position)))
+            last[walk] = shot, position
+    return steps
+
+
+def with_pace(geometry: Geometry, labels: dict[Shot, Labels]) -> Geometry:
+    """How fast these people go, across and down the picture."""
+    speeds = [
+        (after - before)[:2] / after[2] / (later.time - earlier.time)
+        for (earlier, before), (later, after) in steps_of(labels)
+    ]
+    if not speeds:
+        return geometry
+    across, down = np.quantile(np.abs(speeds), 0.75, axis=0).clip(_LEAST_PACE, _MOST_PACE).tolist()
+    return replace(geometry, pace=(across, down))
+
+
+def _good_span(table: np.ndarray, threshold: float) -> tuple[float, float]:
+    """From when to when a track is to be trusted. Its rows are a time, a position and a score."""
+    seen = table[~np.isnan(table[:, 4])]
+    if (seen[:, 4] >= threshold).sum() < _SEEN * len(table):
+        return np.inf, -np.inf
+    way = np.hypot(*(seen[:, 1:3] - seen[0, 1:3]).T) / seen[:, 3]
+    is_good = seen[-1, 0] - seen[0, 0] >= _LASTS and way.max() >= _WALKS
+    return (seen[0, 0], seen[-1, 0]) if is_good else (np.inf, -np.inf)

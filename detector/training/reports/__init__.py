@@ -1,0 +1,1 @@
+"""The pages on how training and adapting went."""

@@ -1,3 +1,0 @@
-from tests.reports.conftest import browser
-
-__all__ = ["browser"]
