@@ -17,7 +17,7 @@ from common import PRESETS, SETS, Detect, curve, low_detect, parser, recipe, tab
 
 from detector import Detector, Model, load_model, train
 from detector.base.boxes import ious, sizes, with_aspect
-from detector.detection.model.changes import without_kernel
+from detector.detection.model import without_kernel
 from detector.pictures.saving import save_figure
 from detector.training.evaluation.figures import draw_curves
 

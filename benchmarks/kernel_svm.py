@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from detector import load_model
 from detector.base.runtime.workers import Threads, thread_count
-from detector.detection.model.changes import without_kernel
+from detector.detection.model import without_kernel
 from detector.io.labels.reading import read_labels
 from detector.training.kernel_trainer import CENTRES, GAMMA
 from detector.training.kernel_windows import Negatives, Positives

@@ -8,7 +8,7 @@ import numpy as np
 
 from detector import Detections
 from detector.base.boxes import around
-from detector.detection.scanning.suppression import suppressors
+from detector.detection.scanning.candidates import suppressors
 
 _PADDING = 64
 _PERSON = np.array([0.41, 1]) * 96 / 128  # its size, over the window's height

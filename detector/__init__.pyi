@@ -9,9 +9,9 @@ from .detection.interop.hog_descriptor import (
     HOGDescriptor_getDefaultPeopleDetector as HOGDescriptor_getDefaultPeopleDetector,
 )
 from .detection.model import Model as Model
-from .detection.model.file import load_model as load_model
+from .detection.model import load_model as load_model
 from .pictures.explanation.figure import explain as explain
-from .pictures.explanation.weights import plot_weights as plot_weights
+from .pictures.weights import plot_weights as plot_weights
 from .tracking.tracker import Tracker as Tracker
 from .training.adapting.run import adapt as adapt
 from .training.evaluation.run import evaluate as evaluate

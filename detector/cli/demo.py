@@ -89,7 +89,7 @@ def _write_signs(out: Path) -> None:
 
 
 def _find_people(out: Path) -> None:
-    from detector.detection.model.file import load_model
+    from detector.detection.model import load_model
     from detector.pictures.saving import save_figure
     from detector.pictures.weights import draw_weights
 

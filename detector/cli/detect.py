@@ -90,7 +90,7 @@ def detect(
     from detector.base.runtime.workers import thread_count
     from detector.cli.running import Terminal
     from detector.detection.detector import Detector, as_model, for_detecting
-    from detector.detection.model.changes import without_kernel
+    from detector.detection.model import without_kernel
     from detector.detection.scanning.heights import HeightTally
     from detector.io.media.correction import Correction
     from detector.io.media.frames import Selection

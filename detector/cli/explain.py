@@ -31,7 +31,7 @@ def explain(
 ) -> None:
     """Show the evidence for each detection, or why a person was missed."""
     from detector.base.files.atomic import protect_inputs
-    from detector.detection.model.file import load_model
+    from detector.detection.model import load_model
     from detector.pictures.explanation.explanation import explanation_of
     from detector.pictures.explanation.figure import draw_explanation
     from detector.pictures.explanation.scan import Scan

@@ -26,19 +26,21 @@ def export(
 ) -> None:
     """Write a model with `dalal` features for OpenCV's HOGDescriptor.load."""
     from detector.base.files.atomic import protect_inputs
-    from detector.detection.model.file import load_model
-    from detector.detection.model.opencv_file import opencv_can_run, write_opencv
+    from detector.detection.model import load_model
+    from detector.detection.model.opencv_file import write_descriptor
+    from detector.detection.model.weights import DALAL_FAMILIES
 
     protect_inputs([out], [model])
     loaded = load_model(model)
     stage = loaded.stages[-1]
     window = stage.window
-    if not opencv_can_run(loaded):
+    features = "+".join(window.extractor.names)
+    if len(loaded.stages) > 1 or features not in DALAL_FAMILIES:
         raise PedhogError(
-            f"{model}: OpenCV cannot run a model of {'+'.join(window.extractor.names)} features. "
+            f"{model}: OpenCV cannot run a model of {features} features. "
             "Train one with `pedhog train --features dalal`, or export dalal-triggs"
         )
-    write_opencv(loaded, out)
+    write_descriptor(out, window, stage)
     say(
         f"Wrote {out}. Use hitThreshold {loaded.threshold:g}. OpenCV reports whole windows: the "
         f"object is the middle {window.object_width / window.width:.0%} of their width and "

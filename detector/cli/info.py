@@ -15,7 +15,7 @@ EXAMPLE = "pedhog info dalal-triggs --json"
 
 def info(model: options.ModelArgument = defaults.MODEL, as_json: options.Json = False) -> None:
     """Print a model's geometry, and how it was trained."""
-    from detector.detection.model.file import load_model
+    from detector.detection.model import load_model
 
     loaded = load_model(model)
     facts = {
@@ -49,9 +49,8 @@ def _stage_facts(stage: "Stage") -> dict[str, Any]:
     }
     if stage.gates:
         facts["gates"] = stage.gates
-    if kernel := stage.kernel:
-        sizes = {"components": len(kernel.projection.axes), "centres": len(kernel.centres)}
-        facts["kernel_stage"] = sizes | {"gamma": kernel.gamma}
+    if stage.kernel:
+        facts["kernel_stage"] = stage.kernel.facts()
     return facts
 
 

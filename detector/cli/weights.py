@@ -22,8 +22,8 @@ def weights(
 ) -> None:
     """Draw what the SVM learned: its positive and negative weights."""
     from detector.base.files.atomic import protect_inputs
-    from detector.pictures.explanation.weights import plot_weights
     from detector.pictures.saving import check_figure_path, save_figure
+    from detector.pictures.weights import plot_weights
 
     check_figure_path(out)
     protect_inputs([out], [image, model])

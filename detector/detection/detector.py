@@ -14,9 +14,7 @@ from detector.base import defaults
 from detector.base.detections import Detections
 from detector.base.errors import OptionError, PedhogError, check_ranges, check_type
 from detector.base.runtime.workers import Threads, thread_count
-from detector.detection.model import Model
-from detector.detection.model.changes import without_kernel
-from detector.detection.model.file import load_model
+from detector.detection.model import Model, load_model, without_kernel
 from detector.detection.model.geometry import ANOTHER_CAMERA, Geometry
 from detector.detection.scanning.cascade import Cascade, check_size
 from detector.detection.scanning.search import Search
@@ -111,9 +109,8 @@ class Detector:
         size = pixels.shape[1], pixels.shape[0]
         self._fit.check(pixels)
         search = Search.of(self._model, self._cascade, size, self._given_height)
-        found = search.find(pixels, self._threshold, bgr=bgr)
-        boxes = found.boxes.clip(0, size * 2)
-        return Detections(boxes, found.scores)[(boxes[:, 2:] > boxes[:, :2]).all(axis=1)]
+        found = search.find(pixels, self._threshold, bgr=bgr).clipped(*size)
+        return Detections(found.boxes, found.scores)
 
     def stream(
         self,

@@ -1,14 +1,17 @@
-"""Boxes and scores on a picture."""
+"""Boxes on a picture: all of them with their scores, or one in a thumbnail."""
 
 from functools import cache
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from detector.base.boxes import around, centres, sizes
 from detector.base.detections import Detections
 
 BOX_COLOUR = (255, 214, 0)
 _font = cache(ImageFont.load_default)
+_WIDTH = 240  # of a thumbnail, in pixels
+_SURROUNDINGS = 1.4  # its size over the box's: enough to see if that is a part of something larger
 
 
 def draw_detections(pixels: np.ndarray, found: Detections) -> np.ndarray:
@@ -26,3 +29,20 @@ def draw_detections(pixels: np.ndarray, found: Detections) -> np.ndarray:
         pen.rectangle((left, top, left + width, top + height), fill=BOX_COLOUR)
         pen.text((left + line, top), text, fill="black", font=font)
     return np.asarray(picture)
+
+
+def draw_thumbnail(pixels: np.ndarray, box: np.ndarray, aspect: float) -> Image.Image:
+    """Thumbnails for one `aspect` of object have one size. What is outside the image is grey."""
+    size = np.array([_WIDTH, round(_WIDTH / np.clip(aspect, 0.75, 2))])
+    scale = (size / sizes(box)).min() / _SURROUNDINGS
+    corner = centres(box) - size / scale / 2
+    region = np.r_[corner, corner + size / scale]
+    seen = region.clip(0, [pixels.shape[1], pixels.shape[0]] * 2)
+    x0, y0, x1, y1 = ((seen - np.tile(corner, 2)) * scale).round().astype(int).tolist()
+    picture = Image.new("RGB", tuple(size.tolist()), (225, 225, 225))
+    if x0 < x1 and y0 < y1:
+        part = Image.fromarray(pixels).resize((x1 - x0, y1 - y0), box=tuple(seen.tolist()))
+        picture.paste(part, (x0, y0))
+    outline = around(size / 2, sizes(box) * scale).round().tolist()
+    ImageDraw.Draw(picture).rectangle(outline, outline=BOX_COLOUR, width=3)
+    return picture

@@ -13,7 +13,7 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
-from detector.detection.model.window import Window
+from detector.detection.model import Window
 
 # Orange speaks for the object and blue against it: colour-blind readers can tell those apart.
 FOR, AGAINST = "#D55E00", "#0072B2"

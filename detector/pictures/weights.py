@@ -7,16 +7,18 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure, SubFigure
 
-from detector.detection.features.channels import edge_strengths, has_edges, labelled_channels
+from detector.base import defaults
+from detector.base.boxes import around
+from detector.detection.detector import ImageLike, ModelLike, as_model
 from detector.detection.features.extractor import BORDER
-from detector.detection.features.glyphs import draw_glyphs
-from detector.detection.model import Model, Stage, stage_name
-from detector.detection.model.window import Window
+from detector.detection.features.glyphs import draw_glyphs, edge_strengths
+from detector.detection.model import Model, Stage, Window
 from detector.pictures import panels
+from detector.pictures.explanation.scan import Scan
 from detector.pictures.panels import AGAINST_SHADES, FOR_SHADES
 
 _SIGNS = (("positive", 1, FOR_SHADES), ("negative", -1, AGAINST_SHADES))
-_LARGE, _SMALL = 7, 14  # panels to a row
+_LARGE, _SMALL = 7, 12  # large panels to a row, and the fewest small ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +37,12 @@ class _Row:
     heading: str
     window: Window
     panels: list[_Panel]
-    columns: int
+    width: int = _SMALL
+    """In panels, unless there are more."""
+
+    @property
+    def columns(self) -> int:
+        return max(len(self.panels), self.width)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +54,17 @@ class TestWindow:
     features: np.ndarray
 
 
+def plot_weights(model: ModelLike = defaults.MODEL, image: ImageLike | None = None) -> Figure:
+    """Draw a model's weights, and what they make of one window.
+
+    Args:
+        model: a `Model`, a model file, or a bundled name.
+        image: the window, or a photo whose best detection is used. Default: the mean positive.
+    """
+    model = as_model(model)
+    return draw_weights(model, None if image is None else _test_window(model, image))
+
+
 def draw_weights(model: Model, test: TestWindow | None = None) -> Figure:
     test = test or _mean_positive(model)
     paper, notes = _paper_row(model, test)
@@ -55,10 +73,9 @@ def draw_weights(model: Model, test: TestWindow | None = None) -> Figure:
         local = replace(model.stages[-1], weights=kernel.gradient(test.features))
         heading = "The kernel stage's weights near (d): its gradient there"
         row = _stage_row(heading, local)
-        if has_edges(row.window.extractor):  # the glyphs show the edges, and room is short
-            shown = row.panels[:2] + row.panels[4:]
-            row = replace(row, panels=shown, columns=max(len(shown), _SMALL - 2))
-        rows.insert(len(rows) - len(model.stages) + 1, row)
+        if row.window.extractor.has_edges:  # the glyphs show the edges, and room is short
+            row = replace(row, panels=row.panels[:2] + row.panels[4:])
+        rows.insert(-1, row)
     if kernel:
         notes.append(
             f"The kernel stage compares a window with {len(kernel.centres):,} centres in "
@@ -75,7 +92,7 @@ def draw_changes(before: Model, after: Model) -> Figure:
         old, new = before.stages[index], after.stages[index]
         change = replace(new, weights=new.weights - old.weights)
         share = np.linalg.norm(change.weights) / (np.linalg.norm(old.weights) or 1)
-        rows.append(_stage_row(f"Before: the {_geometry(after, index)}", old))
+        rows.append(_stage_row(f"Before: the {_stage_title(after, index)}", old))
         rows.append(_stage_row(f"What was added to them: {share:.0%} of their length", change))
     notes = [
         "Orange weights speak for the object, blue ones against it. Each map has its own scale."
@@ -103,13 +120,13 @@ def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
         shown.append(
             _Panel("(a) Mean gradient\nof the positives", gradient, None, "gray", _limits(gradient))
         )
-    label, channels = next(iter(labelled_channels(window.extractor).items()))
+    label, channels = next(iter(window.extractor.channels_by_label.items()))
     titles = [f"({letter}) Largest {{}}\nweight: {label}" for letter in "bc"]
     shown += _weight_maps(stage.weights[..., channels], titles)
 
     if test is not None:
         shown.append(_Panel(f"(d) Test window:\n{test.origin}", test.pixels))
-    if not has_edges(window.extractor):
+    if not window.extractor.has_edges:
         notes.append("(e) to (g) are left out: the model has no oriented channels.")
     elif test is None:
         notes.append("(d) to (g) are left out: the model holds no mean window; give an image.")
@@ -119,9 +136,24 @@ def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
         shown.append(_glyphs("(e) Its HOG\ndescriptor", window, features, "gray"))
         titles = [f"({letter}) Weighted by the\n{{}} weights" for letter in "fg"]
         shown += _signed_glyphs(window, stage.weights * features, titles)
-    heading = f"What the SVM learned of “{model.label}”: {_geometry(model, -1)}"
-    alone = len(model.stages) == 1 and len(labelled_channels(window.extractor)) == 1
+    heading = f"What the SVM learned of “{model.label}”: {_stage_title(model, -1)}"
+    alone = len(model.stages) == 1 and len(window.extractor.channels_by_label) == 1
     return _Row(heading, window, shown, len(shown) if alone else _LARGE), notes
+
+
+def _test_window(model: Model, image: ImageLike) -> TestWindow:
+    window = model.stages[-1].window
+    scan = Scan(model, image)
+    height, width, _ = scan.pixels.shape
+    is_window = (width, height) in ((window.width, window.height), window.pixels())
+    if not is_window and len(scan.detections):
+        source, evidence = "best detection", scan.evidence(scan.detections)
+    else:
+        scale = 1 if is_window else height / window.height
+        size = scale * np.array([window.object_width, window.object_height])
+        source = "the image" if is_window else "no detection, so centred"
+        evidence = scan.evidence_around(around(np.array([width, height]) / 2, size))
+    return TestWindow(source, evidence.pixels, evidence.features)
 
 
 def _mean_positive(model: Model) -> TestWindow | None:
@@ -134,32 +166,32 @@ def _mean_positive(model: Model) -> TestWindow | None:
 
 
 def _channel_rows(model: Model) -> list[_Row]:
-    last, rows = model.stages[-1], []
+    first, last, rows = model.stages[0], model.stages[-1], []
     if others := _label_maps(last)[2:]:  # the first pair is (b) and (c)
         heading = "Its other channels: the largest positive and negative weight in each cell"
-        rows.append(_Row(heading, last.window, others, max(len(others), _SMALL - 2)))
-    for index, stage in reversed(list(enumerate(model.stages[:-1]))):
-        rows.append(_stage_row(f"Where to look is chosen by the {_geometry(model, index)}", stage))
+        rows.append(_Row(heading, last.window, others))
+    if first is not last:
+        rows.append(_stage_row(f"Where to look is chosen by the {_stage_title(model, 0)}", first))
     return rows
 
 
 def _stage_row(heading: str, stage: Stage) -> _Row:
     shown = _label_maps(stage)
-    if has_edges(stage.window.extractor):
+    if stage.window.extractor.has_edges:
         shown = _signed_glyphs(stage.window, stage.weights, ["glyphs\n{}"] * 2) + shown
-    return _Row(heading, stage.window, shown, max(len(shown), _SMALL - 2))
+    return _Row(heading, stage.window, shown)
 
 
-def _geometry(model: Model, index: int) -> str:
+def _stage_title(model: Model, index: int) -> str:
     window = model.stages[index].window
-    name = "" if len(model.stages) == 1 else f"{stage_name(index % len(model.stages))}, "
+    name = "" if len(model.stages) == 1 else "second stage, " if index else "first stage, "
     return f"{name}{window.width}×{window.height} px window"
 
 
 def _label_maps(stage: Stage) -> list[_Panel]:
     return [
         panel
-        for label, channels in labelled_channels(stage.window.extractor).items()
+        for label, channels in stage.window.extractor.channels_by_label.items()
         for panel in _weight_maps(stage.weights[..., channels], [f"{label}\n{{}}"] * 2)
     ]
 

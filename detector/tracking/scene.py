@@ -58,11 +58,11 @@ class Scene:
         """None while the camera moves."""
         self._threshold, self._doubts = threshold, doubts
         # A track carries weak boxes along by itself, so raising them only adds stray ones.
-        self._search = search.but(kernel_ceiling=0)
+        self._search = search.with_preset(kernel_ceiling=0)
         # A background rejects stray boxes better than the kernel stage, which also costs people.
-        self._linear = search.but(kernel_gate=math.inf)
+        self._linear = search.with_preset(kernel_gate=math.inf)
         # Without the second cut of a window, which the track's next frame makes up for.
-        self._brief = self._linear.but(retry=math.inf)
+        self._brief = self._linear.with_preset(retry=math.inf)
         self._aspect = search.cascade.stages[-1].window.object_aspect
         self._shift = np.zeros(3)
         self._idle_until = self._calm = -math.inf
@@ -129,7 +129,7 @@ class Scene:
         positions = tracks["position"] + self._shift
         deviations = np.sqrt(tracks["position_variance"])
         vagueness = deviations[:, :2].max(axis=1)
-        is_known = (vagueness < KNOWN) & self._search.looks_closer
+        is_known = (vagueness < KNOWN) & self._search.has_second_stage
         is_vague = ~is_known & (vagueness < (LOST if self.background else math.inf))
         vague = map(region_around, positions[is_vague].tolist(), deviations[is_vague].tolist())
         striding = positions[is_known & ~np.isnan(tracks["score"])] * (1, 1, _STRIDE[0])

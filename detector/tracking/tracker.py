@@ -14,7 +14,7 @@ from detector.base.errors import OptionError, check_type
 from detector.base.runtime.workers import Threads, thread_count
 from detector.counting.site import Camera
 from detector.detection.detector import ModelLike, as_model
-from detector.detection.model.changes import without_kernel
+from detector.detection.model import without_kernel
 from detector.detection.model.geometry import GIRTH
 from detector.detection.scanning.cascade import Cascade, check_size
 from detector.detection.scanning.search import Search

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from detector.detection.model.window import Window
+from detector.detection.model import Window
 
 _CUT, _STRIDING, _CHILDREN = 0.35, 0.55, 0.25  # shares of the copies
 _WIDEST_STRIDE = 1.8

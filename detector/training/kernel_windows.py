@@ -9,7 +9,7 @@ from detector.base.defaults import PresetName
 from detector.detection.model import Stage
 from detector.detection.model.kernel_stage import Projection
 from detector.detection.scanning.candidates import Candidates
-from detector.detection.scanning.cascade import Cascade, Gate
+from detector.detection.scanning.cascade import Cascade, Selector
 from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.presets import Preset, find_preset, usual_gates
 from detector.training.augmentation import without_colour
@@ -108,7 +108,7 @@ def _viewed(
     return view, resized[:, ::-1] if is_flipped else resized
 
 
-class _FalseWindows(Gate):
+class _FalseWindows(Selector):
     """Passes on negatives only, and keeps those that the last stage scores highly.
 
     It adds parts of objects and their surroundings, which would give one object two boxes.
@@ -123,17 +123,15 @@ class _FalseWindows(Gate):
         near_objects: np.ndarray,
         quota: int,
     ) -> None:
-        super().__init__(preset, len(stages), floor)
+        super().__init__(preset, preset.gate)
+        self._floor = floor
         self._negatives, self._near_objects, self._quota = negatives, near_objects, quota
         self.found = [Samples.none(stages[-1].window.length)]
 
-    def pass_on(self, stage: int, found: Candidates) -> np.ndarray:
-        boxes = super().pass_on(stage, found[self._negatives.allows(found.boxes)])
+    def pass_on(self, found: Candidates) -> np.ndarray:
+        boxes = super().pass_on(found[self._negatives.allows(found.boxes)])
         return np.vstack([boxes[: _PROPOSALS * self._quota], self._near_objects])
 
-    def observe(
-        self, stage: int, boxes: np.ndarray, features: np.ndarray, scores: np.ndarray
-    ) -> None:
-        if stage == self.stages - 1:
-            judged = Samples(features.reshape(len(boxes), -1), boxes, scores)
-            self.found.append(judged[(scores >= self.floor) & self._negatives.allows(boxes)])
+    def observe(self, boxes: np.ndarray, features: np.ndarray, scores: np.ndarray) -> None:
+        judged = Samples(features.reshape(len(boxes), -1), boxes, scores)
+        self.found.append(judged[(scores >= self._floor) & self._negatives.allows(boxes)])

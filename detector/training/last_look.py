@@ -7,8 +7,7 @@ from typing import Any
 from detector.base.detections import Detections
 from detector.base.errors import OptionError, PedhogError
 from detector.base.runtime.progress import Progress
-from detector.detection.model import Model, Stage
-from detector.detection.model.changes import retuned, without_kernel
+from detector.detection.model import Model, Stage, retuned, without_kernel
 from detector.detection.model.kernel_stage import KernelStage
 from detector.training.dataset import Dataset
 from detector.training.evaluation.curve import Curve

@@ -8,7 +8,7 @@ import numpy as np
 from detector.base.defaults import PresetName
 from detector.detection.model import Stage
 from detector.detection.scanning.candidates import Candidates
-from detector.detection.scanning.cascade import Cascade, Gate
+from detector.detection.scanning.cascade import Cascade, Selector
 from detector.detection.scanning.presets import Preset, find_preset
 from detector.detection.scanning.sliding import TileScan
 from detector.training.augmentation import without_colour
@@ -67,13 +67,13 @@ class Miner:
         return found
 
 
-class _HardNegatives(Gate):
+class _HardNegatives(Selector):
     """Lets only the hardest negatives through, and keeps the vectors of those with slack."""
 
     def __init__(
         self, preset: Preset, stages: tuple[Stage, ...], negatives: NegativeSampler, quota: int
     ) -> None:
-        super().__init__(preset, len(stages), _MARGIN)
+        super().__init__(preset, preset.gate)
         self._negatives, self._quota = negatives, quota
         self.found = [[Samples.none(stage.window.length)] for stage in stages]
 
@@ -91,15 +91,12 @@ class _HardNegatives(Gate):
             self.found[0] = [Samples.join([kept, more]).hardest(self._quota)]
         return chosen
 
-    def pass_on(self, stage: int, found: Candidates) -> np.ndarray:
-        found = found[found.scores >= self.lowest(stage)]
+    def pass_on(self, found: Candidates) -> np.ndarray:
         return found.boxes[self._hardest(found.boxes, found.scores)]
 
-    def observe(
-        self, stage: int, boxes: np.ndarray, features: np.ndarray, scores: np.ndarray
-    ) -> None:
+    def observe(self, boxes: np.ndarray, features: np.ndarray, scores: np.ndarray) -> None:
         judged = Samples(features.reshape(len(boxes), -1), boxes, scores)
-        self.found[stage].append(judged[scores > _MARGIN])
+        self.found[-1].append(judged[scores > _MARGIN])
 
     def _hardest(self, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
         allowed = np.flatnonzero(self._negatives.allows(boxes))

@@ -7,8 +7,8 @@ import numpy as np
 
 from detector.base.boxes import areas, around, intersections, sizes, with_aspect
 from detector.base.runtime.compiling import brief_kernel
-from detector.detection.model.window import Window
-from detector.detection.scanning.suppression import box_areas
+from detector.detection.model import Window
+from detector.detection.scanning.candidates import box_areas
 from detector.detection.scanning.tiles import tallest_object
 from detector.training.dataset import TrainingImage
 from detector.training.plan import Plan

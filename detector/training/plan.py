@@ -8,8 +8,7 @@ import numpy as np
 from detector.base.boxes import sizes
 from detector.base.errors import OptionError
 from detector.detection.features.extractor import Extractor
-from detector.detection.model import Model, Stage
-from detector.detection.model.window import Window
+from detector.detection.model import Model, Stage, Window
 from detector.detection.scanning.pyramid import Pyramid
 from detector.training.dataset import Dataset
 from detector.training.settings import Settings

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from detector.base.runtime.compiling import brief_kernel
-from detector.detection.scanning.suppression import box_areas
+from detector.detection.scanning.candidates import box_areas
 
 _SPACING = 0.6  # the IoU above which two negatives teach the same
 

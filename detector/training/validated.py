@@ -10,8 +10,7 @@ from detector.base import defaults
 from detector.base.detections import Detections
 from detector.base.runtime.progress import Progress
 from detector.base.runtime.workers import Threads, Workers
-from detector.detection.model import Model
-from detector.detection.model.changes import without_kernel
+from detector.detection.model import Model, without_kernel
 from detector.training.advice import advice_on_data, advice_on_rounds, advice_on_tuning
 from detector.training.dataset import Dataset
 from detector.training.evaluation.curve import Curve

@@ -5,7 +5,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from detector.cli.main import app
-from detector.detection.model.file import load_model
+from detector.detection.model import load_model
 from tests.io.labels import exports
 from tests.training.evaluation.test_saved import RECORDS, lines
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector.detection.model.file import load_model
+from detector.detection.model import load_model
 from tests.pictures.explanation.scenes import ring_model
 
 

@@ -10,7 +10,7 @@ from detector.detection.features.extractor import FAMILIES, Extractor
 from detector.detection.scanning.candidates import Candidates
 from detector.detection.scanning.correlation import Templates
 from detector.detection.scanning.pyramid import Pyramid
-from detector.pictures.explanation.heat import HeatMap
+from detector.pictures.explanation.scan import HeatMap
 from tests.detection.scanning.stages import random_stage
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from detector.counting.site import Camera
-from detector.detection.model.file import load_model
+from detector.detection.model import load_model
 from detector.io.media.frames import Selection
 from detector.io.media.pictures import Picture
 from detector.io.media.video import read_video

@@ -5,7 +5,7 @@ import pytest
 
 from detector.base.boxes import areas, intersections, ious
 from detector.base.runtime.workers import Threads
-from detector.detection.scanning.suppression import suppressors
+from detector.detection.scanning.candidates import suppressors
 from detector.io.labels.reading import read_labels
 from detector.training.loading import DatasetLoader
 from detector.training.mining import Miner

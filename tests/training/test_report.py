@@ -9,8 +9,7 @@ import pytest
 from PIL import Image
 
 import detector
-from detector.pictures.overlay import BOX_COLOUR
-from detector.pictures.thumbnails import draw_thumbnail
+from detector.pictures.overlay import BOX_COLOUR, draw_thumbnail
 from detector.training.reports.history import Example, Fit, History, Round
 from detector.training.reports.training import write_report
 from tests.training.scenes import labelled

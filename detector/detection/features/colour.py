@@ -5,22 +5,20 @@ the colour self-similarity of Walk, Majer, Schindler and Schiele, "New features 
 pedestrian detection" (2010).
 """
 
-from functools import partial
-
 import numpy as np
 
 from detector.base.runtime.compiling import inner_kernel, kernel
 from detector.base.runtime.simd import convert, load, prefer_wide_vectors, store
-from detector.detection.features.family import Family
 
-NEAR = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])  # rows down, columns to the right
-_FAR = np.array([(0, 2), (2, 0), (0, 3), (3, 0)])
-_REACH = 3  # of the farthest offset
+# The cells that each is compared with: rows down, and columns to the right.
+NEAR = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
+FAR = np.array([(0, 2), (2, 0), (0, 3), (3, 0)])
+_REACH = 3  # cells to the farthest of them
 _LANES = 16
-_HALF_LIKE = np.float32(0.08)  # the distance in colour at which likeness has halved
+_HALF_LIKE = np.float32(0.08)  # the L1 distance in opponent colours that halves the likeness
 
 
-def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int, offsets: np.ndarray) -> None:
+def fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int, offsets: np.ndarray) -> None:
     describe(planes, cell, grid, first, offsets)  # a kernel itself would travel to a cluster whole
 
 
@@ -100,17 +98,3 @@ def _compare(
         distance = abs(light[at] - light[other]) + abs(redness[at] - redness[other])
         distance += abs(yellowness[at] - yellowness[other])
         likeness[at] = np.float32(0.5) * _HALF_LIKE / (_HALF_LIKE + distance)
-
-
-def _family(name: str, offsets: np.ndarray) -> Family:
-    return Family(
-        name,
-        labels=("lightness", "colour", "colour") + ("colour likeness",) * len(offsets),
-        fill=partial(_fill, offsets=offsets),
-        context=int(np.abs(offsets).max(initial=0)),
-    )
-
-
-COLOUR = _family("colour", NEAR[:0])
-COLOUR_NEAR = _family("colour-near", NEAR)
-COLOUR_FAR = _family("colour-far", np.vstack([NEAR, _FAR]))

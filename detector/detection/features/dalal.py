@@ -1,13 +1,17 @@
-"""Dalal and Triggs' HOG as OpenCV computes it. A grid position is a block of 2×2 cells.
+"""The histogram of oriented gradients (HOG), as OpenCV computes it.
 
-Dalal and Triggs, "Histograms of oriented gradients for human detection" (2005), section 6.
+1. Take the square root of each pixel, unless `gamma` is off (`_advance`).
+2. Compute each pixel's gradient, and share its magnitude between two of 9 orientations.
+3. Pool these votes into a histogram for each cell of each block of 2×2 cells (`_pool`, `_join`).
+4. Normalise each block by L2-Hys (`_normalise`). A position of the grid is one block.
 
-A pixel's weight in a cell of a block is one weight along y times one along x. So votes are first
-added up each column of pixels, and those sums then along x. The image goes through in strips of one
-cell's height, which stay in the cache.
+Pooling is separable: first down each column of pixels, and then along the row. The image goes
+through in strips of one cell's height, which stay in the cache.
+
+Dalal and Triggs, "Histograms of oriented gradients for human detection", CVPR 2005, section 6.
 """
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -23,14 +27,15 @@ from detector.base.runtime.simd import (
     total,
     zeros,
 )
-from detector.detection.features.family import Family
 from detector.detection.features.gradients import vote_shared
 
-_CHANNELS = 36  # index: (bin · 2 + cell y) · 2 + cell x
+CHANNELS = 36  # index: (bin · 2 + cell y) · 2 + cell x
+ANGLES = tuple(10.0 + 20 * (channel // 4) for channel in range(CHANNELS))
+PLACES = ((-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)) * 9
 _PADDED = 48  # with a tenth bin, in whole vectors
-_CLIP = 0.2
+_CLIP = 0.2  # the most that one value may have of a block of length 1
 # What OpenCV adds to a block's norm, before and after clipping.
-_FIRST_EPSILON, _SECOND_EPSILON = np.float32(0.1 * _CHANNELS), np.float32(1e-3)
+_FIRST_EPSILON, _SECOND_EPSILON = np.float32(0.1 * CHANNELS), np.float32(1e-3)
 _GROUP = 8  # cells' widths of columns pooled together: few enough for the fastest cache
 
 
@@ -48,31 +53,20 @@ def _shares(cell: int) -> np.ndarray:
     return np.ascontiguousarray(np.tile(halves.transpose(2, 0, 1), (1, 2, 1)), np.float32)
 
 
-def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int, *, gamma: bool) -> None:
-    count, _, _, width = planes.shape
-    strip = np.zeros((3, (cell + 2) * width), np.float32)
-    bins, votes = np.empty(strip.shape[1], np.uint8), np.empty(2 * strip.shape[1], np.float32)
-    column_sums = np.zeros(_GROUP * cell * _PADDED + 16, np.float32)
-    halves = np.empty((2, (grid.shape[2] + 2) * 2 * _PADDED + 16), np.float32)
-    flat = planes.reshape(count, 3, -1)
-    _describe(flat, gamma, _shares(cell), strip, bins, votes, column_sums, halves, grid, first)
+def fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int, *, gamma: bool) -> None:
+    flat = planes.reshape(len(planes), 3, -1)
+    _describe(flat, planes.shape[3], gamma, _shares(cell), grid, first)
 
 
 @kernel
 def _describe(
-    planes: np.ndarray,
-    gamma: bool,
-    shares: np.ndarray,
-    strip: np.ndarray,
-    bins: np.ndarray,
-    votes: np.ndarray,
-    column_sums: np.ndarray,
-    halves: np.ndarray,
-    grid: np.ndarray,
-    first: int,
+    planes: np.ndarray, width: int, gamma: bool, shares: np.ndarray, grid: np.ndarray, first: int
 ) -> None:
     cell = len(shares)
-    width = strip.shape[1] // (cell + 2)
+    strip = np.zeros((3, (cell + 2) * width), np.float32)
+    bins, votes = np.empty(strip.shape[1], np.uint8), np.empty(2 * strip.shape[1], np.float32)
+    column_sums = np.zeros(_GROUP * cell * _PADDED + 16, np.float32)
+    halves = np.empty((2, (grid.shape[2] + 2) * 2 * _PADDED + 16), np.float32)
     for image in range(len(planes)):
         for row in range(grid.shape[1] + 1):
             for colour in range(3):
@@ -140,7 +134,7 @@ def _pool(
                 store(halves, out + 2 * _PADDED, next_left)
                 store(halves, out + 3 * _PADDED, next_right)
     for at in range(0, 2 * _PADDED * spans, _PADDED):  # the bin after the last is the first
-        store(halves, at, load(halves, at, 4) + load(halves, at + _CHANNELS, 4))
+        store(halves, at, load(halves, at, 4) + load(halves, at + CHANNELS, 4))
 
 
 @kernel
@@ -167,18 +161,3 @@ def _normalise(joined: np.ndarray, blocks: np.ndarray, first: int) -> None:
         at = x * blocks.shape[1] + first
         store(blocks, at, most * scale)
         store(blocks, at + 32, rest * scale)
-
-
-def _family(name: str, gamma: bool) -> Family:
-    return Family(
-        name,
-        labels=("edges",) * _CHANNELS,
-        fill=partial(_fill, gamma=gamma),
-        angles=tuple(10.0 + 20 * (channel // 4) for channel in range(_CHANNELS)),
-        places=((-0.5, -0.5), (0.5, -0.5), (-0.5, 0.5), (0.5, 0.5)) * 9,
-    )
-
-
-DALAL = _family("dalal", gamma=True)
-DALAL_LINEAR = _family("dalal-linear", gamma=False)
-"""Without square-root gamma, as most of OpenCV's constructors have it."""

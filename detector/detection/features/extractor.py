@@ -1,24 +1,58 @@
 """Families of channels side by side on one grid, and the mapping from pixels to its cells."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from detector.base.runtime.scratch import scratch
-from detector.detection.features.colour import COLOUR, COLOUR_FAR, COLOUR_NEAR
-from detector.detection.features.dalal import DALAL, DALAL_LINEAR
-from detector.detection.features.family import Family
-from detector.detection.features.fhog import FHOG
-from detector.detection.features.texture import TEXTURE
-
-FAMILIES = {
-    family.name: family
-    for family in (DALAL, DALAL_LINEAR, FHOG, COLOUR, COLOUR_NEAR, COLOUR_FAR, TEXTURE)
-}
+from detector.detection.features import colour, dalal, fhog, texture
 
 BORDER = 1
 """Pixels that the gradient needs around what it describes."""
+
+
+@dataclass(frozen=True)
+class Family:
+    """Channels that are computed together."""
+
+    labels: tuple[str, ...]
+    """What each channel measures, for pictures. Related channels share a label."""
+    fill: Callable[[np.ndarray, int, np.ndarray, int], None] = field(repr=False)
+    """`fill(planes, cell, grid, first)` writes the channels from `grid[..., first]` on."""
+    context: int = 0
+    """How many neighbouring cells a cell's values depend on, in each direction."""
+    angles: tuple[float, ...] = ()
+    """For the leading channels, the gradient direction at the bin's centre.
+
+    In degrees from the x axis towards the y axis, which points down.
+    """
+    places: tuple[tuple[float, float], ...] = ()
+    """If those channels describe a place beside the cell's centre: its x and y, in cells."""
+
+
+def _dalal(gamma: bool) -> Family:
+    fill = partial(dalal.fill, gamma=gamma)
+    return Family(("edges",) * dalal.CHANNELS, fill, angles=dalal.ANGLES, places=dalal.PLACES)
+
+
+def _colour(offsets: np.ndarray) -> Family:
+    labels = ("lightness", "colour", "colour") + ("colour likeness",) * len(offsets)
+    return Family(labels, partial(colour.fill, offsets=offsets), int(offsets.max(initial=0)))
+
+
+FAMILIES = {
+    "dalal": _dalal(gamma=True),
+    "dalal-linear": _dalal(gamma=False),
+    "fhog": Family(("edges",) * 27 + ("edge energy",) * 4, fhog.fill, 1, fhog.ANGLES),
+    "colour": _colour(colour.NEAR[:0]),
+    "colour-near": _colour(colour.NEAR),
+    "colour-far": _colour(np.vstack([colour.NEAR, colour.FAR])),
+    "texture": Family(("texture",) * texture.PATTERNS, texture.fill),
+}
+"""Model files store these names, so what a name computes never changes."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +71,17 @@ class Extractor:
     def families(self) -> tuple[tuple[Family, slice], ...]:
         """Each family, with its share of the channels."""
         chosen = [FAMILIES[name] for name in self.names]
-        ends = np.cumsum([family.channels for family in chosen]).tolist()
-        return tuple((f, slice(end - f.channels, end)) for f, end in zip(chosen, ends, strict=True))
+        edges = pairwise(accumulate((len(family.labels) for family in chosen), initial=0))
+        return tuple((family, slice(*pair)) for family, pair in zip(chosen, edges, strict=True))
+
+    @property
+    def channels_by_label(self) -> dict[str, np.ndarray]:
+        labels = [label for family, _ in self.families for label in family.labels]
+        return {label: np.flatnonzero(np.array(labels) == label) for label in labels}
+
+    @property
+    def has_edges(self) -> bool:
+        return any(family.angles for family, _ in self.families)
 
     @cached_property
     def channels(self) -> int:

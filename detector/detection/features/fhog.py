@@ -1,8 +1,13 @@
 """Felzenszwalb's HOG: 18 signed orientations, 9 unsigned ones and 4 gradient energies a cell.
 
+1. Compute each pixel's gradient, and give its magnitude to the nearest of 18 directions.
+2. Pool these votes bilinearly into a histogram for each cell.
+3. Normalise each cell by each of its four blocks of 2×2 cells, and clip (`_scale`, `_clipped`).
+4. Add up over the blocks for the orientations, and over the bins for the energies (`_normalise`).
+   Those are of the blocks to the upper left, upper right, lower left and lower right.
+
 Felzenszwalb, Girshick, McAllester and Ramanan, "Object detection with discriminatively trained
-part-based models" (2010), section 6. The four energies are those of the blocks to the upper left,
-upper right, lower left and lower right.
+part-based models", PAMI 2010, section 6.
 """
 
 import numpy as np
@@ -18,17 +23,17 @@ from detector.base.runtime.simd import (
     store,
     total,
 )
-from detector.detection.features.family import Family
 from detector.detection.features.gradients import vote_nearest
 from detector.detection.features.pooling import bilinear_shares, pool_row, pooling_room
 
 EPSILON = np.float32(244)
 """Added to a block's energy, in squared grey levels, so that faint noise is not amplified."""
-_CLIP = 0.2
+ANGLES = tuple(20.0 * index for index in (*range(18), *range(9)))
+_CLIP = 0.2  # the most that one value may have of a block of length 1
 _PADDED = 20  # the 18 bins, in whole vectors
 
 
-def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
+def fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
     describe(
         planes.reshape(len(planes), 3, -1), planes.shape[3], bilinear_shares(cell), grid, first
     )
@@ -117,12 +122,3 @@ def _clipped(bins: np.ndarray, a: float, b: float, c: float, d: float) -> tuple:
 def _in_pairs(vector: np.ndarray) -> np.ndarray:
     """Sums of neighbouring lanes. Several vectors add up quicker together than each alone."""
     return every(vector, 0, 2) + every(vector, 1, 2)
-
-
-FHOG = Family(
-    "fhog",
-    labels=("edges",) * 27 + ("edge energy",) * 4,
-    fill=_fill,
-    context=1,
-    angles=tuple(20.0 * index for index in (*range(18), *range(9))),
-)

@@ -16,22 +16,18 @@ _GROUP = 8  # spans pooled together
 _ROOM = 4 * 20  # of one span: a sum for each of its corners, in every bin
 
 
-def corner_shares(profile: np.ndarray) -> np.ndarray:
-    """From 2·cell weights along one axis, each pixel's share in its span's four corners."""
-    towards = profile.reshape(2, -1)[::-1]  # a profile's first half lies before its corner
-    shares = np.einsum("iy,jx->yxij", towards, towards)
-    return np.ascontiguousarray(shares.reshape(*shares.shape[:2], 4), np.float32)
-
-
-def tent(cell: int) -> np.ndarray:
-    """The profile of bilinear pooling. It adds up to 1."""
-    distance = np.abs(np.arange(2 * cell) + 0.5 - cell) / cell
-    return (1 - distance) / cell
-
-
 @cache
-def bilinear_shares(cell: int) -> np.ndarray:
-    return corner_shares(tent(cell))
+def bilinear_shares(cell: int, rim: bool = True) -> np.ndarray:
+    """`[y, x]`: a pixel's share in its span's four corners.
+
+    Without `rim`, a histogram leaves out its outermost pixels.
+    """
+    distance = np.abs(np.arange(2 * cell) + 0.5 - cell) / cell
+    profile = (1 - distance) / cell
+    profile[[0, -1]] *= rim
+    towards = profile.reshape(2, -1)[::-1]  # the profile's first half lies before its corner
+    shares = np.einsum("iy,jx->yxij", towards, towards)
+    return np.ascontiguousarray(shares.reshape(cell, cell, 4), np.float32)
 
 
 @inner_kernel

@@ -4,29 +4,20 @@ The patterns are those of Ojala, Pietikäinen and Mäenpää (2002). Wang, Han a
 HOG, with square roots of the counts, in "An HOG-LBP human detector" (2009).
 """
 
-from functools import cache
-
 import numpy as np
 
 from detector.base.runtime.compiling import inner_kernel, kernel
 from detector.base.runtime.simd import load, prefer_wide_vectors, sqrt, store
-from detector.detection.features.family import Family
-from detector.detection.features.pooling import corner_shares, pool_row, pooling_room, tent
+from detector.detection.features.pooling import bilinear_shares, pool_row, pooling_room
 
-_PATTERNS = 16
-_RADIUS = 2
+PATTERNS = 16
+_RADIUS = 2  # pixels from the centre to each neighbour
 _MARGIN = 3  # grey levels that do not count as brighter, so that noise and JPEG blocks stay flat
 
 
-@cache
-def _shares(cell: int) -> np.ndarray:
-    profile = tent(cell)
-    profile[[0, -1]] = 0  # the cross of an outermost pixel would reach beyond the border
-    return corner_shares(profile)
-
-
-def _fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
-    _describe(planes.reshape(len(planes), 3, -1), planes.shape[3], _shares(cell), grid, first)
+def fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
+    shares = bilinear_shares(cell, rim=False)  # there the cross would reach beyond the border
+    _describe(planes.reshape(len(planes), 3, -1), planes.shape[3], shares, grid, first)
 
 
 @kernel
@@ -35,7 +26,7 @@ def _describe(
 ) -> None:
     count, rows, columns, channels = grid.shape
     patterns, sums = np.zeros(planes.shape[2], np.uint8), pooling_room()
-    histograms = np.zeros((2, columns + 2, _PATTERNS), np.float32)
+    histograms = np.zeros((2, columns + 2, PATTERNS), np.float32)
     for image in range(count):
         _classify(planes[image, 1], width, patterns)
         for row in range(rows + 1):
@@ -43,7 +34,7 @@ def _describe(
             pool_row(patterns[row * len(shares) * width :], None, width, shares, sums, upper, lower)
             for x in range(columns if row else 0):
                 at = ((image * rows + row - 1) * columns + x) * channels + first
-                store(grid, at, sqrt(load(upper, (x + 1) * _PATTERNS, _PATTERNS)))
+                store(grid, at, sqrt(load(upper, (x + 1) * PATTERNS, PATTERNS)))
 
 
 @inner_kernel
@@ -59,6 +50,3 @@ def _classify(green: np.ndarray, width: int, patterns: np.ndarray) -> None:
             + 2 * (green[np.uint64(at + reach)] > limit)
             + (green[np.uint64(at - _RADIUS)] > limit)
         )
-
-
-TEXTURE = Family("texture", labels=("texture",) * _PATTERNS, fill=_fill)

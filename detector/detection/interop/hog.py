@@ -115,8 +115,7 @@ def _as_bytes(image: Any) -> Any:
 
 
 def _glyphs(grid: np.ndarray, extractor: Extractor) -> np.ndarray:
-    from detector.detection.features.channels import edge_strengths  # drawing is slow to import
-    from detector.detection.features.glyphs import draw_glyphs
+    from detector.detection.features.glyphs import draw_glyphs, edge_strengths  # slow to import
 
     picture = draw_glyphs(*edge_strengths(extractor, grid))
     return (picture / (picture.max() or 1)).astype(np.float32)

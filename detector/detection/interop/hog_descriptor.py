@@ -18,10 +18,9 @@ from detector.base.defaults import PresetName
 from detector.base.errors import OptionError, OptionTypeError, check_type
 from detector.detection.detector import Detector
 from detector.detection.interop.hog import bordered_planes
-from detector.detection.model import Model, Stage
-from detector.detection.model.file import load_model
+from detector.detection.model import Model, Stage, Window, load_model
+from detector.detection.model.model import model_of
 from detector.detection.model.opencv_file import (
-    model_of,
     opencv_vector,
     read_descriptor,
     settings_of,
@@ -29,7 +28,6 @@ from detector.detection.model.opencv_file import (
     write_descriptor,
 )
 from detector.detection.model.weights import finite_numbers, in_order, size_pair, stage_of
-from detector.detection.model.window import Window
 from detector.io.media.arrays import as_pixels
 
 _REQUIRED = ("winSize", "blockSize", "blockStride", "cellSize", "nbins")

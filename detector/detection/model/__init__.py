@@ -1,6 +1,11 @@
-"""The model, its window, its file, and OpenCV's files."""
+"""What a trained detector consists of, and its files.
 
-from detector.detection.model.model import Model
-from detector.detection.model.stage import Stage, stage_name
+A `Model` has one or two `Stage`s, each a linear SVM over a `Window`. It may add a `kernel_stage`,
+which computes with a `byte_matrix`, and a camera's `geometry`. `archive` is our file format,
+`opencv_file` is OpenCV's, and `weights` takes those trained elsewhere.
+"""
 
-__all__ = ["Model", "Stage", "stage_name"]
+from detector.detection.model.model import Model, load_model, without_kernel
+from detector.detection.model.stage import Stage, Window, retuned
+
+__all__ = ["Model", "Stage", "Window", "load_model", "retuned", "without_kernel"]

@@ -8,11 +8,12 @@ feet, in whichever direction they lean.
 """
 
 import math
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from detector.base.runtime.compiling import brief_kernel
 
@@ -24,24 +25,19 @@ ANOTHER_CAMERA = (
     "This model was adapted to another camera or view, and does not fit this footage. "
     "Run pedhog adapt on this footage, or use the bundled model."
 )
-_HORIZON = 1e-3  # the sine of the least angle below it at which anybody stands
-_SLIGHT_LEAN = 0.12  # radians
-_SAME_SHAPE = 0.03  # by this share two frames' aspects may differ
-_SAME_VIEW = 0.45  # the correlation of two pictures' edges
+_HORIZON = 1e-3  # the sine of the least angle below the horizon at which anybody stands
+_SLIGHT_LEAN = 0.12  # radians of lean up to which people are scanned as if upright
+_SAME_SHAPE = 0.03  # the share by which two frames of one camera may differ in aspect
+_SAME_VIEW = 0.45  # the correlation of two pictures' edges from which they show one scene
 _FEET_IN_VIEW = 0.55  # the width over the length up to which a box's lower edge is at the feet
-_OVERLAPS = (1.1, 1.4), (1.0, 0.45)  # by how foreshortened people are
-_RANGES = {
-    "focal": (0.01, 100),
-    "tilt": (-math.pi, math.pi),
-    "roll": (-math.pi, math.pi),
-    "elevation": (0.001, 10_000),
-    "girth": (0.01, 100),
-    "lens": (0.01, 1),
-    "aspect": (0.01, 100),
-    "spread": (1, 4),
-    "shortest": (1, 100_000),
-}
-_PAIRS = {"size": (1, 100_000), "usual": (0, 1), "pace": (0.01, 100)}
+# People who look 1.1 times as stout as they are may hide each other wholly; at 1.4, only by 45%.
+_OVERLAPS = (1.1, 1.4), (1.0, 0.45)
+
+# What a model file may hold.
+_Pixels = Annotated[int, Field(ge=1, le=100_000)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Ratio = Annotated[float, Field(ge=0.01, le=100)]
+_Angle = Annotated[float, Field(ge=-math.pi, le=math.pi)]
 
 
 class Figures(NamedTuple):
@@ -55,30 +51,30 @@ class Figures(NamedTuple):
 
 @dataclass(frozen=True)
 class Geometry:
-    size: tuple[int, int]
+    size: tuple[_Pixels, _Pixels]
     """The width and height of the frames that the lengths in pixels refer to."""
-    focal: float
+    focal: _Ratio
     """The focal length over the frame's diagonal."""
-    tilt: float
+    tilt: _Angle
     """How far the camera looks down, in radians."""
-    roll: float
+    roll: _Angle
     """The lean of a person in the middle of the picture."""
-    elevation: float
+    elevation: Annotated[float, Field(ge=0.001, le=10_000)]
     """Of the camera above a person's middle, in their heights."""
-    girth: float = GIRTH
-    lens: float = 1.0
+    girth: _Ratio = GIRTH
+    lens: Annotated[float, Field(ge=0.01, le=1)] = 1.0
     """1 keeps straight lines straight, and near 0 is a fisheye."""
-    aspect: float = GIRTH
+    aspect: _Ratio = GIRTH
     """The width over the length that the model expects, and that each place is stretched to."""
-    spread: float = 1.15
+    spread: Annotated[float, Field(ge=1, le=4)] = 1.15
     """By this factor a person may be longer or shorter than is usual at their place."""
-    shortest: float = 1.0
+    shortest: Annotated[float, Field(ge=1, le=100_000)] = 1.0
     """Towards the horizon, the scan ends where people are this long."""
-    usual: tuple[float, float] = (0.5, 0.5)
+    usual: tuple[_Share, _Share] = (0.5, 0.5)
     """Where most people were seen, in shares of the frame."""
-    pace: tuple[float, float] = (0.7, 0.2)
+    pace: tuple[_Ratio, _Ratio] = (0.7, 0.2)
     """How fast people go across and down the picture, in their lengths a second."""
-    view: str = ""
+    view: Annotated[str, Field(pattern=f"^([0-9a-fA-F]{{{2 * math.prod(VIEW)}}})?$")] = ""
     """The empty scene: a grey picture of size `VIEW`, in hexadecimal."""
 
     def figures(self, points: np.ndarray) -> Figures:
@@ -186,26 +182,6 @@ class Geometry:
             "shortest": round(self.shortest),
             "anchor": self.anchor,
         }
-
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @staticmethod
-    def from_json(entry: dict[str, Any]) -> "Geometry":
-        """Raises ValueError, TypeError or KeyError for anything that `to_json` cannot have made."""
-        values = {field.name: entry[field.name] for field in fields(Geometry)}
-        pairs = {name: tuple(values[name]) for name in _PAIRS}
-        if any(len(pair) != 2 for pair in pairs.values()):
-            raise ValueError(f"its geometry's {', '.join(pairs)} must each be two numbers")
-        checks = [(name, values[name], *limits) for name, limits in _RANGES.items()]
-        checks += [(name, value, *_PAIRS[name]) for name in pairs for value in pairs[name]]
-        for name, value, low, high in checks:
-            if type(value) not in (int, float) or not low <= value <= high:
-                raise ValueError(f"its geometry's {name} cannot be {value!r:.40}")
-        if len(bytes.fromhex(values["view"])) not in (0, math.prod(VIEW)):
-            raise ValueError("its geometry's view has the wrong size")
-        values.update(pairs)
-        return Geometry(**values)
 
 
 @brief_kernel

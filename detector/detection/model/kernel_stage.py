@@ -1,4 +1,4 @@
-"""An RBF SVM that takes a last look at the best windows of the last linear stage."""
+"""An RBF SVM that adds to the scores of the second stage's best windows."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,6 +43,10 @@ class KernelStage:
     slope: np.ndarray
     """(features,)"""
     bias: float
+
+    def facts(self) -> dict[str, float]:
+        sizes = {"components": len(self.projection.axes), "centres": len(self.centres)}
+        return sizes | {"gamma": float(self.gamma)}
 
     def added(self, features: np.ndarray) -> np.ndarray:
         """What it adds to the score of each of these windows."""

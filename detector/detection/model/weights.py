@@ -9,8 +9,7 @@ import numpy as np
 from detector.base.defaults import CELLS, MAX_WINDOW_SIDE
 from detector.base.errors import OptionError, OptionTypeError, check_type
 from detector.detection.features.extractor import BORDER, Extractor
-from detector.detection.model.stage import Stage
-from detector.detection.model.window import Window
+from detector.detection.model.stage import Stage, Window
 
 DALAL_FAMILIES = ("dalal-linear", "dalal")  # without and with the square root of each pixel
 BINS = 9
@@ -22,7 +21,8 @@ _FEATURES = {
 }
 # How each library orders our axes, which are block y, block x, bin, cell y, cell x.
 _AXES = {"opencv": (1, 0, 4, 3, 2), "skimage": (0, 1, 3, 4, 2)}
-_PERSON_FILL, _PERSON_ASPECT = 0.75, 0.41
+_PERSON_FILL = 0.75  # a person's height over the window's, as in INRIA's crops
+_PERSON_ASPECT = 0.41  # a person's width over their height, as in Caltech's benchmark
 
 
 def named_extractor(features: str, cell: int) -> Extractor:

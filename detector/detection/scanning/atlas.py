@@ -13,14 +13,15 @@ import numpy as np
 from detector.base.boxes import around, centres, sizes
 from detector.base.runtime.compiling import kernel
 from detector.base.runtime.simd import load, store
+from detector.detection.model import Window
 from detector.detection.model.geometry import Geometry
-from detector.detection.model.window import Window
 from detector.detection.scanning.pyramid import Pyramid, blend, mix_pairs
 
 # Within one cell, by how much people may differ: radians of lean, and logs of length and stretch.
 _TOLERANCES = np.array([0.4, 0.3, 0.3])
 _CELL_SIDES = (1.0, 4.0)  # in people's lengths: no smaller cell is halved, and any larger one is
 _LANES, _ZERO = 32, np.float32(0)
+# Where a cell is probed, in shares of its sides.
 _NINE = np.array([(x, y) for y in (0, 0.5, 1) for x in (0, 0.5, 1)])
 
 

@@ -10,6 +10,7 @@ from detector.base.defaults import PresetName
 from detector.base.runtime.workers import Threads
 from detector.detection.model import Model
 from detector.detection.scanning.cascade import Cascade
+from detector.detection.scanning.search import Search
 
 _SHORTEST_SHARE = 0.05  # of the objects: so few may be given up, since they are often false
 _SAFETY = 0.9  # the sample's shortest objects are not the shortest of all
@@ -37,8 +38,8 @@ def choose_min_height(
         affordable = math.sqrt(pixels.shape[0] * pixels.shape[1] / _MOST_PIXELS)
         lowest = min(max(least, affordable * model.stages[0].window.object_height), usual)
         cascade = Cascade.of(model, PresetName.fast, lowest, max_height, Threads(threads))
-        found = cascade.detect(cascade.pyramid(pixels), model.threshold + _SURE)
-        heights.append(sizes(found.boxes)[:, 1])
+        found = Search(cascade).find(pixels, model.threshold + _SURE)
+        heights.append(sizes(found.clipped(*pixels.shape[1::-1]).boxes)[:, 1])
     if not len(every := np.concatenate(heights)):
         return usual
     return min(max(math.floor(_SAFETY * np.quantile(every, _SHORTEST_SHARE)), least), usual)

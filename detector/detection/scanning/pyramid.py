@@ -8,14 +8,14 @@ from detector.base.runtime.compiling import inner_kernel, kernel
 from detector.base.runtime.scratch import scratch
 from detector.base.runtime.simd import convert, every, load, store
 from detector.base.runtime.workers import Threads
-from detector.detection.model.window import Window
+from detector.detection.model import Window
 from detector.detection.scanning.tones import apply_tones, tone_curve
 
 _LANES = 32  # output pixels per step
 _SLACK = 128  # spare bytes after a buffer, so that its last vector needs no special case
-_STRIP = 8  # rows
-_BAND_OCTAVES = 3
-_ALONE = Threads(1)
+_STRIP = 8  # rows that are resampled together
+_BAND_OCTAVES = 3  # halvings that each thread does in its own band of rows
+ALONE = Threads(1)
 
 
 class Pyramid:
@@ -27,7 +27,7 @@ class Pyramid:
         reader: Window | None = None,
         *,
         bgr: bool = False,
-        threads: Threads = _ALONE,
+        threads: Threads = ALONE,
     ) -> None:
         """`image` is uint8, (height, width, 3) or (height, width, 1).
 

@@ -11,15 +11,14 @@ from detector.base.boxes import around, centres, sizes
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.atlas import Atlas, Pages, plan_cells
-from detector.detection.scanning.candidates import Candidates
-from detector.detection.scanning.cascade import Cascade, Gate
-from detector.detection.scanning.suppression import VOTE_FLOOR, merge
+from detector.detection.scanning.candidates import Candidates, merge
+from detector.detection.scanning.cascade import Cascade, Selector
 from detector.detection.scanning.tiles import Region, tile_over
 
-NOWHERE = np.empty((0, 3))
+_NOWHERE = np.empty((0, 3))
 _LEAST_LENGTH = 16  # pixels: a small copy of a camera's frames is not enlarged without end
-_COARSER = 1.3  # than the pyramid's steps, since most people are near the middle of the range
-_CORNERS = [0, 1, 2, 1, 0, 3, 2, 3]
+_COARSER = 1.3  # the pyramid's steps in one of ours: most people are near their place's usual size
+_CORNERS = [0, 1, 2, 1, 0, 3, 2, 3]  # a box's edges, as the x and y of its four corners
 _BEYOND = 0.15  # lengths by which a person's centre may lie outside the frame
 
 
@@ -30,8 +29,8 @@ class Search:
     """At the size of the images that are searched."""
 
     @property
-    def looks_closer(self) -> bool:
-        """Whether there is a later stage, to which `expected` objects can be handed."""
+    def has_second_stage(self) -> bool:
+        """Only then are `expected` objects looked at."""
         return len(self.cascade.stages) > 1
 
     @staticmethod
@@ -46,65 +45,51 @@ class Search:
         preset = replace(cascade.preset, max_cover=cover)
         return Search(replace(cascade, preset=preset, min_height=lowest), geometry)
 
-    def but(self, **changes: Any) -> "Search":
-        """With these changes to its preset."""
+    def with_preset(self, **changes: Any) -> "Search":
         preset = replace(self.cascade.preset, **changes)
         return replace(self, cascade=replace(self.cascade, preset=preset))
 
     def find(
         self,
         image: np.ndarray,
-        lowest: float,
+        threshold: float,
         regions: Sequence[Region] | None = None,
-        expected: np.ndarray = NOWHERE,
+        expected: np.ndarray = _NOWHERE,
         *,
         bgr: bool = False,
     ) -> Candidates:
-        """The objects that score at least `lowest`, best first. Boxes are not cut to the image.
+        """The objects that score at least `threshold`, best first. Boxes are not cut to the image.
 
-        The first stage slides in the `regions`, or everywhere. The last one also looks at each
+        The first stage slides in the `regions`, or everywhere. The second one also looks at each
         `expected` centre x, centre y and height.
         """
-        floor = min(lowest, VOTE_FLOOR)
-        run = self._upright if self.geometry is None else self._leaning
-        last = run(image, bgr, floor, regions, expected)
-        found = merge(last[last.scores >= floor], self.cascade.preset)
-        return found[found.scores >= lowest]
+        cascade, selector = self.cascade, self.cascade.selector(threshold)
+        if self.geometry:
+            found = self._in_atlas(self.geometry, image, bgr, selector, regions, expected)
+        else:
+            pyramid = cascade.pyramid(image, bgr=bgr)
+            selector.expected = self._boxes(expected[:, :2], expected[:, 2:])
+            tiles = [] if regions == [] else cascade.tiles(pyramid, regions)
+            found = cascade.run(pyramid, selector, tiles)[-1]
+        return merge(found, cascade.preset, threshold)
 
-    def _upright(
+    def _in_atlas(
         self,
+        geometry: Geometry,
         image: np.ndarray,
         bgr: bool,
-        floor: float,
+        selector: Selector,
         regions: Sequence[Region] | None,
         expected: np.ndarray,
     ) -> Candidates:
-        cascade = self.cascade
-        pyramid = cascade.pyramid(image, bgr=bgr)
-        gate = self._gate(floor, expected[:, :2], expected[:, 2:])
-        return cascade.run(pyramid, gate, [] if regions == [] else cascade.tiles(pyramid, regions))[
-            -1
-        ]
-
-    def _leaning(
-        self,
-        image: np.ndarray,
-        bgr: bool,
-        floor: float,
-        regions: Sequence[Region] | None,
-        expected: np.ndarray,
-    ) -> Candidates:
-        cascade, geometry = self.cascade, self.geometry
-        assert geometry
+        """Scan each place only at the lean and the lengths that people have there."""
+        cascade, window = self.cascade, self.cascade.stages[0].window
         cells = plan_cells(geometry, cascade.min_height, cascade.max_height)
         cells = cells if regions is None else _within(cells, regions, geometry)
         middles = np.vstack([centres(cells[:, :4]), expected[:, :2]])
         if not len(middles):
             return Candidates.join([])
-        pages, window = (
-            Pages.of(middles, geometry.uprights(middles), geometry.size),
-            cascade.stages[0].window,
-        )
+        pages = Pages.of(middles, geometry.uprights(middles), geometry.size)
         numbers = np.arange(len(middles))
         boxes = pages.covering(numbers[: len(cells)], cells[:, :4])
         step = cascade.preset.step ** (_COARSER / len(cascade.preset.shifts))
@@ -113,29 +98,16 @@ class Search:
             for box, (low, high) in zip(boxes.tolist(), cells[:, 4:].tolist(), strict=True)
             for height in _heights(low, high, step)
         ]
-        gate = self._gate(floor, pages.origins(numbers[len(cells) :]), expected[:, 2:])
-        last = cascade.run(Atlas(image, window, pages, bgr=bgr), gate, tiles)[-1]
+        selector.expected = self._boxes(pages.origins(numbers[len(cells) :]), expected[:, 2:])
+        last = cascade.run(Atlas(image, window, pages, bgr=bgr), selector, tiles)[-1]
         points, lengths = pages.to_image(centres(last.boxes)), sizes(last.boxes)[:, 1:]
         margins = np.minimum(points, geometry.size - points) / lengths
         is_long = lengths[:, 0] * math.sqrt(step) >= cascade.min_height
         boxes = geometry.boxes(np.hstack([points, lengths]))
         return replace(last, boxes=boxes)[(margins.min(axis=1) > -_BEYOND) & is_long]
 
-    def _gate(self, floor: float, points: np.ndarray, heights: np.ndarray) -> Gate:
-        stages = self.cascade.stages
-        boxes = around(points, heights * (stages[-1].window.object_aspect, 1))
-        return _ExpectingGate(self.cascade.preset, len(stages), floor, boxes)
-
-
-@dataclass
-class _ExpectingGate(Gate):
-    """Also hands the last stage the boxes in which objects are expected."""
-
-    expected: np.ndarray
-
-    def pass_on(self, stage: int, found: Candidates) -> np.ndarray:
-        boxes = super().pass_on(stage, found) if len(found) else found.boxes
-        return np.vstack([self.expected, boxes]) if stage == self.stages - 2 else boxes
+    def _boxes(self, points: np.ndarray, heights: np.ndarray) -> np.ndarray:
+        return around(points, heights * (self.cascade.stages[-1].window.object_aspect, 1))
 
 
 def _within(cells: np.ndarray, regions: Sequence[Region], geometry: Geometry) -> np.ndarray:

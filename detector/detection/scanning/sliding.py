@@ -1,32 +1,48 @@
-"""Slide one stage's template over a tile."""
+"""Slide the first stage's weights over tiles.
+
+`TileScan` does so for any stage, and keeps the features. For the usual first stage, FHOG and then
+colour, `slide_batches` gives the same rows for many tiles at once, without Python and its lock.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, partial
 
 import numpy as np
 
-from detector.base.runtime.compiling import brief_kernel
-from detector.detection.features.extractor import BORDER
+from detector.base.runtime.compiling import brief_kernel, kernel
+from detector.base.runtime.scratch import scratch
+from detector.base.runtime.workers import Threads
+from detector.detection.features import colour, fhog
+from detector.detection.features.extractor import BORDER, FAMILIES
+from detector.detection.features.pooling import bilinear_shares
 from detector.detection.model import Stage
 from detector.detection.scanning.candidates import Candidates
-from detector.detection.scanning.correlation import templates_of
+from detector.detection.scanning.correlation import at_corners, slide, templates_of
 from detector.detection.scanning.pyramid import Pyramid
-from detector.detection.scanning.tiles import Tile, tile_region
+from detector.detection.scanning.tiles import Tile
+
+_MOST_CELLS = 12_000  # cells in a batch of tiles, whose pixels then stay in the cache
+_FHOG_CHANNELS = len(FAMILIES["fhog"].labels)
 
 
 class TileScan:
     """A tile's features and the score of each of its windows, row by row."""
 
-    def __init__(self, stage: Stage, pyramid: Pyramid, tile: Tile, number: int = 0) -> None:
-        self._stage, self._tile, self._number = stage, tile, number
+    def __init__(self, stage: Stage, pyramid: Pyramid, tile: Tile) -> None:
+        self._stage, self._tile = stage, tile
         window, across, down = stage.window, tile.across, tile.down
-        self._grid = window.extractor(pyramid.cut(*tile_region(window, tile)))
+        width, height = window.extractor.pixels(across.cells), window.extractor.pixels(down.cells)
+        region = np.array([[across.start, down.start, across.start + width, down.start + height]])
+        self._grid = window.extractor(pyramid.cut(region * tile.scale, width, height))
         self._corner = corner = down.skipped * across.cells + across.skipped
         scores = templates_of(stage).everywhere(self._grid, corner, down.windows, across.windows)
         self.scores = scores.ravel()
 
     def table(self, chosen: np.ndarray) -> np.ndarray:
-        """A row for each chosen window: its box, score, correction, tile and index."""
+        """A row for each chosen window: its box, score and correction."""
         table, corners = self._locate(chosen)
         if self._stage.box_weights is not None:
-            table[:, 5:8] = templates_of(self._stage).at(self._grid, corners, 1)
+            table[:, 5:] = templates_of(self._stage).at(self._grid, corners, 1)
         return table
 
     def boxes(self, chosen: np.ndarray) -> np.ndarray:
@@ -35,9 +51,7 @@ class TileScan:
 
     def candidates(self) -> Candidates:
         """Every window, uncorrected."""
-        every = np.arange(len(self.scores))
-        windows, numbers = self.boxes(every), np.full_like(every, self._number)
-        return Candidates(windows, self.scores, windows, np.column_stack([numbers, every]))
+        return Candidates.at(self.boxes(np.arange(len(self.scores))), self.scores)
 
     def vectors(self, chosen: np.ndarray) -> np.ndarray:
         """The very features that the chosen windows were scored on, a row each."""
@@ -53,8 +67,8 @@ class TileScan:
         x = across.start + BORDER + (window.width - window.object_width) / 2
         y = down.start + BORDER + (window.height - window.object_height) / 2
         first = (x, y, x + window.object_width, y + window.object_height)
-        layout = self._number, across.windows, across.cells, self._corner, window.extractor.cell
-        table, corners = np.zeros((len(chosen), 10)), np.empty(len(chosen), np.int64)
+        layout = across.windows, across.cells, self._corner, window.extractor.cell
+        table, corners = np.zeros((len(chosen), 8)), np.empty(len(chosen), np.int64)
         place(chosen, self.scores, layout, first, self._tile.scale, table, corners)
         return table, corners
 
@@ -63,17 +77,113 @@ class TileScan:
 def place(
     chosen: np.ndarray,
     scores: np.ndarray,
-    layout: tuple[int, int, int, int, int],
+    layout: tuple[int, int, int, int],
     first: tuple[float, ...],
     scale: float,
     table: np.ndarray,
     corners: np.ndarray,
 ) -> None:
     """Move the box of the window at the first cell to each chosen one, in image pixels."""
-    tile, windows, columns, first_corner, cell = layout
+    windows, columns, first_corner, cell = layout
     for row, index in enumerate(chosen):
         corners[row] = corner = first_corner + index // windows * columns + index % windows
         for edge in range(4):
             cells = corner // columns if edge % 2 else corner % columns
             table[row, edge] = (first[edge] + cells * cell) * scale
-        table[row, 4], table[row, 8], table[row, 9] = scores[index], tile, index
+        table[row, 4] = scores[index]
+
+
+def can_batch(stage: Stage) -> bool:
+    return stage.window.extractor.names == ("fhog", "colour-near")
+
+
+def slide_batches(
+    stage: Stage, pyramid: Pyramid, tiles: Sequence[Tile], lowest: float, threads: Threads
+) -> list[np.ndarray]:
+    """Tables with a row for each window that scores `lowest` or more."""
+    batches = list(_batches(tiles, threads.count))
+    return threads.share(partial(_slide_batch, stage, pyramid, float(lowest)), batches)
+
+
+def _batches(tiles: Sequence[Tile], threads: int) -> Iterator[Sequence[Tile]]:
+    """Several threads get a few each."""
+    sizes = [tile.across.cells * tile.down.cells for tile in tiles]
+    most = min(sum(sizes) // (2 * threads), _MOST_CELLS) if threads > 1 else _MOST_CELLS
+    start = cells = 0
+    for end, size in enumerate(sizes, 1):
+        cells += size
+        if cells >= most or end == len(tiles):
+            yield tiles[start:end]
+            start, cells = end, 0
+
+
+def _slide_batch(
+    stage: Stage, pyramid: Pyramid, lowest: float, batch: Sequence[Tile]
+) -> np.ndarray:
+    extractor, sizes, layouts, places = stage.window.extractor, [], [], []
+    for scale, across, down in batch:
+        sizes.append((extractor.pixels(across.cells), extractor.pixels(down.cells)))
+        corner = down.skipped * across.cells + across.skipped
+        layouts.append((across.cells, down.cells, across.windows, down.windows, corner))
+        places.append((across.start, down.start, scale))
+    layout, at, shapes = np.array(layouts), np.array(places, float), np.array(sizes)
+    regions = np.hstack([at[:, :2], at[:, :2] + shapes]) * at[:, 2:]
+    pixels = pyramid.cut_each(regions, shapes)
+    room = scratch((extractor.channels * max(each[0] * each[1] for each in layouts),), np.float32)
+    table = scratch((sum(each[2] * each[3] for each in layouts), 8), float)
+    return table[: _scan(pixels, layout, at, *_parts(stage), lowest, room, table)].copy()
+
+
+@lru_cache(maxsize=8)
+def _parts(stage: Stage) -> tuple:
+    window, templates = stage.window, templates_of(stage)
+    size = float(window.object_width), float(window.object_height)
+    inset = (window.width - size[0]) / 2, (window.height - size[1]) / 2
+    features = bilinear_shares(window.extractor.cell), colour.NEAR, window.extractor.channels
+    return *features, templates.vectors, templates.run, templates.biases, inset, size
+
+
+@kernel
+def _scan(
+    pixels: np.ndarray,
+    layouts: np.ndarray,
+    places: np.ndarray,
+    shares: np.ndarray,
+    offsets: np.ndarray,
+    channels: int,
+    templates: np.ndarray,
+    run: int,
+    biases: np.ndarray,
+    inset: tuple[float, float],
+    size: tuple[float, float],
+    lowest: float,
+    room: np.ndarray,
+    table: np.ndarray,
+) -> int:
+    """`pixels` has the tiles' planes one after another. Returns the rows of `table` in use."""
+    cell, start, filled = len(shares), 0, 0
+    for tile in range(len(layouts)):
+        columns, rows, across, down, corner = layouts[tile]
+        width, height = (columns + 1) * cell + 2 * BORDER, (rows + 1) * cell + 2 * BORDER
+        planes = pixels[start : start + 3 * height * width].reshape(1, 3, height, width)
+        grid = room[: rows * columns * channels].reshape(1, rows, columns, channels)
+        scores, start = np.empty((down, across)), start + planes.size
+        fhog.describe(planes.reshape(1, 3, height * width), width, shares, grid, np.int64(0))
+        colour.describe(planes, cell, grid, np.int64(_FHOG_CHANNELS), offsets)
+        slide(grid, corner, templates[0], run, biases[0], scores)
+
+        flat, chosen, count = scores.reshape(scores.size), np.empty(scores.size, np.int64), 0
+        for index in range(len(flat)):
+            chosen[count] = index
+            count += flat[index] >= lowest
+        x, y = places[tile, 0] + BORDER + inset[0], places[tile, 1] + BORDER + inset[1]
+        layout, first = (across, columns, corner, cell), (x, y, x + size[0], y + size[1])
+        found, corners = table[filled : filled + count], np.empty(count, np.int64)
+        place(chosen[:count], flat, layout, first, places[tile, 2], found, corners)
+        corrections = np.empty((count, 3))
+        at_corners(grid, corners, templates[1:], run, biases[1:], corrections)
+        for row in range(count):
+            for part in range(3):
+                found[row, 5 + part] = corrections[row, part] if len(biases) > 1 else 0.0
+        filled += count
+    return filled

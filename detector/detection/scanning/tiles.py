@@ -7,10 +7,8 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-import numpy as np
-
 from detector.detection.features.extractor import BORDER
-from detector.detection.model.window import Window
+from detector.detection.model import Window
 from detector.detection.scanning.presets import Preset
 
 _Rectangle = tuple[int, int, int, int]
@@ -69,44 +67,30 @@ class _Axis:
             yield Span(self.origin + low * self.cell, high - low, first - low, count)
 
 
-@dataclass(frozen=True)
-class Level:
+class _Level(NamedTuple):
+    """One scale of the pyramid."""
+
     object_height: float
     scale: float
     across: _Axis
     down: _Axis
 
-    def tiles(self, columns: range, rows: range) -> Iterator[Tile]:
-        for down, across in product(self.down.spans(rows), self.across.spans(columns)):
-            yield Tile(self.scale, across, down)
 
-    def all_tiles(self) -> Iterator[Tile]:
-        return self.tiles(range(self.across.windows), range(self.down.windows))
-
-
-@lru_cache(maxsize=8)  # a video asks the same for every frame
 def plan_tiles(
-    window: Window, width: int, height: int, heights: tuple[float, float], preset: Preset
-) -> tuple[Tile, ...]:
-    """Every tile of every level, for objects within `heights`."""
-    levels = _levels(window, width, height, heights, preset)
-    return tuple(tile for level in levels for tile in level.all_tiles())
-
-
-def plan_regions(
     window: Window,
     width: int,
     height: int,
     heights: tuple[float, float],
     preset: Preset,
-    regions: Sequence[Region],
+    regions: Sequence[Region] | None = None,
 ) -> list[Tile]:
-    """Tiles with those windows of `plan_tiles` that the regions ask for, each window once."""
+    """Tiles with each window for objects within `heights` once: all, or those of the regions."""
     tiles: list[Tile] = []
     reach = math.sqrt(preset.step)  # a level serves the heights that are nearest to its own
     for level in _levels(window, width, height, heights, preset):
-        rectangles = []
-        for region in regions:
+        is_whole = regions is None
+        rectangles = [(0, 0, level.across.windows, level.down.windows)] if is_whole else []
+        for region in regions or ():
             if region.min_height / reach <= level.object_height <= region.max_height * reach:
                 (x0, y0, x1, y1), scale = region.box, level.scale
                 columns = level.across.between(x0 / scale, x1 / scale)
@@ -114,7 +98,8 @@ def plan_regions(
                 if columns and rows:
                     rectangles.append((columns.start, rows.start, columns.stop, rows.stop))
         for x0, y0, x1, y1 in _joined(rectangles, window):
-            tiles += level.tiles(range(x0, x1), range(y0, y1))
+            spans = product(level.down.spans(range(y0, y1)), level.across.spans(range(x0, x1)))
+            tiles += [Tile(level.scale, across, down) for down, across in spans]
     return tiles
 
 
@@ -138,13 +123,13 @@ def _joined(rectangles: list[_Rectangle], window: Window) -> list[_Rectangle]:
     return apart
 
 
-@lru_cache(maxsize=8)
+@lru_cache(maxsize=8)  # a video asks the same for every frame
 def _levels(
     window: Window, width: int, height: int, heights: tuple[float, float], preset: Preset
-) -> tuple[Level, ...]:
+) -> tuple[_Level, ...]:
     highest = min(heights[1], tallest_object(window, width, height))
     return tuple(
-        plan_level(window, width, height, object_height, shift)
+        _level(window, width, height, object_height, shift)
         for object_height in level_heights(heights[0], highest, preset.step)
         for shift in preset.shifts
     )
@@ -152,11 +137,8 @@ def _levels(
 
 def level_heights(lowest: float, highest: float, step: float) -> list[float]:
     """Object heights from `lowest`, each `step` times the one before."""
-    if highest < lowest:
-        return []
-    return [
-        lowest * step**level for level in range(int(math.log(highest / lowest, step) + 1e-9) + 1)
-    ]
+    count = int(math.log(highest / lowest, step) + 1e-9) + 1 if highest >= lowest else 0
+    return [lowest * step**level for level in range(count)]
 
 
 def tallest_object(window: Window, width: int, height: int) -> float:
@@ -166,13 +148,9 @@ def tallest_object(window: Window, width: int, height: int) -> float:
     return min(width / (1 - across) / window.object_aspect, height / (1 - down))
 
 
-def plan_level(
-    window: Window,
-    width: int,
-    height: int,
-    object_height: float,
-    shift: tuple[float, float] = (0, 0),
-) -> Level:
+def _level(
+    window: Window, width: int, height: int, object_height: float, shift: tuple[float, float]
+) -> _Level:
     """Every window for objects of one height, moved by `shift` cells."""
     scale = object_height / window.object_height
     side, top, bottom = window.overhang
@@ -181,7 +159,7 @@ def plan_level(
     lower = (bottom - top) / 2 * window.object_height / window.extractor.cell
     across = _axis(window, window.columns, width / scale, room_x, shift[0])
     down = _axis(window, window.rows, height / scale, room_y, shift[1] + lower)
-    return Level(object_height, scale, across, down)
+    return _Level(object_height, scale, across, down)
 
 
 def _axis(window: Window, cells: int, extent: float, room: float, shift: float) -> _Axis:
@@ -205,10 +183,3 @@ def tile_over(window: Window, centres: Sequence[float], object_height: float) ->
         start = (low + high) / 2 / scale - window.extractor.pixels(all_cells) / 2
         spans.append(Span(start, all_cells, context, windows))
     return Tile(scale, *spans)
-
-
-def tile_region(window: Window, tile: Tile) -> tuple[np.ndarray, int, int]:
-    """The part of the image under a tile, and the width and height to resample it to."""
-    width, height = (window.extractor.pixels(span.cells) for span in (tile.across, tile.down))
-    x, y = tile.across.start, tile.down.start
-    return np.array([[x, y, x + width, y + height]]) * tile.scale, width, height

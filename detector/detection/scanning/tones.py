@@ -11,9 +11,9 @@ import numpy as np
 
 from detector.base.runtime.compiling import kernel
 from detector.base.runtime.simd import CAN_LOOK_UP, load, look_up, store
-from detector.detection.model.window import Window
+from detector.detection.model import Window
 
-_DAYLIGHT = 100  # the mean level of a well-lit photo, a little on the low side
+_DAYLIGHT = 100  # the mean level, of 255, that a dim image is brightened to
 _UNBURNT = 0.9  # the share of an image that brightening must leave below white
 _SAMPLES = 32  # pixels along each side that the gain is judged by
 

@@ -4,15 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.detection.features.channels import labelled_channels
-from detector.detection.features.extractor import BORDER
-from detector.detection.model import Stage
+from detector.detection.model import Stage, Window
 from detector.detection.model.kernel_stage import KernelStage
-from detector.detection.model.window import Window
-from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import Pyramid
 
-_SURVEYED_CELLS = 64  # along the photo's longer side, for its average cell
+_SURVEYED_CELLS = 64  # cells along the photo's longer side, from which its average cell is taken
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +20,6 @@ class Evidence:
     """
 
     stage: Stage
-    box: np.ndarray
-    """The object's box in the window."""
     pixels: np.ndarray
     features: np.ndarray
     average: np.ndarray
@@ -65,21 +59,11 @@ class Evidence:
 
     def by_label(self) -> dict[str, np.ndarray]:
         """The parts of each group of channels, cell by cell."""
-        parts, groups = self.parts, labelled_channels(self.stage.window.extractor)
+        parts, groups = self.parts, self.stage.window.extractor.channels_by_label
         return {label: parts[..., channels].sum(axis=2) for label, channels in groups.items()}
 
 
-def weigh(
-    stage: Stage, pyramid: Pyramid, box: np.ndarray, features: np.ndarray, kernel_gate: float
-) -> Evidence:
-    window = stage.window
-    planes = pyramid.cut(window.regions(box[None]), *window.pixels())[0]
-    pixels = planes.transpose(1, 2, 0)[BORDER:-BORDER, BORDER:-BORDER]
-    kernel = stage.kernel if apply_heads(stage, features[None])[0, 0] >= kernel_gate else None
-    return Evidence(stage, box, pixels, features, _average_cell(window, pyramid), kernel)
-
-
-def _average_cell(window: Window, pyramid: Pyramid) -> np.ndarray:
+def average_cell(window: Window, pyramid: Pyramid) -> np.ndarray:
     extractor, size = window.extractor, (pyramid.width, pyramid.height)
     step = max(max(size) / _SURVEYED_CELLS, extractor.cell)
     width, height = (extractor.pixels(max(round(side / step) - 1, 1)) for side in size)

@@ -8,15 +8,13 @@ import numpy as np
 
 from detector.base.boxes import with_aspect
 from detector.base.errors import OptionError
-from detector.detection.model import stage_name
 from detector.pictures.explanation.evidence import Evidence
-from detector.pictures.explanation.misses import Outcome, Verdict, judge
-from detector.pictures.explanation.remedies import Remedy, find_remedy
+from detector.pictures.explanation.misses import Reason, Verdict, count_of, find_remedy, judge
 from detector.pictures.explanation.scan import Scan
 
 logger = logging.getLogger(__name__)
 
-MOST_DETECTIONS = 12
+MOST_DETECTIONS = 12  # that get a card in one figure
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +36,7 @@ def explanation_of(scan: Scan, box: Sequence[float] | np.ndarray | None = None) 
 def _detections(scan: Scan) -> Explanation:
     count = len(scan.detections)
     summary = [
-        f"The photo has {_count(count)} at threshold {scan.detector.threshold:g}, "
+        f"The photo has {count_of(count)} at threshold {scan.detector.threshold:g}, "
         f"in a scan from {scan.detector.min_height:g} px up."
     ]
     if count > MOST_DETECTIONS:
@@ -52,31 +50,22 @@ def _detections(scan: Scan) -> Explanation:
 
 def _target(scan: Scan, target: np.ndarray) -> Explanation:
     verdict = judge(scan, target)
-    summary = [f"{verdict.outcome}: {verdict.detail}."]
-    if verdict.outcome is not Outcome.FOUND:
-        summary.append(_advice(find_remedy(scan, target, verdict)))
+    summary = [f"{verdict.reason}: {verdict.detail}."]
+    if verdict.reason is not Reason.FOUND:
+        remedy = find_remedy(scan, target, verdict)
+        summary.append(remedy.advice if remedy else "No option was found that changes this.")
     return Explanation(scan, summary, _windows_on(scan, target, verdict), target)
 
 
-def _advice(remedy: Remedy | None) -> str:
-    if remedy is None:
-        return "No option was found that changes this."
-    if remedy.verdict.outcome is Outcome.FOUND:
-        return f"{remedy.flags} finds it. The photo then has {_count(remedy.boxes)}."
-    then = remedy.verdict.outcome.lower()
-    return f"{remedy.flags} changes this, but it is then {then}. Nothing tried finds it."
-
-
 def _windows_on(scan: Scan, target: np.ndarray, verdict: Verdict) -> dict[str, Evidence]:
-    if verdict.window is not None and verdict.stage < 0:
+    if verdict.window is not None and verdict.reason is not Reason.REJECTED:
         return {"Its best window": scan.evidence(verdict.window)}
     unscanned = {
         "Had it been scored": scan.evidence_around(with_aspect(target, scan.model.object_aspect))
     }
     if verdict.window is None:
         return unscanned
-    rejected = scan.evidence(verdict.window, verdict.stage)
-    return {f"In the {stage_name(verdict.stage)}": rejected} | unscanned
+    return {"In the first stage": scan.evidence(verdict.window, 0)} | unscanned
 
 
 def _checked(scan: Scan, box: Sequence[float] | np.ndarray) -> np.ndarray:
@@ -93,7 +82,3 @@ def _checked(scan: Scan, box: Sequence[float] | np.ndarray) -> np.ndarray:
     if y1 - y0 < 1:
         raise OptionError(f"{name} is less than a pixel tall: give it in pixels, not in fractions")
     return target
-
-
-def _count(detections: int) -> str:
-    return f"{detections or 'no'} detection{'' if detections == 1 else 's'}"

@@ -4,15 +4,20 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
+from matplotlib.patches import Rectangle
+from PIL import Image
 
 from detector.base import defaults
 from detector.detection.detector import ImageLike, ModelLike, as_model
 from detector.pictures import panels
-from detector.pictures.explanation.evidence_figure import card_height, draw_card, draw_label_maps
+from detector.pictures.explanation.evidence import Evidence
 from detector.pictures.explanation.explanation import Explanation, explanation_of
-from detector.pictures.explanation.heat_figure import draw_photo_and_heat, photo_height
 from detector.pictures.explanation.scan import Scan
+from detector.pictures.overlay import BOX_COLOUR
+from detector.pictures.panels import AGAINST, FOR
 
 _CARDS = 3  # to a row
 _LEGEND = (
@@ -23,6 +28,12 @@ _KERNEL_LEGEND = (
     "The kernel stage's map takes its gradient at this window as the weights. Its bar is what the "
     "score gains or loses where the kernel's opinion replaces a share of the linear one."
 )
+_LONGER_SIDE = 1200  # of the photo as it is shown, in pixels
+_DETECTION, _TARGET = f"#{bytes(BOX_COLOUR).hex()}", "#00E5FF"
+_SHADES = LinearSegmentedColormap.from_list(
+    "evidence", ["#003A66", AGAINST, "white", FOR, "#7A2A00"]
+)
+_PANEL_WIDTH = 1.15  # inches
 
 
 def explain(
@@ -51,7 +62,7 @@ def explain(
 
 def draw_explanation(explanation: Explanation) -> Figure:
     windows = list(explanation.windows.items())
-    height = max((card_height(evidence) for _, evidence in windows), default=0)
+    height = max((_card_height(evidence) for _, evidence in windows), default=0)
     has_kernel = explanation.scan.model.stages[-1].kernel is not None
     abreast = _CARDS - has_kernel  # the kernel stage's map makes a card wider
     # Too few cards to fill a row each get one, with a map for every kind of channel.
@@ -59,25 +70,25 @@ def draw_explanation(explanation: Explanation) -> Figure:
     rows = len(windows) if in_detail else math.ceil(len(windows) / abreast)
     heights = [
         0.15 + 0.3 * len(explanation.summary),
-        photo_height(explanation),
+        _photo_height(explanation),
         *[height] * rows,
         0.5 if has_kernel else 0.3,
     ]
     figure, (top, photo, *bands, bottom) = panels.stacked(heights)
     panels.heading(top, "\n".join(explanation.summary), 14)
-    draw_photo_and_heat(photo, explanation)
+    _draw_photo_and_heat(photo, explanation)
     if not in_detail:
         cards = [card for band in bands for card in _split(band, [1] * abreast)]
         for card, (title, evidence) in zip(cards, windows, strict=False):
-            draw_card(card, title, evidence)
+            _draw_card(card, title, evidence)
     else:
         for band, (title, evidence) in zip(bands, windows, strict=True):
             if len(evidence.by_label()) == 1:  # nothing to take apart
-                draw_card(_split(band, [1, 2, 1])[1], title, evidence)
+                _draw_card(_split(band, [1, 2, 1])[1], title, evidence)
                 continue
             card, maps = _split(band, [1, 1.3 if has_kernel else 2])
-            draw_card(card, title, evidence)
-            draw_label_maps(maps, evidence)
+            _draw_card(card, title, evidence)
+            _draw_label_maps(maps, evidence)
     if windows:
         panels.footnote(bottom, f"{_LEGEND}\n{_KERNEL_LEGEND}" if has_kernel else _LEGEND)
     return figure
@@ -85,3 +96,117 @@ def draw_explanation(explanation: Explanation) -> Figure:
 
 def _split(band: SubFigure, shares: list[float]) -> list[SubFigure]:
     return list(band.subfigures(1, len(shares), squeeze=False, width_ratios=shares)[0])
+
+
+def _photo_height(explanation: Explanation) -> float:
+    """In inches."""
+    height, width, _ = explanation.scan.pixels.shape
+    inches = panels.WIDTH / (1 + len(explanation.scan.seen)) * height / width
+    return float(np.clip(inches, 0.8, 5.5)) + 0.9
+
+
+def _draw_photo_and_heat(band: SubFigure, explanation: Explanation) -> None:
+    scan = explanation.scan
+    height, width, _ = scan.pixels.shape
+    extent = (0, width, height, 0)
+    picture = Image.fromarray(np.ascontiguousarray(scan.pixels))
+    picture.thumbnail((_LONGER_SIDE, _LONGER_SIDE))
+    photo, *maps = band.subplots(1, 1 + len(scan.seen))
+    photo.imshow(picture, extent=extent)
+    photo.set_title(
+        "Detections" if explanation.target is None else "Your box (dashed) and detections"
+    )
+    for number, box in enumerate(scan.detections.boxes[:99], 1):
+        _outline(photo, box, _DETECTION, "-")
+        tag = {"facecolor": _DETECTION, "linewidth": 0, "pad": 1}
+        photo.text(*box[:2], str(number), va="bottom", fontsize=9, bbox=tag)
+
+    titles = [
+        "First stage: best score of the windows centred here",
+        "Second stage, where it looked",
+    ]
+    if len(maps) == 1:
+        titles = ["Best score of the windows centred here"]
+    for axes, title, heat in zip(maps, titles, scan.heat_maps(), strict=True):
+        axes.imshow(picture.convert("L"), extent=extent, cmap="gray", vmin=0, vmax=400)
+        scores = np.r_[heat[np.isfinite(heat)], -1, 1]
+        low, high = min(np.percentile(scores, 25), -1), scores.max()
+        image = axes.imshow(heat, extent=extent, cmap="magma", vmin=low, vmax=high, alpha=0.8)
+        panels.colour_bar(axes, image, "SVM score", ticks=7, share=0.025)
+        axes.set(title=title, xticks=[], yticks=[])
+    for axes in (photo, *maps):
+        if explanation.target is not None:
+            _outline(axes, explanation.target, _TARGET, "--")
+        axes.set(xlim=extent[:2], ylim=extent[2:], anchor="N")
+    photo.tick_params(labelsize=8)  # to read off a box
+
+
+def _outline(axes: Axes, box: np.ndarray, colour: str, dashes: str) -> None:
+    x0, y0, x1, y1 = box
+    axes.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, ec=colour, ls=dashes, lw=1.6))
+
+
+def _card_height(evidence: Evidence) -> float:
+    """In inches."""
+    window = evidence.stage.window
+    return float(np.clip(_PANEL_WIDTH * window.height / window.width, 2, 3.5)) + 1.05
+
+
+def _draw_card(card: SubFigure, title: str, evidence: Evidence) -> None:
+    panels.heading(card, f"{title}: score {evidence.score:.2f}", 12)
+    widths = [1, 1, 1, 0.85] if evidence.stage.kernel else [1, 1, 0.85]
+    pixels, cells, *others, sums = card.subplots(1, len(widths), width_ratios=widths)
+    panels.show(pixels, evidence.stage.window, evidence.pixels)
+    pixels.set_title("window", fontsize=10)
+    pixels.set_anchor("N")
+    parts = evidence.parts.sum(axis=2)
+    _draw_cells(cells, evidence, "all channels", parts, np.abs(parts).max())
+    if evidence.kernel:
+        local = evidence.kernel_parts.sum(axis=2)
+        _draw_cells(others[0], evidence, "kernel stage", local, np.abs(local).max())
+    elif others:
+        others[0].text(0.5, 0.5, "under the\nkernel stage's\ngate", ha="center", color="0.3")
+        others[0].set_axis_off()
+    _draw_sums(sums, evidence)
+
+
+def _draw_label_maps(band: SubFigure, evidence: Evidence) -> None:
+    """One map for each kind of channel, all on one scale."""
+    maps = evidence.by_label()
+    panels.heading(band, "By kind of channel", 12)
+    grid = band.add_gridspec(1, len(maps))
+    top = max(np.abs(parts).max() for parts in maps.values())
+    for column, (label, parts) in enumerate(maps.items()):
+        _draw_cells(band.add_subplot(grid[column]), evidence, label, parts, top)
+
+
+def _draw_cells(axes: Axes, evidence: Evidence, title: str, parts: np.ndarray, top: float) -> None:
+    window, top = evidence.stage.window, top or 1
+    cells = (window.rows, window.columns)
+    image = panels.show(axes, window, parts, cells, cmap=_SHADES, vmin=-top, vmax=top)
+    panels.show(
+        axes, window, evidence.pixels.mean(axis=2), cmap="gray", vmin=0, vmax=160, alpha=0.2
+    )
+    panels.colour_bar(axes, image, size=8, ticks=2)
+    axes.set_title(title, fontsize=10)
+    axes.set_anchor("N")
+
+
+def _draw_sums(axes: Axes, evidence: Evidence) -> None:
+    """A waterfall: each bar starts where the one above it ends, and the last ends at the score."""
+    start = evidence.stage.bias + evidence.baseline
+    sums = evidence.sums()
+    steps = np.array([start, *sums.values()])
+    lefts, widths = [*(steps.cumsum() - steps), 0], [*steps, evidence.score]
+    colours = ["0.6", *(FOR if value > 0 else AGAINST for value in sums.values()), "black"]
+    names = ["bias + baseline", *sums, "score"]
+    labels = [
+        f"{name} {value:+.2f}".replace("-", "−") for name, value in zip(names, widths, strict=True)
+    ]
+    axes.barh(range(len(widths)), widths, 0.7, lefts, color=colours)
+    axes.axvline(0, color="0.3", linewidth=0.8)
+    axes.set_yticks(range(len(labels)), labels, fontsize=9)
+    axes.set_ylim(max(len(labels), 6) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="x", labelsize=8)
+    axes.spines[["left", "top", "right"]].set_visible(False)

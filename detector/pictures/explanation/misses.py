@@ -1,7 +1,8 @@
-"""Why an object was missed."""
+"""Why an object was missed, and the options that find it. Each suggestion has been run."""
 
 import math
-from dataclasses import dataclass
+from collections import deque
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
 
@@ -9,94 +10,85 @@ import numpy as np
 
 from detector.base.boxes import ious, sizes, with_aspect
 from detector.base.defaults import PresetName
-from detector.detection.model import stage_name
-from detector.detection.scanning.candidates import Candidates
-from detector.detection.scanning.suppression import merge, winners
+from detector.base.errors import PedhogError
+from detector.detection.scanning.candidates import Candidates, merge, winners
 from detector.pictures.explanation.scan import Scan
 
-MATCH_IOU = 0.5
-MAX_ZOOM = 4
-"""No greater enlargement is suggested: it would be slow, and there is no detail to find."""
+_MATCH_IOU = 0.5  # from this on a box lies on the object
+_MAX_ZOOM = 4  # the greatest enlargement that is suggested: beyond it there is no detail to find
+_MOST_SCANS = 10  # that are run to find a remedy
 
 Options = dict[str, Any]
 
 
-class Outcome(StrEnum):
+class Reason(StrEnum):
     FOUND = "Found"
     TOO_SMALL = "Too small for the scan"
     TOO_TALL = "Too tall for the scan"
     OUT_OF_REACH = "Out of the scan's reach"
     REJECTED = "Rejected by the first stage"
-    REJECTED_LATER = "Rejected by a middle stage"
     UNDER_THRESHOLD = "Under the threshold"
     SUPPRESSED = "Suppressed by a neighbour"
 
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
-    outcome: Outcome
+    reason: Reason
     detail: str
     changes: tuple[Options, ...] = ()
     """Each might remove this obstacle. None has been tried."""
     window: Candidates | None = None
     """The best window on the object, in the last stage that saw it."""
-    stage: int = -1
 
 
 def matches(scan: Scan, boxes: np.ndarray, target: np.ndarray) -> np.ndarray:
     """Which boxes lie on the target. As in evaluation, widths follow from heights."""
     both = (with_aspect(part, scan.model.object_aspect) for part in (boxes, target[None]))
-    return ious(*both)[:, 0] >= MATCH_IOU
+    return ious(*both)[:, 0] >= _MATCH_IOU
 
 
 def judge(scan: Scan, target: np.ndarray) -> Verdict:
     """Follow the object through the scan, up to the first step that loses it."""
     if len(hits := np.flatnonzero(matches(scan, scan.detections.boxes, target))):
         detail = f"it is detection {hits[0] + 1}, with score {scan.detections.scores[hits[0]]:.2f}"
-        return Verdict(Outcome.FOUND, detail, window=scan.detections[hits[:1]])
+        return Verdict(Reason.FOUND, detail, window=scan.detections[hits[:1]])
     if verdict := _outside_heights(scan, sizes(target)[1]):
         return verdict
-    last = len(scan.seen) - 1
-    for stage in range(last, -1 if last == 0 else 0, -1):
-        on_target = np.flatnonzero(matches(scan, scan.seen[stage].boxes, target))
-        if not len(on_target):
-            continue
-        best = scan.seen[stage][on_target[:1]]
-        if stage < last:
-            return _rejected(scan, stage, best)
+    if len(on_target := np.flatnonzero(matches(scan, scan.seen[-1].boxes, target))):
+        best = scan.seen[-1][on_target[:1]]
         if best.scores[0] >= scan.detector.threshold:
             return _suppressed(scan, target, on_target[0])
         return _under_threshold(scan, target, best)
-    slid: list[Candidates] = []
-    scan.slide(lambda tile: slid.append(tile[matches(scan, tile.windows, target)]))
-    best = Candidates.join(slid).best_first()[:1]
+    slid = (tile.candidates() for tile in scan.slide())
+    best = Candidates.join(each[matches(scan, each.windows, target)] for each in slid).best_first()[
+        :1
+    ]
     if not len(best):
-        return Verdict(Outcome.OUT_OF_REACH, "too much of it lies outside the image")
-    return _rejected(scan, 0, best) if last else _under_threshold(scan, target, best)
+        return Verdict(Reason.OUT_OF_REACH, "too much of it lies outside the image")
+    return _rejected(scan, best) if len(scan.seen) > 1 else _under_threshold(scan, target, best)
 
 
 def _outside_heights(scan: Scan, height: float) -> Verdict | None:
     lowest, highest = scan.cascade.min_height, scan.cascade.max_height
     if height < lowest:
         detail = f"it is {height:.0f} px tall, and the scan starts at {lowest:g} px"
-        if height * MAX_ZOOM < scan.model.object_height:
-            return Verdict(Outcome.TOO_SMALL, detail)
-        return Verdict(Outcome.TOO_SMALL, detail, ({"min_height": max(int(0.9 * height), 1)},))
+        if height * _MAX_ZOOM < scan.model.object_height:
+            return Verdict(Reason.TOO_SMALL, detail)
+        return Verdict(Reason.TOO_SMALL, detail, ({"min_height": max(int(0.9 * height), 1)},))
     if height > highest:
         detail = f"it is {height:.0f} px tall, and the scan ends at {highest:g} px"
-        return Verdict(Outcome.TOO_TALL, detail, ({"max_height": math.ceil(1.2 * height)},))
+        return Verdict(Reason.TOO_TALL, detail, ({"max_height": math.ceil(1.2 * height)},))
     return None
 
 
-def _rejected(scan: Scan, stage: int, best: Candidates) -> Verdict:
-    score, gate = best.scores[0], scan.cascade.gate(-math.inf).lowest(stage)
+def _rejected(scan: Scan, best: Candidates) -> Verdict:
+    score, gate = best.scores[0], scan.cascade.preset.gate
     detail = f"its best window scores {score:.2f} there, " + (
         f"and needs {gate:g} to be looked at again"
         if score < gate
-        else f"but what was passed on to the {stage_name(stage + 1)} ended up beside it"
+        else "but what was passed on to the second stage ended up beside it"
     )
-    outcome = Outcome.REJECTED_LATER if stage else Outcome.REJECTED
-    return Verdict(outcome, detail, _finer_presets(scan), best, stage)
+    return Verdict(Reason.REJECTED, detail, _finer_presets(scan), best)
 
 
 def _under_threshold(scan: Scan, target: np.ndarray, best: Candidates) -> Verdict:
@@ -108,7 +100,7 @@ def _under_threshold(scan: Scan, target: np.ndarray, best: Candidates) -> Verdic
         detail += f"; the kernel stage took away {-added:.2f}"
         if score - added >= threshold:
             changes = ({"linear": True}, *changes)
-    return Verdict(Outcome.UNDER_THRESHOLD, detail, changes, best)
+    return Verdict(Reason.UNDER_THRESHOLD, detail, changes, best)
 
 
 def _suppressed(scan: Scan, target: np.ndarray, index: int) -> Verdict:
@@ -124,7 +116,7 @@ def _suppressed(scan: Scan, target: np.ndarray, index: int) -> Verdict:
     own, other = sizes(target)[1], sizes(ranked.boxes[winner])[1]
     limit = {"max_height": math.ceil(own)} if other > own else {"min_height": math.floor(own)}
     changes = (*_threshold_for_survivor(scan, target), limit, *_finer_presets(scan))
-    return Verdict(Outcome.SUPPRESSED, detail, changes, ranked[index : index + 1])
+    return Verdict(Reason.SUPPRESSED, detail, changes, ranked[index : index + 1])
 
 
 def _threshold_for_survivor(scan: Scan, target: np.ndarray) -> tuple[Options, ...]:
@@ -140,3 +132,52 @@ def _threshold_for(score: float) -> Options:
 def _finer_presets(scan: Scan) -> tuple[Options, ...]:
     names = [name.value for name in PresetName]
     return tuple({"preset": name} for name in names[names.index(scan.preset) + 1 :])
+
+
+@dataclass(frozen=True)
+class Remedy:
+    options: Options
+    reason: Reason
+    """With these options."""
+    boxes: int
+    """How many detections the photo then has in all."""
+
+    @property
+    def advice(self) -> str:
+        given = (f"--{key.replace('_', '-')} {value}" for key, value in self.options.items())
+        flags = " ".join(flag.removesuffix(" True") for flag in given)
+        if self.reason is Reason.FOUND:
+            return f"{flags} finds it. The photo then has {count_of(self.boxes)}."
+        return (
+            f"{flags} changes this, but it is then {self.reason.lower()}. Nothing tried finds it."
+        )
+
+
+def count_of(detections: int) -> str:
+    return f"{detections or 'no'} detection{'' if detections == 1 else 's'}"
+
+
+def find_remedy(scan: Scan, target: np.ndarray, verdict: Verdict) -> Remedy | None:
+    """Remove one obstacle after another, trying the fewest changes first.
+
+    If nothing finds the object, this is the first change that gets it to another obstacle.
+    """
+    waiting = deque(verdict.changes)
+    tried: list[Options] = []
+    partial = None
+    while waiting and len(tried) < _MOST_SCANS:
+        if (options := waiting.popleft()) in tried:
+            continue
+        tried.append(options)
+        trial = replace(scan, **options)
+        try:
+            then = judge(trial, target)
+        except PedhogError:  # the heights contradict each other, or enlarge beyond the limit
+            continue
+        remedy = Remedy(options, then.reason, len(trial.detections))
+        if then.reason is Reason.FOUND:
+            return remedy
+        if then.reason is not verdict.reason:
+            partial = partial or remedy
+        waiting.extend(options | change for change in then.changes)
+    return partial

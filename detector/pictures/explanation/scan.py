@@ -1,25 +1,30 @@
 """One photo's scan, with what `Detector.detect` throws away."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from detector.base import defaults
+from detector.base.boxes import around, centres, sizes
+from detector.base.runtime.compiling import kernel
 from detector.base.runtime.workers import Threads, thread_count
 from detector.detection.detector import Detector, ImageLike
-from detector.detection.model import Model
-from detector.detection.model.changes import without_kernel
-from detector.detection.scanning.candidates import Candidates
-from detector.detection.scanning.cascade import Cascade, Gate, check_size
-from detector.detection.scanning.pyramid import Pyramid
+from detector.detection.features.extractor import BORDER
+from detector.detection.model import Model, Stage, without_kernel
+from detector.detection.scanning.candidates import Candidates, merge
+from detector.detection.scanning.cascade import Cascade, check_size
+from detector.detection.scanning.correlation import apply_heads
+from detector.detection.scanning.pyramid import Pyramid, cut_features
 from detector.detection.scanning.sliding import TileScan
-from detector.detection.scanning.suppression import VOTE_FLOOR
 from detector.io.media.arrays import as_pixels
 from detector.io.media.images import image_size, read_image
-from detector.pictures.explanation.evidence import Evidence, weigh
+from detector.pictures.explanation.evidence import Evidence, average_cell
+
+_LONGER_SIDE = 640  # of a heat map, in pixels at most
+_SPARSE_MARK = 0.25  # of a window's height: the second stage's few marks must not be overlooked
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,35 +73,82 @@ class Scan:
 
     @cached_property
     def seen(self) -> list[Candidates]:
-        """Each stage's candidates, best first."""
-        gate = self.cascade.gate(min(self.detector.threshold, VOTE_FLOOR))
-        return [found.best_first() for found in self.cascade.run(self.pyramid, gate)]
+        """The candidates of the first stage and of the second, best first."""
+        selector = self.cascade.selector(self.detector.threshold)
+        return [found.best_first() for found in self.cascade.run(self.pyramid, selector)]
 
     @cached_property
     def detections(self) -> Candidates:
-        return self.cascade.conclude(self.pyramid, self.seen[-1], self.detector.threshold)
+        found = merge(self.seen[-1], self.cascade.preset, self.detector.threshold)
+        return found.clipped(self.pyramid.width, self.pyramid.height)
 
-    def slide(self, look: Callable[[Candidates], None]) -> None:
-        """Show `look` every window of the first stage, a tile at a time to bound the memory."""
-        replace(self.cascade, threads=Threads(1)).run(self.pyramid, _Onlooker(self.cascade, look))
+    def slide(self, height: float | None = None) -> Iterator[TileScan]:
+        """The first stage at one object height or all, a tile at a time to bound the memory."""
+        stage = self.model.stages[0]
+        for tile in self.cascade.tiles(self.pyramid):
+            if height is None or np.isclose(tile.scale * stage.window.object_height, height):
+                yield TileScan(stage, self.pyramid, tile)
 
-    def evidence(self, one: Candidates, stage: int = -1) -> Evidence:
-        """Of the first of these candidates, from the very features that were scored."""
-        stage %= len(self.model.stages)
-        features = self.cascade.features(self.pyramid, stage, one)
-        gate = self.cascade.preset.kernel_gate
-        return weigh(self.model.stages[stage], self.pyramid, one.windows[0], features, gate)
+    def heat_maps(self) -> list[np.ndarray]:
+        """For each stage, the best score at each place."""
+        size, window = (self.pyramid.width, self.pyramid.height), self.model.stages[0].window
+        first = HeatMap(window.extractor.cell / window.object_height, *size)
+        for tile in self.slide():
+            first.add(tile.candidates())
+        second = HeatMap(_SPARSE_MARK, *size)
+        second.add(self.seen[-1])
+        return [first.scores, second.scores][: len(self.seen)]
+
+    def evidence(self, found: Candidates, index: int = -1) -> Evidence:
+        """Of the first of a stage's candidates, from the very features that were scored."""
+        stage, box = self.model.stages[index], found.windows[0]
+        if index and len(self.model.stages) > 1:
+            return self.evidence_around(box)
+        for tile in self.slide(box[3] - box[1]):
+            if len(at := np.isclose(tile.candidates().windows, box).all(axis=1).nonzero()[0]):
+                break
+        return self._weigh(stage, box, tile.vectors(at[:1]).reshape(stage.window.shape))
 
     def evidence_around(self, box: np.ndarray) -> Evidence:
-        """Of a window that the last stage is given anew."""
-        return self.evidence(Candidates.at(box[None], np.zeros(1)))
+        """Of a window that is cut for the last stage."""
+        stage, context = self.model.stages[-1], 0 if len(self.model.stages) > 1 else None
+        (features,) = cut_features(stage.window, self.pyramid, box[None], context)
+        return self._weigh(stage, box, features)
+
+    def _weigh(self, stage: Stage, box: np.ndarray, features: np.ndarray) -> Evidence:
+        window = stage.window
+        (planes,) = self.pyramid.cut(window.regions(box[None]), *window.pixels())
+        pixels = planes.transpose(1, 2, 0)[BORDER:-BORDER, BORDER:-BORDER]
+        has_passed = apply_heads(stage, features[None])[0, 0] >= self.cascade.preset.kernel_gate
+        average = average_cell(window, self.pyramid)
+        return Evidence(stage, pixels, features, average, stage.kernel if has_passed else None)
 
 
-class _Onlooker(Gate):
-    def __init__(self, cascade: Cascade, look: Callable[[Candidates], None]) -> None:
-        super().__init__(cascade.preset, len(cascade.stages), np.inf)
-        self._look = look
+class HeatMap:
+    """Each window marks a square at its centre, `mark` of its height wide."""
 
-    def choose(self, scan: TileScan) -> np.ndarray:
-        self._look(scan.candidates())
-        return np.empty(0, np.int64)
+    def __init__(self, mark: float, width: int, height: int) -> None:
+        self._mark, self._zoom = mark, min(_LONGER_SIDE / max(width, height), 1)
+        self._best = np.full(
+            [max(round(side * self._zoom), 1) for side in (height, width)], -np.inf
+        )
+
+    def add(self, found: Candidates) -> None:
+        sides = sizes(found.windows)[:, 1:] * self._mark
+        squares = around(centres(found.windows), sides) * self._zoom
+        outward = np.hstack([np.floor(squares[:, :2]), np.ceil(squares[:, 2:])])
+        inside = outward.clip(0, self._best.shape[::-1] * 2).astype(np.int64)
+        _raise_to(self._best, inside, found.scores)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """NaN where no window has left a mark."""
+        return np.where(self._best > -np.inf, self._best, np.nan)
+
+
+@kernel
+def _raise_to(heat: np.ndarray, squares: np.ndarray, scores: np.ndarray) -> None:
+    for index in range(len(scores)):
+        for y in range(squares[index, 1], squares[index, 3]):
+            for x in range(squares[index, 0], squares[index, 2]):
+                heat[y, x] = max(heat[y, x], scores[index])

@@ -13,8 +13,7 @@ import numpy as np
 from detector.base import defaults
 from detector.base.runtime.progress import Progress
 from detector.base.runtime.workers import Threads
-from detector.detection.model import Model, Stage
-from detector.detection.model.changes import without_kernel
+from detector.detection.model import Model, Stage, without_kernel
 from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.candidates import Candidates
 from detector.detection.scanning.heights import choose_min_height

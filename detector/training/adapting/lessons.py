@@ -8,8 +8,7 @@ import numpy as np
 
 from detector.base.runtime.progress import Progress
 from detector.base.runtime.workers import Threads
-from detector.detection.model import Model
-from detector.detection.model.changes import retuned, without_kernel
+from detector.detection.model import Model, retuned, without_kernel
 from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.search import Search
 from detector.tracking.sightings import NEUTRAL, WEAKEST

@@ -20,12 +20,11 @@ from detector.base.runtime.workers import Threads
 from detector.detection.model import Model
 from detector.detection.model.geometry import Figures, Geometry, uprights
 from detector.detection.scanning.atlas import Atlas, Pages
-from detector.detection.scanning.candidates import corrected
-from detector.detection.scanning.cascade import Cascade
+from detector.detection.scanning.candidates import corrected, thinned
+from detector.detection.scanning.cascade import Cascade, Selector
 from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import cut_features
 from detector.detection.scanning.search import Search
-from detector.detection.scanning.suppression import thinned
 from detector.detection.scanning.tiles import level_heights, tile_over
 from detector.training.adapting import blobs
 from detector.training.adapting.footage import Shot, busiest
@@ -122,7 +121,7 @@ class Survey:
                 tile_over(window, around(origin, 2 * _REACH * height).tolist(), height)
                 for origin, height in product(origins, level_heights(low, high, _STEP))
             ]
-            (found,) = first.run(atlas, first.gate(self._cascade.preset.gate), tiles)
+            (found,) = first.run(atlas, Selector(first.preset, first.preset.gate), tiles)
             boxes = thinned(found, 0.5).boxes[:_LOOKED_AT]
             if len(boxes):
                 table = self._judge(atlas, boxes, poses[pages.numbers(centres(boxes))])

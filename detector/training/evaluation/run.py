@@ -136,7 +136,7 @@ def _finders(
 ) -> dict[str, "Detector"]:
     # Imported here, so that scoring saved results does not wait for Numba.
     from detector.detection.detector import Detector, as_model
-    from detector.detection.model.changes import without_kernel
+    from detector.detection.model import without_kernel
 
     opened = {name: as_model(each or defaults.MODEL) for name, each in models.items()}
     return {

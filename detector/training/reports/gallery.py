@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from detector.base.errors import PedhogError
 from detector.detection.model import Model
 from detector.io.media.images import read_image
+from detector.pictures.overlay import draw_thumbnail
 from detector.pictures.pages.rendering import image_address, write_page
-from detector.pictures.thumbnails import draw_thumbnail
 from detector.training.reports.history import Example
 
 SHOWN = 36

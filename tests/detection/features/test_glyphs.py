@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from detector.detection.features.channels import edge_strengths
 from detector.detection.features.extractor import FAMILIES, Extractor
-from detector.detection.features.glyphs import draw_glyphs
+from detector.detection.features.glyphs import draw_glyphs, edge_strengths
 
 ORIENTED = [name for name, family in FAMILIES.items() if family.angles]
 

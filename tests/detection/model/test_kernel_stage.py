@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from detector.detection.model import retuned, without_kernel
 from detector.detection.model.byte_matrix import ByteMatrix
-from detector.detection.model.changes import retuned, without_kernel
 from tests.detection.model.kernels import gates, plainly_added, with_kernel
 from tests.detection.model.test_model_file import MODEL, features
 

@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from detector import Detector, Model, PedhogError, load_model
-from detector.base.defaults import MAX_MODEL_BYTES
+from detector.base.defaults import MAX_MODEL_BYTES, PresetName
+from detector.detection.features.extractor import FAMILIES
 from detector.detection.model import Stage
 from detector.detection.model.archive import FORMAT_VERSION
 from detector.detection.scanning.correlation import apply_heads
@@ -18,6 +19,7 @@ from detector.detection.scanning.pyramid import Pyramid, cut_features
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1.npz"
 FORMAT_3 = FIXTURE.with_name("format-3.npz")
+FORMAT_4 = FIXTURE.with_name("format-4.npz")
 MODEL = load_model(FIXTURE)
 # Of the last stage: each family's part of the score of three windows.
 FAMILY_SCORES = {
@@ -93,14 +95,14 @@ def test_format_1_keeps_its_scores_and_corrections():
 @pytest.mark.parametrize("name", FAMILY_SCORES)
 def test_a_family_name_keeps_its_meaning(name):
     stage = MODEL.stages[-1]
-    (channels,) = (part for family, part in stage.window.extractor.families if family.name == name)
+    channels = dict(stage.window.extractor.families)[FAMILIES[name]]
     scores = (features(stage) * stage.weights)[..., channels].sum(axis=(1, 2, 3))
     approximate_angles = name.startswith("dalal")
     assert scores == pytest.approx(FAMILY_SCORES[name], abs=5e-3 if approximate_angles else 2e-4)
 
 
-def test_format_2_keeps_its_fields_and_scores(path):
-    model = load_model(fixture := FIXTURE.with_name("format-2.npz"))
+def test_format_2_keeps_its_fields_and_scores():
+    model = load_model(FIXTURE.with_name("format-2.npz"))
     first = model.stages[0]
     assert (first.window.overhang, first.window.max_gain) == ((0.375, 0.125, 0.25), 3)
     np.testing.assert_allclose(first.mean_features.ravel(), np.arange(186) / 186)
@@ -111,20 +113,14 @@ def test_format_2_keeps_its_fields_and_scores(path):
         cut = cut_features(stage.window, pyramid, np.r_[30 - half, 30 + half][None], 1)
         scores.append(apply_heads(stage, cut)[0, 0])
     assert scores == pytest.approx([0.2141, 0.7141, -0.374], abs=3e-3)
-    model.save(path)
-    np.testing.assert_equal(contents(path), contents(fixture))
-    assert contents(path)[0]["version"] == 2
 
 
-def test_format_3_keeps_its_gates_and_its_kernel_stage(path):
+def test_format_3_keeps_its_gates_and_its_kernel_stage():
     model = load_model(FORMAT_3)
     first, last = model.stages
     assert first.gates == {"fast": -1, "balanced": -1.25, "accurate": -1.5}
     assert last.gates == {"fast": -1.25, "balanced": -1.5, "accurate": -1.75}
     assert last.kernel.added(features(last)) == pytest.approx([0.7511, 0.4792, 0.1387], abs=3e-3)
-    model.save(path)
-    np.testing.assert_equal(contents(path), contents(FORMAT_3))
-    assert contents(path)[0]["version"] == 3
 
 
 @pytest.mark.parametrize("name", [name for name in contents(FORMAT_3)[1] if "kernel" in name])
@@ -139,18 +135,39 @@ def test_a_kernel_stage_on_the_sliding_stage_is_refused(path):
     assert_refused(path, "only the last of several stages")
 
 
-def test_what_is_written_is_still_format_1(path):
-    MODEL.save(path)
-    np.testing.assert_equal(contents(path), contents())
-    assert [a.dtype for a in contents(path)[1].values()] == [
-        a.dtype for a in contents()[1].values()
-    ]
+def test_format_4_is_what_is_written(path):
+    load_model(FORMAT_4).save(path)
+    np.testing.assert_equal(contents(path), contents(FORMAT_4))
+    assert contents(path)[0]["version"] == FORMAT_VERSION
+
+
+# What the release of format 3 found with each preset: how many boxes, and the sum of their edges.
+FOUND = {
+    "format-1.npz": [(21, 3358), (26, 4110), (52, 8874)],
+    "format-2.npz": [(71, 11689), (68, 10535), (92, 15688)],
+    "format-3.npz": [(15, 2717), (25, 3948), (43, 7013)],
+}
+
+
+@pytest.mark.parametrize("name", FOUND)
+def test_an_older_file_keeps_its_arrays_and_its_detections_when_saved_again(name, path):
+    load_model(old := FIXTURE.with_name(name)).save(path)
+    np.testing.assert_equal(contents(path)[1], contents(old)[1])
+    for model in (old, path):
+        finders = [Detector(model, preset=each, threshold=-3, min_height=24) for each in PresetName]
+        found = [finder.detect(picture()).boxes for finder in finders]
+        np.testing.assert_allclose([(len(each), each.sum()) for each in found], FOUND[name], 1e-3)
 
 
 BARE = Model((Stage(MODEL.stages[0].window, MODEL.stages[0].weights / 3, 0.1),), -1 / 3, 12.5)
 
 
-@pytest.mark.parametrize("model", [MODEL, BARE], ids=["full", "bare"])
+ODD_NAME = replace(
+    BARE, label="caf\udce9", training={"caf\udce9": "\udce9"}
+)  # from a folder's name
+
+
+@pytest.mark.parametrize("model", [MODEL, BARE, ODD_NAME], ids=["full", "bare", "odd name"])
 def test_a_round_trip_changes_nothing(model, path):
     model.save(path)
     np.testing.assert_equal(asdict(load_model(path)), asdict(model))
@@ -210,13 +227,13 @@ def test_a_shape_that_contradicts_the_metadata_is_refused(name, path):
     [
         ("version", FORMAT_VERSION + 1, "upgrade pedhog"),
         ("features", ["fhog", "depth"], "'depth': upgrade pedhog"),
-        ("format", "other", "not written by pedhog"),
-        ("stages", [], "from 1 to 8 stages"),
+        ("format", "other", "format cannot be 'other'"),
+        ("stages", [], "stages cannot be []"),
         ("threshold", np.nan, "threshold cannot be nan"),
         ("bias", np.inf, "bias cannot be inf"),
         ("cell", 0, "cell cannot be 0"),
         ("rows", 4, "weights_0 has shape"),
-        ("rows", 10**9, "rows cannot be"),
+        ("rows", 10**9, "window cannot be"),
     ],
 )
 def test_wrong_or_newer_metadata_is_refused(key, value, message, path):
@@ -279,7 +296,7 @@ def mutate_metadata(path, random):
         [[]],
         {},
     ]
-    metadata, arrays = contents(random.choice([FIXTURE, FORMAT_3]))
+    metadata, arrays = contents(random.choice([FIXTURE, FORMAT_3, FORMAT_4]))
     inner = [value for value in metadata["stages"][1].values() if isinstance(value, dict)]
     entry = random.choice([metadata, *metadata["stages"], arrays, *inner])
     key = random.choice(list(entry))

@@ -12,7 +12,7 @@ import pytest
 
 from detector import Detector, PedhogError, load_model
 from detector.base.boxes import around, ious
-from detector.detection.model.opencv_file import write_opencv
+from detector.detection.model.opencv_file import write_descriptor
 from detector.detection.model.weights import in_order
 from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import Pyramid, cut_features
@@ -49,7 +49,7 @@ def check_agreement(model, path):
 @pytest.mark.parametrize("kind", ["dalal-triggs", "dalal-linear"])
 def test_opencv_scores_an_exported_model_as_we_do(tmp_path, kind, name):
     model = load_model(kind) if kind == "dalal-triggs" else ring_model(kind)
-    write_opencv(model, tmp_path / name)
+    write_descriptor(tmp_path / name, model.stages[0].window, model.stages[0])
     check_agreement(model, tmp_path / name)
 
 

@@ -6,15 +6,14 @@ import numpy as np
 import pytest
 
 from detector import Detector, Model, PedhogError, load_model
-from detector.detection.model.opencv_file import write_opencv
-from detector.detection.model.opencv_storage import MAX_BYTES
+from detector.detection.model.opencv_file import MAX_BYTES, write_descriptor
 from tests.pictures.explanation.scenes import ring_model, ring_stage, scene
 
 MODEL = Model((ring_stage(("dalal",), 8, 16),), 0, 16)  # 24×32 px, 216 weights
 
 
 def saved(path, change=lambda text: text, model=MODEL):
-    write_opencv(model, path)
+    write_descriptor(path, model.stages[0].window, model.stages[0])
     path.write_bytes(change(path.read_text()).encode())
     return path
 
@@ -32,7 +31,7 @@ def test_a_round_trip(tmp_path, kind, name):
 @pytest.mark.parametrize("name", ["m.yml", "m.xml", "m.json"])
 def test_a_packed_file_opens_by_its_content(tmp_path, name):
     plain = saved(tmp_path / name).read_bytes()
-    write_opencv(MODEL, tmp_path / f"{name}.gz")
+    write_descriptor(tmp_path / f"{name}.gz", MODEL.stages[0].window, MODEL.stages[0])
     assert gzip.decompress((tmp_path / f"{name}.gz").read_bytes()) == plain
     (tmp_path / "bare.gz").write_bytes(gzip.compress(plain))
     (tmp_path / "unpacked.GZ").write_bytes(plain)  # OpenCV packs only for a lower-case ending

@@ -3,8 +3,7 @@
 import numpy as np
 
 from detector.detection.features.extractor import Extractor
-from detector.detection.model import Stage
-from detector.detection.model.window import Window
+from detector.detection.model import Stage, Window
 
 
 def random_stage(names, cell=8, rows=5, columns=3, seed=0):

@@ -5,9 +5,8 @@ import pytest
 
 from detector import load_model
 from detector.base.runtime.workers import Threads
-from detector.detection.scanning.batches import can_batch, slide_batches
 from detector.detection.scanning.cascade import Cascade
-from detector.detection.scanning.sliding import TileScan
+from detector.detection.scanning.sliding import TileScan, can_batch, slide_batches
 from detector.detection.scanning.tiles import Region
 
 
@@ -20,7 +19,7 @@ def test_a_batch_gives_the_rows_of_its_tiles(seed):
     pyramid = cascade.pyramid(image, bgr=seed % 2 == 1)
     regions = [Region((x, y, x, y + 9), 40, 60) for x, y in [(0, 0), *dice.uniform(0, 70, (2, 2))]]
     tiles = cascade.tiles(pyramid, regions if seed > 3 else None)
-    scans = [TileScan(stage, pyramid, tile, number) for number, tile in enumerate(tiles)]
+    scans = [TileScan(stage, pyramid, tile) for tile in tiles]
     lowest = np.median(np.concatenate([scan.scores for scan in scans]))
     expected = np.vstack([scan.table((scan.scores >= lowest).nonzero()[0]) for scan in scans])
     found = slide_batches(stage, pyramid, tiles, lowest, Threads(1 + seed % 3))

@@ -5,7 +5,7 @@ import pytest
 
 from detector.base.boxes import centres, ious, sizes
 from detector.detection.scanning.candidates import Candidates, corrected, correction_towards
-from detector.detection.scanning.cascade import Cascade
+from detector.detection.scanning.cascade import Cascade, Selector
 from detector.detection.scanning.presets import Preset, preset_for
 from detector.detection.scanning.pyramid import Pyramid, cut_features
 from detector.detection.scanning.tiles import Region
@@ -18,8 +18,9 @@ PYRAMID = Pyramid(scene(ring(60, 100)))
 STAGES = (random_stage(("fhog",)),)
 
 
-def run(cascade, floor=-np.inf, regions=None):
-    return cascade.run(PYRAMID, cascade.gate(floor), cascade.tiles(PYRAMID, regions))
+def run(cascade, lowest=-np.inf, regions=None):
+    selector = Selector(cascade.preset, lowest if len(cascade.stages) == 1 else cascade.preset.gate)
+    return cascade.run(PYRAMID, selector, cascade.tiles(PYRAMID, regions))
 
 
 def heights_scanned(low, high=np.inf, step=1.5):
@@ -82,9 +83,9 @@ def test_the_second_stage_scores_the_window_cut_around_each_box(count):
     last = random_stage(RICH)
     boxes = ring(*np.random.default_rng(0).uniform(30, 170, (3, count))).T
     cascade = Cascade((*STAGES, last), Preset(2, spacing=1), 1)
-    found = cascade.follow(
-        PYRAMID, cascade.gate(-np.inf), Candidates.at(boxes, -np.arange(count) / 200)
-    )[1]
+    found = cascade.rescore(
+        PYRAMID, cascade.selector(-np.inf), Candidates.at(boxes, -np.arange(count) / 200)
+    )
     features = cut_features(last.window, PYRAMID, boxes)
     expected = (features * last.weights).sum(axis=(1, 2, 3), dtype=float) + last.bias
     assert found.scores == pytest.approx(expected, abs=1e-5)
@@ -112,23 +113,15 @@ def shifted(stage, x):
     return replace(stage, box_weights=0 * stage.box_weights, box_bias=np.array([x, 0, 0]))
 
 
-def test_a_middle_stage_moves_the_boxes_and_can_reject_them():
-    first, last = ring_model("two stages").stages
-    preset = Preset(1.2, gate=0, later_gate=0, later_spacing=1)
-    _, middle, final = run(Cascade((first, shifted(last, 0.05), last), preset, HEIGHT))
-    passed = middle[middle.scores >= 0].best_first()
-    assert len(passed) and (passed.boxes[:, 0] > passed.windows[:, 0] + 3).all()
-    np.testing.assert_array_equal(final.windows, passed.boxes)
-    assert not len(run(Cascade((first, replace(last, bias=-99), last), preset, HEIGHT))[-1])
-
-
 def test_a_promising_window_is_cut_again_at_its_corrected_box():
     first, last = ring_model("two stages").stages
     stages, beside = (first, shifted(last, 0.1)), np.array([ring(60 - 0.1 * HEIGHT, 100)])
 
     def judged(retry):
         cascade = Cascade(stages, Preset(2, retry=retry), HEIGHT)
-        return cascade.follow(PYRAMID, cascade.gate(-np.inf), Candidates.at(beside, np.ones(1)))[1]
+        return cascade.rescore(
+            PYRAMID, cascade.selector(-np.inf), Candidates.at(beside, np.ones(1))
+        )
 
     (once,) = judged(np.inf).scores
     assert len(judged(once + 0.01)) == 1

@@ -23,7 +23,7 @@ every_feature_set = pytest.mark.parametrize(
 def level(stage, scale, shift=(0, 0)):
     window, pyramid = stage.window, Pyramid(PHOTO)
     height = scale * window.object_height
-    (tile,) = tiles.plan_level(window, pyramid.width, pyramid.height, height, shift).all_tiles()
+    (tile,) = tiles.plan_tiles(window, *PHOTO.shape[1::-1], (height, height), Preset(2, (shift,)))
     return pyramid, tile, TileScan(stage, pyramid, tile)
 
 
@@ -65,15 +65,12 @@ def test_splitting_into_tiles_changes_no_score(names, monkeypatch):
     cascade, pyramid = Cascade((random_stage(names),), Preset(step=1.7), 40), Pyramid(PHOTO)
 
     def scanned():
-        found = cascade.run(pyramid, cascade.gate(-np.inf))[0]
+        found = cascade.run(pyramid, cascade.selector(-np.inf))[0]
         table = np.column_stack([found.windows.round(6), found.scores])
         return len(list(cascade.tiles(pyramid))), table[np.lexsort(table.T[::-1])]
 
     few, whole = scanned()
     monkeypatch.setattr(tiles, "_TILE", 5)
-    monkeypatch.setattr(
-        "detector.detection.scanning.cascade.plan_tiles", tiles.plan_tiles.__wrapped__
-    )
     many, split = scanned()
     assert many > 5 * few
     np.testing.assert_allclose(split, whole, atol=1e-5)

@@ -2,9 +2,15 @@ import numpy as np
 import pytest
 
 from detector.base.boxes import areas, around, intersections, ious
-from detector.detection.scanning.candidates import Candidates
+from detector.detection.scanning.candidates import (
+    MAX_IOU,
+    VOTE_FLOOR,
+    Candidates,
+    merge,
+    suppressors,
+    thinned,
+)
 from detector.detection.scanning.presets import Preset
-from detector.detection.scanning.suppression import MAX_IOU, VOTE_FLOOR, merge, suppressors, thinned
 
 PRESET = Preset(step=2)
 BOX = np.array([10.0, 20, 50, 120])

@@ -4,8 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from detector.detection.features.extractor import Extractor
-from detector.detection.model import Model, Stage
-from detector.detection.model.window import Window
+from detector.detection.model import Model, Stage, Window
 from detector.detection.scanning.pyramid import Pyramid, cut_features
 
 HEIGHT = 64

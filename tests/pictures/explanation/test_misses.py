@@ -8,8 +8,7 @@ from detector.base.boxes import ious
 from detector.base.errors import OptionError
 from detector.detection.scanning.presets import find_preset
 from detector.pictures.explanation.explanation import explanation_of
-from detector.pictures.explanation.misses import Outcome, judge
-from detector.pictures.explanation.remedies import find_remedy
+from detector.pictures.explanation.misses import Reason, find_remedy, judge
 from detector.pictures.explanation.scan import Scan
 from tests.pictures.explanation.scenes import KINDS, ring, ring_model, scene
 
@@ -18,12 +17,12 @@ def is_detected(model, image, box, **options):
     return (ious(Detector(model, **options).detect(image).boxes, box[None]) >= 0.5).any()
 
 
-def check(model, image, box, outcome, changed, **options):
+def check(model, image, box, reason, changed, **options):
     """The reason is given, and `detect` finds the ring with the options named but not without."""
     scan = Scan(model, image, **options)
     verdict = judge(scan, box)
     remedy = find_remedy(scan, box, verdict)
-    assert (verdict.outcome, list(remedy.options)) == (outcome, changed)
+    assert (verdict.reason, list(remedy.options)) == (reason, changed)
     assert not is_detected(model, image, box, **options)
     assert is_detected(model, image, box, **options | remedy.options)
 
@@ -39,31 +38,31 @@ class TestEveryKindOfModel:
 
     def test_too_small(self, kind):
         box = ring(90, 90, 36)
-        check(ring_model(kind), scene(box), box, Outcome.TOO_SMALL, ["min_height"])
+        check(ring_model(kind), scene(box), box, Reason.TOO_SMALL, ["min_height"])
 
     def test_too_tall(self, kind):
         box = ring(90, 100, 150)
-        check(ring_model(kind), scene(box), box, Outcome.TOO_TALL, ["max_height"], max_height=80)
+        check(ring_model(kind), scene(box), box, Reason.TOO_TALL, ["max_height"], max_height=80)
 
     def test_under_the_threshold(self, kind):
         box = ring(90, 90, 80)
         image = scene(broken=[box])
-        check(ring_model(kind), image, box, Outcome.UNDER_THRESHOLD, ["threshold"], threshold=2)
+        check(ring_model(kind), image, box, Reason.UNDER_THRESHOLD, ["threshold"], threshold=2)
 
     def test_two_obstacles(self, kind):
         box, changed = ring(90, 90, 36), ["min_height", "threshold"]
-        check(ring_model(kind), scene(box), box, Outcome.TOO_SMALL, changed, threshold=2)
+        check(ring_model(kind), scene(box), box, Reason.TOO_SMALL, changed, threshold=2)
 
     def test_suppressed(self, kind):
         box = ring(120, 100)
         image = scene(ring(120, 100, 128), broken=[box], gap=100)
-        check(ring_model(kind), image, box, Outcome.SUPPRESSED, ["max_height"])
+        check(ring_model(kind), image, box, Reason.SUPPRESSED, ["max_height"])
 
 
 def test_a_score_below_what_the_scan_keeps_is_still_under_the_threshold():
     (stage,) = (model := ring_model("dalal")).stages
     model, box = replace(model, stages=(replace(stage, bias=stage.bias - 4),)), ring(90, 90)
-    check(model, scene(box), box, Outcome.UNDER_THRESHOLD, ["threshold"])
+    check(model, scene(box), box, Reason.UNDER_THRESHOLD, ["threshold"])
 
 
 def first_stage_peaking_at(score, image):
@@ -76,19 +75,7 @@ def test_rejected_by_the_first_stage():
     box = ring(90, 90)
     image = scene(box)
     model = first_stage_peaking_at(find_preset("fast", 2).gate - 0.02, image)
-    check(model, image, box, Outcome.REJECTED, ["preset"], preset="fast")
-
-
-def test_rejected_by_a_middle_stage():
-    first, last = (model := ring_model("two stages")).stages
-    model, box = (
-        replace(model, stages=(first, replace(last, bias=last.bias - 9), last)),
-        ring(90, 90),
-    )
-    explanation = explanation_of(Scan(model, scene(box)), box)
-    assert explanation.summary[0].startswith("Rejected by a middle stage")
-    rejected, unscanned = explanation.windows.values()
-    assert rejected.score < -6 and unscanned.score > 1
+    check(model, image, box, Reason.REJECTED, ["preset"], preset="fast")
 
 
 def test_no_option_is_named_if_none_helps():
@@ -110,11 +97,11 @@ def test_an_option_that_only_leads_to_another_obstacle_is_said_to():
 
 
 @pytest.mark.parametrize(
-    ("box", "outcome"), [(ring(90, 225), Outcome.OUT_OF_REACH), (ring(9, 9, 8), Outcome.TOO_SMALL)]
+    ("box", "reason"), [(ring(90, 225), Reason.OUT_OF_REACH), (ring(9, 9, 8), Reason.TOO_SMALL)]
 )
-def test_beyond_any_scan(box, outcome):
+def test_beyond_any_scan(box, reason):
     verdict = judge(Scan(ring_model("dalal"), scene()), box)
-    assert (verdict.outcome, verdict.changes) == (outcome, ())
+    assert (verdict.reason, verdict.changes) == (reason, ())
 
 
 @pytest.mark.parametrize(

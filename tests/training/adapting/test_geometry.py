@@ -1,6 +1,5 @@
 """The geometry against a plain camera, its fit, its file, and the scan that follows it."""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -109,10 +108,11 @@ def test_the_fixture_opens_and_is_written_the_same(tmp_path):
     "change",
     [{"focal": 0}, {"tilt": "steep"}, {"size": [320]}, {"pace": [1, None]}, {"view": "ff"}],
 )
-def test_a_damaged_geometry_is_refused(change):
-    entry = json.loads(json.dumps(CAMERAS["pole"].to_json()))
-    with pytest.raises(ValueError, match="its geometry's"):
-        Geometry.from_json(entry | change)
+def test_a_damaged_geometry_is_refused(change, tmp_path):
+    damaged = replace(CAMERAS["pole"], **change)
+    replace(detector.load_model(FIXTURE), geometry=damaged).save(tmp_path / "damaged.npz")
+    with pytest.raises(detector.PedhogError, match=f"geometry.{next(iter(change))}"):
+        detector.load_model(tmp_path / "damaged.npz")
 
 
 def grey(street, number):
