@@ -14,17 +14,19 @@ from typing import Any
 import numpy as np
 from common import parser, resident_mb, table
 
+from detector.base import defaults
 from detector.base.shapes import Shapes
 from detector.counting.census import Census
 from detector.counting.report.output import ReportFile
+from detector.detection.detector import as_model
 from detector.detection.scanning.search import Search
 from detector.io.media.frames import Selection
 from detector.io.media.video import read_video
 from detector.io.records.record import Record
 from detector.tracking.association import Association
 from detector.tracking.lookahead import LookAhead
-from detector.tracking.sightings import Sightings, View
-from detector.tracking.tracker import Follower, TrackerOptions
+from detector.tracking.observations import Observations, View
+from detector.tracking.tracker import SourceTracker, TrackerSetup
 
 PETS = "video/pets09-s2l1/video.mp4"
 
@@ -45,15 +47,15 @@ def overhead(video: Path) -> None:
     Search.find, LookAhead.add = timed("scan", Search.find), timed("ahead", LookAhead.add)
     rows = []
     for camera in "fixed", "auto", "moving":
-        options = TrackerOptions(threads=1, camera=camera)
-        follower, taken = Follower(options, looks_ahead=True), []
+        setup = TrackerSetup(as_model(defaults.MODEL), threads=1, camera=camera)
+        tracker, taken = SourceTracker(setup, looks_ahead=True), []
         for moment, picture in islice(read_video(video, Selection(start=15)), 200):
             _ = picture.rgb
             spent.clear()
             began = time.thread_time()
-            follower.follow(picture, moment.time)
+            tracker.update(picture, moment.time)
             rest = time.thread_time() - began - spent.total()
-            people = np.count_nonzero(follower.association.tracks["id"])
+            people = np.count_nonzero(tracker.association.tracks["id"])
             taken.append((people, 1e3 * spent["scan"], 1e3 * rest, 1e3 * spent["ahead"]))
         rows.append(
             [camera, *(f"{statistics.mean(each):.2f}" for each in zip(*taken[10:], strict=True))]
@@ -75,7 +77,7 @@ def memory() -> None:
         positions = np.column_stack([128 * (now - who + 9), 100 + who % 7 * 80, np.full(10, 150)])
         positions += random.normal(0, 3, positions.shape)
         scores = random.normal(0.8, 0.4, 10)
-        seen = Sightings(
+        seen = Observations(
             View(now, size, np.zeros(3)), positions, scores, scores, wardrobe[who % 97]
         )
         began = time.thread_time()

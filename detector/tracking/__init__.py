@@ -1,12 +1,12 @@
-"""From boxes to people: who is who from frame to frame, and what they cross and enter.
+"""Where to look for people in a video, and who is who from frame to frame.
 
 Times are in seconds and lengths in the person's own height, so that one setting serves every
-frame rate and size. What a camera's history adds comes after the SVM's score, never into it.
+frame rate and size. It knows no lines, zones, files or site.
 
-    scene        scans a frame where `attention` says, given the `camera` and the `background`
-    association  matches its `sightings` to tracks, by `motion` and `appearance`
+    scene        scans a frame where `planning` says, given `camera_motion` and the `background`
+    association  matches the frame's `observations` to tracks, by `kalman` filter and `appearance`
     lookahead    joins `tracklets`, fills them in and smooths them, some seconds later
-    doubts       notices that the model misses what moves, or belongs to another camera
+    model_check  notices that the model misses what moves, or belongs to another camera
 
 `tracker` drives them all, and `step` makes it a step of the pipeline.
 """

@@ -6,15 +6,11 @@ from detector.base.boxes import centres, sizes
 from detector.base.runtime.compiling import brief_kernel
 from detector.detection.model.geometry import Geometry
 
-STRIPES = (0.03, 0.18, 0.52, 0.92)
-"""Where they begin and end, in shares of the box's height."""
-BINS = 5
-"""Along each of lightness, red against green, and yellow against blue."""
-SAMPLES = 8
-"""Points across and down a stripe."""
+STRIPES = (0.03, 0.18, 0.52, 0.92)  # They begin and end at these shares of the box's height.
+BINS = 5  # So many lie along each of lightness, red against green, and yellow against blue.
+SAMPLES = 8  # A stripe is sampled at so many points across, and as many down.
+CHROMA = 0.3  # Clothes are seldom vivid, so the bins cover only this share of a colour's range.
 LENGTH = (len(STRIPES) - 1) * BINS**3
-CHROMA = 0.3
-"""Clothes are seldom vivid, so the bins cover only this much of an opponent colour's range."""
 
 
 def colours_of(

@@ -7,10 +7,10 @@ from scipy.optimize import linear_sum_assignment
 
 from detector.base.detections import Detections
 from detector.base.runtime.compiling import brief_kernel
-from detector.tracking import motion
+from detector.tracking import kalman
 from detector.tracking.appearance import LENGTH, blend, colour_distances
-from detector.tracking.motion import correct, surprise
-from detector.tracking.sightings import (
+from detector.tracking.kalman import correct, mismatch
+from detector.tracking.observations import (
     CUT_OFF,
     GLANCE,
     HIDDEN,
@@ -18,36 +18,33 @@ from detector.tracking.sightings import (
     MEMORY,
     NEUTRAL,
     NOBODY,
-    Sightings,
+    Observations,
+    Size,
     View,
     cut_to,
 )
 
-# Seconds since a track's last box.
-TENTATIVE_MEMORY = 0.3
-"""In place of `MEMORY`, while a track is not yet confirmed."""
-COAST = 0.3
-"""For so long a sure track is still reported,"""
-HIDDEN_COAST = 1.0
-"""or so long, if someone else or the frame's edge hides the person."""
+TENTATIVE_MEMORY = 0.3  # A track that is not yet confirmed ends so many seconds after its last box.
+COAST = 0.3  # A sure track is still reported for so many seconds after its last box,
+HIDDEN_COAST = 1.0  # or so many, if someone else or the frame's edge hides the person.
 
-# A match costs the negative log-likelihood of its position, and these.
-COLOUR_COST = 30.0
-WEAKNESS_COST = 3.0
-TENTATIVE_COST = 4.0
-MAX_COST = 12.0
+# A match costs the negative log-likelihood of its position. These are in the same unit.
+COLOUR_COST = 30.0  # Wholly different colours cost so much.
+WEAKNESS_COST = 3.0  # A box costs so much more for each unit of strength that it lacks.
+TENTATIVE_COST = 4.0  # A track that is not yet confirmed pays so much, and so chooses last.
+MAX_COST = 12.0  # No match costs more.
 
-# Evidence is strength above `NEUTRAL`, added up over glances.
-CONFIRMED = 0.7
-SURE = 4.0
-_MISSED = -0.5  # a glance without a box, until the track is confirmed
-_REFUTED = -1.0
+# A track's evidence is its boxes' strength above `NEUTRAL`, added up over glances.
+CONFIRMED = 0.7  # With so much, it gets an id.
+SURE = 4.0  # It never has more.
+_MISSED = -0.5  # A glance without a box adds this, until the track is confirmed.
+_REFUTED = -1.0  # With so little, it ends.
 
-_COLOUR_SECONDS = 1.0  # how soon a track's colours follow its boxes'
+_COLOUR_SECONDS = 1.0  # In about so many seconds, a track takes on the colours of its boxes.
 
 _TRACK = np.dtype(
     [
-        *motion.STATE,
+        *kalman.STATE,
         ("key", np.int64),  # every track has one
         ("id", np.int64),  # 0 until the track is confirmed
         ("seen", float),
@@ -82,13 +79,13 @@ class Association:
         if self._seconds > MEMORY:
             self.clear()
         elif len(self.tracks):
-            motion.predict(self.tracks, self._seconds)
+            kalman.predict(self.tracks, self._seconds)
 
     def clear(self) -> None:
         """End every track. Ids go on."""
         self.tracks = self.tracks[:0]
 
-    def update(self, seen: Sightings) -> np.ndarray:
+    def update(self, seen: Observations) -> np.ndarray:
         """Return the key of each box's track, or 0 for a box that has none."""
         keys = np.zeros(len(seen.scores), np.int64)
         if not len(self.tracks) and not len(keys):
@@ -98,7 +95,7 @@ class Association:
         matches = np.full(len(self.tracks), -1)
         matches[rows] = columns
         boxes = seen.positions, seen.scores, seen.strengths, seen.colours
-        noise = motion.box_noise(seen.strengths)
+        noise = kalman.box_noise(seen.strengths)
         _continue(self.tracks, matches, *boxes, noise, self._time, self._seconds)
         kept = np.empty(len(self.tracks), bool)
         _find_living(self.tracks, self._boxes(seen.view), self._time, seen.view.size, kept)
@@ -125,15 +122,15 @@ class Association:
     def _boxes(self, view: View) -> np.ndarray:
         return view.boxes(self.tracks["position"] + view.shift, self._aspect)
 
-    def _costs(self, seen: Sightings) -> np.ndarray:
+    def _costs(self, seen: Observations) -> np.ndarray:
         costs = COLOUR_COST * colour_distances(self.tracks["colour"], seen.colours).astype(float)
         _add_costs(self.tracks, seen.positions, seen.strengths, costs)
         return costs
 
-    def _start(self, columns: np.ndarray, seen: Sightings) -> np.ndarray:
+    def _start(self, columns: np.ndarray, seen: Observations) -> np.ndarray:
         tracks = np.zeros(len(self.tracks) + len(columns), _TRACK)
         tracks[: len(self.tracks)], new = self.tracks, tracks[len(self.tracks) :]
-        motion.start(new, seen.positions[columns], motion.gait_of(seen.view.geometry))
+        kalman.start(new, seen.positions[columns], kalman.motion_model(seen.view.geometry))
         new["key"] = self._next_key + np.arange(len(new))
         new["seen"], new["score"] = self._time, seen.scores[columns]
         # Only in a source's first frame can one box confirm a track: nothing better is known.
@@ -151,7 +148,7 @@ def _add_costs(
     for row in range(len(tracks)):
         for column in range(len(positions)):
             costs[row, column] += (
-                surprise(tracks[row], positions[column])
+                mismatch(tracks[row], positions[column])
                 - WEAKNESS_COST * min(strengths[column], 0.3)
                 + TENTATIVE_COST * (tracks[row].id == 0)
             )
@@ -185,7 +182,7 @@ def _continue(
 
 @brief_kernel
 def _find_living(
-    tracks: np.ndarray, boxes: np.ndarray, time: float, size: tuple[int, int], kept: np.ndarray
+    tracks: np.ndarray, boxes: np.ndarray, time: float, size: Size, kept: np.ndarray
 ) -> None:
     for row in range(len(tracks)):
         track, box = tracks[row], boxes[row]
@@ -206,7 +203,7 @@ def _confirm(tracks: np.ndarray, next_id: int) -> int:
 
 @brief_kernel
 def _find_shown(
-    tracks: np.ndarray, boxes: np.ndarray, time: float, size: tuple[int, int], shown: np.ndarray
+    tracks: np.ndarray, boxes: np.ndarray, time: float, size: Size, shown: np.ndarray
 ) -> None:
     for row in range(len(tracks)):
         track, box = tracks[row], boxes[row]

@@ -6,17 +6,16 @@ import cv2
 import numpy as np
 
 from detector.base.runtime.compiling import brief_kernel
+from detector.tracking.observations import Size
 
-LEARNING_SECONDS = 4.0
-"""How soon a change that is no person becomes background."""
-CHANGE = (8, 20)
-"""By how many levels of 255 a pixel must differ: in a clean picture, and in the noisiest."""
-_NOISE_MARGIN = 8
+LEARNING_SECONDS = 4.0  # In about so many seconds, a change that is no person becomes background.
+CHANGE = (8, 20)  # Foreground differs by so many grey levels: in a clean picture, and a noisy one.
+_NOISE_MARGIN = 8  # Between the two, it differs by so many times the noise.
 _SPECK = np.ones((3, 3), np.uint8)  # rain, leaves and the digits of a clock
 _JOINED = np.ones((5, 3), np.uint8)  # a belt of the ground's colour does not halve a person
 
 
-class Patch(NamedTuple):
+class Blob(NamedTuple):
     box: tuple[float, float, float, float]
     area: float
 
@@ -24,7 +23,7 @@ class Patch(NamedTuple):
 class Background:
     """A running mean of thumbnails that leaves people out. Boxes are in the frame's pixels."""
 
-    def __init__(self, thumbnail: np.ndarray, size: tuple[int, int], people: np.ndarray) -> None:
+    def __init__(self, thumbnail: np.ndarray, size: Size, people: np.ndarray) -> None:
         self._scale = np.tile(np.divide(thumbnail.shape[1::-1], size), 2)
         self.thumbnail, self._mean = thumbnail, thumbnail.astype(np.float32)
         for rows, columns in self._slices(people):  # what they hide is unknown, but unlike them
@@ -45,22 +44,22 @@ class Background:
         limit = min(max(CHANGE[0], _NOISE_MARGIN * noise), CHANGE[1])
         self.foreground = cv2.threshold(change, limit, 1, cv2.THRESH_BINARY)[1]
 
-    def changes(self, explained: np.ndarray) -> list[Patch]:
-        """The patches of foreground outside these boxes."""
+    def changes(self, explained: np.ndarray) -> list[Blob]:
+        """The blobs of foreground outside these boxes."""
         if not cv2.countNonZero(self.foreground):
             return []
         left = cv2.morphologyEx(self.foreground, cv2.MORPH_CLOSE, _JOINED)
         for rows, columns in self._slices(explained):
             left[rows, columns] = 0
         across, down = self._scale[:2].tolist()
-        patches = []
+        blobs = []
         for outline in cv2.findContours(left, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
             x, y, width, height = cv2.boundingRect(outline)
             # An outline runs through the middle of its pixels, and so leaves out half of each.
             area = (cv2.contourArea(outline) + width + height - 1) / (across * down)
             box = x / across, y / down, (x + width) / across, (y + height) / down
-            patches.append(Patch(box, area))
-        return patches
+            blobs.append(Blob(box, area))
+        return blobs
 
     def moving(
         self, earlier: np.ndarray, people: np.ndarray, ignored: np.ndarray

@@ -10,15 +10,16 @@ import numpy as np
 
 from detector.base.boxes import areas
 from detector.base.detections import Detections
-from detector.tracking import motion
-from detector.tracking.sightings import (
+from detector.tracking import kalman
+from detector.tracking.observations import (
     CUT_OFF,
     GLANCE,
     IN_VIEW,
     MEMORY,
     NEUTRAL,
     NOBODY,
-    Sightings,
+    Observations,
+    Size,
     View,
     are_hidden,
     cut_to,
@@ -36,21 +37,15 @@ from detector.tracking.tracklets import (
 )
 
 DELAY = LONGEST_GAP + 2 * END_SECONDS
-DOUBTFUL_GAP = 1.0
-"""A match across more seconds is judged again, once both sides of the gap are known."""
-EDGE_SECONDS = 1.0
-"""The detector misses people whom the frame's edge cuts, so a track is carried on to it,"""
-HIDDEN_SECONDS = 0.5
-"""and for this long behind somebody else."""
-PERSON = 3.5
-"""The evidence that a track needs to be reported,"""
-FLICKER = 0.5
-"""and that a tracklet needs to be part of one."""
-SPARSE_SECONDS = 0.4
-"""With frames so far apart, nobody's way is known well enough to fill in more than one box."""
-_BATCH_SECONDS = 5.0
-_FIRM = -0.6  # the strength of a track's first and last box
-_HEADING_SECONDS = 0.7
+LONG_GAP = 1.0  # A match across more seconds is judged again, once both sides are known.
+EDGE_SECONDS = 1.0  # The frame's edge hides people, so a track is carried on to it for so long,
+HIDDEN_SECONDS = 0.5  # and for so long behind somebody else.
+PERSON = 3.5  # A track needs so much evidence to be reported,
+FLICKER = 0.5  # and a tracklet so much to be a part of one.
+SPARSE_SECONDS = 0.4  # With frames so far apart, no more than one box in a row is filled in.
+_BATCH_SECONDS = 5.0  # Frames are finished in batches of so many seconds.
+_FIRM = -0.6  # A track begins and ends with a box of at least this strength.
+_HEADING_SECONDS = 0.7  # A track is carried on at the velocity of so many seconds at its end.
 
 _FRAME, _ID, _BOX, _SCORE, _IS_GUESS = 0, 1, slice(2, 6), 6, 7
 """The columns of a table of reported boxes. A guess stands only if somebody hides it."""
@@ -72,7 +67,7 @@ class LookAhead:
     def _is_sparse(self) -> bool:
         return self._step >= SPARSE_SECONDS
 
-    def add(self, seen: Sightings, keys: np.ndarray) -> list[Detections]:
+    def add(self, seen: Observations, keys: np.ndarray) -> list[Detections]:
         """Take a frame, and the key of each box's track. Return the frames that are now final."""
         previous, time = self._time, seen.view.time
         self._time = time
@@ -90,17 +85,17 @@ class LookAhead:
         self._released = self._time
         return found
 
-    def _extend(self, seen: Sightings, keys: np.ndarray, previous: float) -> None:
+    def _extend(self, seen: Observations, keys: np.ndarray, previous: float) -> None:
         glances = min((self._time - previous) / GLANCE, 1)
         if self._is_sparse:  # a person is in few frames, so each must count for more
             glances *= 2
         rows = np.column_stack([seen.positions, seen.scores, seen.strengths]).tolist()
-        colours = seen.colours / motion.box_noise(seen.strengths)[:, None]
+        colours = seen.colours / kalman.box_noise(seen.strengths)[:, None]
         for key, row, colour in zip(keys.tolist(), rows, colours, strict=True):
             if not key:
                 continue
             tracklet = self._growing.get(key)
-            if tracklet is None or previous - tracklet.end > DOUBTFUL_GAP:
+            if tracklet is None or previous - tracklet.end > LONG_GAP:
                 tracklet = self._growing[key] = Tracklet(np.zeros_like(colour))
                 self._tracklets.append(tracklet)
             tracklet.rows.append((self._time, *row))
@@ -113,7 +108,7 @@ class LookAhead:
             views.append(self._waiting.popleft())
         tables, geometry = [np.empty((0, 8))], views[0].geometry
         most_overlap = geometry.most_overlap if geometry else 1
-        found = self._chains(motion.gait_of(geometry))
+        found = self._chains(kalman.motion_model(geometry))
         if most_overlap < 1:  # the surer of two tracks of one person comes first
             found.sort(key=lambda chain: -sum(each.evidence for each in chain))
         for first, *rest in found:
@@ -132,10 +127,10 @@ class LookAhead:
         parts = np.split(table, np.searchsorted(table[:, _FRAME], np.arange(1, len(views))))
         return [_detections(part, views[0].size) for part in parts]
 
-    def _chains(self, gait: motion.Gait) -> list[list[Tracklet]]:
+    def _chains(self, motion: kalman.MotionModel) -> list[list[Tracklet]]:
         tracklets = [each for each in self._tracklets if each.evidence >= FLICKER]
         ends = np.array([each.end for each in tracklets])
-        return chains(tracklets, may_go_on=ends >= self._released, gait=gait)
+        return chains(tracklets, may_go_on=ends >= self._released, motion=motion)
 
     def _join(self, first: Tracklet, later: Tracklet) -> None:
         first.absorb(later)
@@ -161,8 +156,8 @@ class LookAhead:
         if seen[0] - EDGE_SECONDS > times[-1]:
             return np.empty((0, 8))
         shifts, size = np.array([view.shift for view in views]), views[0].size
-        noise, gait = motion.box_noise(rows[:, STRENGTH]), motion.gait_of(views[0].geometry)
-        path = motion.smoothed(seen, rows[:, POSITION], noise, gait)
+        noise, motion = kalman.box_noise(rows[:, STRENGTH]), kalman.motion_model(views[0].geometry)
+        path = kalman.smoothed(seen, rows[:, POSITION], noise, motion)
         positions = _interpolated(times, seen, path)
         is_sure = (times >= seen[0]) & (times <= seen[-1])
         is_guess = np.zeros(len(times), bool)
@@ -175,8 +170,8 @@ class LookAhead:
                 continue
             inner = _interpolated(np.array([seen[end] - outwards * span]), seen, path)[0]
             velocity = (path[end] - inner) / span
-            positions[near] = motion.carried_on(path[end], velocity, beyond[near])
-            way = motion.carried_on(path[end], velocity, np.array([0, EDGE_SECONDS]))
+            positions[near] = kalman.carried_on(path[end], velocity, beyond[near])
+            way = kalman.carried_on(path[end], velocity, np.array([0, EDGE_SECONDS]))
             way += shifts[np.abs(beyond).argmin()]
             now, then = visible_shares(views[0].boxes(way, self._aspect), size)
             if then < min(now, CUT_OFF):
@@ -213,7 +208,7 @@ def _is_double(table: np.ndarray, others: list[np.ndarray], most_overlap: float)
     return False
 
 
-def _detections(table: np.ndarray, size: tuple[int, int]) -> Detections:
+def _detections(table: np.ndarray, size: Size) -> Detections:
     if not len(table):
         return NOBODY
     if (is_guess := table[:, _IS_GUESS] > 0).any():

@@ -7,29 +7,20 @@ from dataclasses import replace
 from detector.base.detections import Detections
 from detector.io.media.blindness import Blindness
 from detector.io.media.frames import Gap
-from detector.io.media.inputs import Kind, Source
 from detector.io.pipeline.frame import Frame
-from detector.tracking.sightings import NOBODY
-from detector.tracking.tracker import Follower, TrackerOptions
+from detector.tracking.observations import NOBODY, Size
+from detector.tracking.tracker import SourceTracker
 
-_CHECK_SECONDS = 0.25  # how often the picture is checked for being black or frozen
+_CHECK_SECONDS = 0.25  # So often, the picture is checked for being black or frozen.
 _log = logging.getLogger(__name__)
 
 
 class TrackingStep:
-    def __init__(
-        self,
-        options: TrackerOptions,
-        source: Source,
-        *,
-        online: bool = False,
-        first_id: int = 1,
-    ) -> None:
-        looks_ahead = not online and source.kind is not Kind.LIVE
-        self.follower = Follower(options, first_id, looks_ahead=looks_ahead)
+    def __init__(self, tracker: SourceTracker) -> None:
+        self.tracker = tracker
         self._waiting: deque[Frame] = deque()
-        self._said_height = options.min_height
-        self._size: tuple[int, int] | None = None
+        self._said_height = tracker.setup.min_height
+        self._size: Size | None = None
         self._blindness, self._next_check = Blindness(), 0.0
         self._blind: str | None = None
 
@@ -47,11 +38,11 @@ class TrackingStep:
         self._size = frame.size
         if self._blind:
             return [*earlier, replace(frame, detections=NOBODY, blind=self._blind)]
-        found = self.follower.follow(frame.picture, frame.time)
-        scene = self.follower.scene
+        found = self.tracker.update(frame.picture, frame.time)
+        scene = self.tracker.scene
         assert scene
-        if scene.attention.min_height != self._said_height and not scene.has_geometry:
-            self._said_height = height = scene.attention.min_height
+        if scene.planner.min_height != self._said_height and not scene.has_geometry:
+            self._said_height = height = scene.planner.min_height
             _log.warning(f"{frame.source}: scanning heights from {height:g} px up.")
         is_final = len(found) > len(self._waiting)
         self._waiting.append(frame if is_final else frame.without_pixels())
@@ -61,7 +52,7 @@ class TrackingStep:
         return self.flush()
 
     def flush(self) -> list[Frame]:
-        return self._final(self.follower.restart())
+        return self._final(self.tracker.restart())
 
     def _final(self, found: list[Detections]) -> list[Frame]:
         return [replace(self._waiting.popleft(), detections=each) for each in found]

@@ -1,9 +1,10 @@
-"""The tracker that users call."""
+"""The tracker that users call, and the one behind it that takes each frame through the steps."""
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from numbers import Real
-from typing import Any, Literal
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -14,20 +15,22 @@ from detector.base.errors import OptionError, check_type
 from detector.base.runtime.workers import Threads, thread_count
 from detector.counting.site import Camera
 from detector.detection.detector import ModelLike, as_model
-from detector.detection.model import without_kernel
+from detector.detection.model import Model, without_kernel
 from detector.detection.model.geometry import GIRTH
 from detector.detection.scanning.cascade import Cascade, check_size
 from detector.detection.scanning.search import Search
 from detector.io.media.arrays import as_pixels, check_channels
 from detector.io.media.pictures import Picture
 from detector.tracking.association import Association
-from detector.tracking.attention import Attention
-from detector.tracking.doubts import Doubts
 from detector.tracking.lookahead import LookAhead
+from detector.tracking.model_check import ModelCheck
+from detector.tracking.observations import Size
+from detector.tracking.planning import ScanPlanner
 from detector.tracking.scene import Scene
 
-_SMALLEST_SHARE = 1 / 18  # of the frame's shorter side: smaller people cost too much to look for
-_LEAST_STEP = 1e-3  # seconds, for frames that share a timestamp
+SETUP_OPTIONS = "preset", "threshold", "min_height", "max_height", "threads", "camera", "linear"
+_SMALLEST_SHARE = 1 / 18  # People under this share of the frame's shorter side cost too much.
+_LEAST_STEP = 1e-3  # Frames that share a timestamp are taken to be so many seconds apart.
 
 
 class Tracker:
@@ -53,7 +56,9 @@ class Tracker:
         camera: str = defaults.CAMERA,
         linear: bool = False,
     ) -> None:
-        self._follower = Follower(TrackerOptions(settings=Camera().but(locals())))
+        given = Camera().but(locals())
+        setup = TrackerSetup(as_model(model), **given.model_dump(include=set(SETUP_OPTIONS)))
+        self._tracker = SourceTracker(setup)
 
     def update(
         self, image: np.ndarray, time: float, channels: Literal["rgb", "bgr"] = "rgb"
@@ -61,14 +66,14 @@ class Tracker:
         """The people in the next frame, with their `ids`. `time` is in seconds."""
         check_channels(channels)
         check_type("time", time, Real, "a number of seconds")
-        if not (math.isfinite(time) and time >= self._follower.given_time):
+        if not (math.isfinite(time) and time >= self._tracker.given_time):
             raise OptionError(f"the time must be finite and must not run backwards, but is {time}")
         pixels = np.ascontiguousarray(as_pixels(image))
         if pixels.shape[2] == 1:
             pixels = cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
         elif channels == "bgr":
             pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
-        return self._follower.follow(_GivenPicture(pixels), float(time))[0]
+        return self._tracker.update(_GivenPicture(pixels), float(time))[0]
 
 
 class _GivenPicture(Picture):
@@ -77,36 +82,33 @@ class _GivenPicture(Picture):
         return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
 
 
-class TrackerOptions:
-    """A camera's settings with its model loaded, and what follows from the two."""
+class TrackerSetup:
+    """What follows from a model and the options of `Tracker`."""
 
     def __init__(
-        self, model: ModelLike | None = None, *, settings: Camera | None = None, **options: Any
+        self,
+        model: Model,
+        *,
+        preset: str = defaults.PRESET,
+        threshold: float | None = None,
+        min_height: float | None = None,
+        max_height: float | None = None,
+        threads: int | None = None,
+        camera: str = defaults.CAMERA,
+        linear: bool = False,
     ) -> None:
-        self.settings = settings = (settings or Camera()).but({"model": model, **options})
-        self.model = as_model(defaults.MODEL if settings.has_to_learn else settings.model)
-        self.model = without_kernel(self.model) if settings.linear else self.model
-        self.threshold = self.model.threshold if settings.threshold is None else settings.threshold
-        geometry = self.model.geometry
-        self.anchor: str = settings.anchor or (geometry.anchor if geometry else "feet")
-        self.min_height, self.camera = settings.min_height, settings.camera
-        self.threads = thread_count(settings.threads)
-        self._preset, self._max_height = settings.preset, settings.max_height
-        self.cascade((1, 1))  # wrong heights are refused now
-        self.aspect = self.model.object_aspect
-        if self.is_for_people:  # the detector's boxes are wider, to hold a full stride
+        self.model = without_kernel(model) if linear else model
+        self.threshold = model.threshold if threshold is None else threshold
+        self.min_height, self.camera, self.threads = min_height, camera, thread_count(threads)
+        self._preset, self._max_height = preset, max_height
+        self.search((1, 1))  # wrong heights are refused now
+        self.aspect = model.object_aspect
+        """The width over the height of the reported boxes."""
+        if defaults.is_people(model.label):  # the detector's are wider, to hold a full stride
             self.aspect = min(self.aspect, GIRTH)
 
-    @property
-    def is_for_people(self) -> bool:
-        return defaults.is_people(self.model.label)
-
-    def ignored_boxes(self, size: tuple[int, int]) -> np.ndarray:
-        outlines = [area.outline for area in self.settings.shapes.at(size).ignored]
-        return np.reshape([(*each.min(axis=0), *each.max(axis=0)) for each in outlines], (-1, 4))
-
-    def cascade(self, size: tuple[int, int]) -> Cascade:
-        """The search of frames of this size, down to the shortest person who may be wanted."""
+    def search(self, size: Size) -> Search:
+        """For frames of this size, down to the shortest person who may be wanted."""
         lowest = self.min_height
         if lowest is None:
             # A model that was fitted to small objects has a lower height than its window.
@@ -116,21 +118,26 @@ class TrackerOptions:
         workers = Threads(self.threads)
         cascade = Cascade.of(self.model, self._preset, lowest, self._max_height, workers)
         check_size(self.model, lowest, *size)
-        return cascade
+        return Search.of(self.model, cascade, size, self.min_height)
 
 
-class Follower:
+class SourceTracker:
     """Takes one source's frames through the scene, the association and the look-ahead."""
 
     def __init__(
-        self, options: TrackerOptions, first_id: int = 1, *, looks_ahead: bool = False
+        self,
+        setup: TrackerSetup,
+        *,
+        looks_ahead: bool = False,
+        first_id: int = 1,
+        ignored: Callable[[Size], np.ndarray] = lambda size: np.empty((0, 4)),
     ) -> None:
-        self.association = Association(options.aspect, first_id)
-        self._ahead = LookAhead(options.aspect, first_id) if looks_ahead else None
+        """`ignored` gives the boxes, in a frame of some size, in which motion does not matter."""
+        self.setup, self.association = setup, Association(setup.aspect, first_id)
+        self.check = ModelCheck(setup.model.geometry, ignored)
         self.scene: Scene | None = None
         self.given_time = self._time = -math.inf
-        self._options = options
-        self._doubts = Doubts(options.model.geometry, options.ignored_boxes)
+        self._ahead = LookAhead(setup.aspect, first_id) if looks_ahead else None
         self._stillness: Counter[bool] = Counter()
 
     @property
@@ -140,11 +147,7 @@ class Follower:
             return None
         return "fixed" if self._stillness[True] > self._stillness[False] else "moving"
 
-    def notes(self) -> list[str]:
-        """Sentences on why the tracks may miss people."""
-        return self._doubts.notes()
-
-    def follow(self, picture: Picture, time: float) -> list[Detections]:
+    def update(self, picture: Picture, time: float) -> list[Detections]:
         """Take a frame, and return the people of those that are now final: online, of this one."""
         earlier = []
         if self.scene is None or self.scene.size != picture.size:
@@ -166,9 +169,8 @@ class Follower:
         self.scene = None
         return self._ahead.finish() if self._ahead else []
 
-    def _scene(self, size: tuple[int, int]) -> Scene:
-        options = self._options
-        search = Search.of(options.model, options.cascade(size), size, options.min_height)
-        lowest, may_raise = search.cascade.min_height, options.min_height is None
-        attention = Attention(size, lowest, may_raise, search.geometry)
-        return Scene(search, options.threshold, options.camera, attention, size, self._doubts)
+    def _scene(self, size: Size) -> Scene:
+        setup, search = self.setup, self.setup.search(size)
+        lowest, may_raise = search.cascade.min_height, setup.min_height is None
+        planner = ScanPlanner(size, lowest, may_raise, search.geometry)
+        return Scene(search, setup.threshold, setup.camera, planner, size, self.check)

@@ -8,15 +8,15 @@ import numpy as np
 
 from detector.tracking.appearance import colour_distances, normalised
 from detector.tracking.association import best_pairs
-from detector.tracking.motion import Gait, box_noise
+from detector.tracking.kalman import MotionModel, box_noise
 
-LONGEST_GAP = 5.0
-"""In seconds."""
-END_SECONDS = 1.5
-"""So much of a tracklet tells where it came from, or where it was heading."""
-COLOUR_COST = 40.0
-MAX_COST = 13.0
-_SWERVE = 10.0  # people stop and turn, so beyond this cost a surprise counts less and less
+LONGEST_GAP = 5.0  # Tracklets that are at most so many seconds apart may be joined.
+END_SECONDS = 1.5  # So many seconds at a tracklet's end tell where it was heading.
+
+# A join costs the negative log-likelihood of the way between. These are in the same unit.
+COLOUR_COST = 40.0  # Wholly different colours cost so much.
+MAX_COST = 13.0  # No join costs more.
+_SWERVE = 10.0  # People stop and turn, so a way's cost grows ever more slowly beyond this.
 
 TIME, POSITION, SCORE, STRENGTH = 0, slice(1, 4), 4, 5
 """The columns of a tracklet's rows."""
@@ -50,7 +50,7 @@ class Tracklet:
 
 
 def chains(
-    tracklets: Sequence[Tracklet], may_go_on: np.ndarray, gait: Gait
+    tracklets: Sequence[Tracklet], may_go_on: np.ndarray, motion: MotionModel
 ) -> list[list[Tracklet]]:
     """Each person's tracklets, in order. One that has an id cannot continue another."""
     gaps = np.array([t.start for t in tracklets]) - np.array([t.end for t in tracklets])[:, None]
@@ -61,7 +61,9 @@ def chains(
     if len(ends):
         pairs = np.ix_(ends, starts)
         earlier, later = [tracklets[i] for i in ends], [tracklets[i] for i in starts]
-        costs = np.where(possible[pairs], _joining_costs(earlier, later, gaps[pairs], gait), np.inf)
+        costs = np.where(
+            possible[pairs], _joining_costs(earlier, later, gaps[pairs], motion), np.inf
+        )
         rows, columns = best_pairs(costs, MAX_COST)
         following = dict(zip(ends[rows], starts[columns], strict=True))
     found = []
@@ -74,33 +76,33 @@ def chains(
 
 
 def _joining_costs(
-    earlier: list[Tracklet], later: list[Tracklet], gaps: np.ndarray, gait: Gait
+    earlier: list[Tracklet], later: list[Tracklet], gaps: np.ndarray, motion: MotionModel
 ) -> np.ndarray:
     """How unlikely it is that each later tracklet (columns) continues each earlier one (rows)."""
-    tails = [_heading(t.rows[t.row_at(t.end - END_SECONDS) :], t.end, gait) for t in earlier]
-    heads = [_heading(t.rows[: t.row_at(t.start + END_SECONDS)], t.start, gait) for t in later]
+    tails = [_heading(t.rows[t.row_at(t.end - END_SECONDS) :], t.end, motion) for t in earlier]
+    heads = [_heading(t.rows[: t.row_at(t.start + END_SECONDS)], t.start, motion) for t in later]
     left, left_velocity, left_variance = np.stack(tails, axis=1)[:, :, None]
     right, right_velocity, right_variance = np.stack(heads, axis=1)[:, None]
 
     # By how much position and velocity differ from a steady walk, and their 2×2 covariance.
-    seconds, drift = np.abs(gaps)[..., None], gait.acceleration**2
+    seconds, drift = np.abs(gaps)[..., None], motion.acceleration**2
     height = (left[..., 2:] + right[..., 2:]) / 2
     offset = (right - left - left_velocity * seconds) / height
     turn = (right_velocity - left_velocity) / height
-    least = 3 * gait.box_noise**2
+    least = 3 * motion.box_noise**2
     offsets = least + left_variance * seconds**2 + drift * seconds**3 / 3
     both = left_variance * seconds + drift * seconds**2 / 2
     turns = left_variance + right_variance + drift * seconds
     determinant = offsets * turns - both**2
     distance = (offset**2 * turns - 2 * offset * turn * both + turn**2 * offsets) / determinant
-    vagueness = np.log(determinant / (least * (turns + gait.first_velocity**2) / 2))
+    vagueness = np.log(determinant / (least * (turns + motion.first_velocity**2) / 2))
 
     colours = (normalised(np.array([t.colour for t in side])) for side in (earlier, later))
     costs = _SWERVE * np.log1p(distance.sum(axis=2) / 2 / _SWERVE) + vagueness.sum(axis=2) / 2
     return costs + COLOUR_COST * colour_distances(*colours)
 
 
-def _heading(rows: list[tuple[float, ...]], time: float, gait: Gait) -> np.ndarray:
+def _heading(rows: list[tuple[float, ...]], time: float, motion: MotionModel) -> np.ndarray:
     """Position, velocity and the velocity's variance at `time`, by a weighted straight line."""
     table = np.array(rows)
     seconds = table[:, TIME] - time
@@ -109,6 +111,8 @@ def _heading(rows: list[tuple[float, ...]], time: float, gait: Gait) -> np.ndarr
         weights *= min(np.ptp(seconds) / len(rows) / 0.1, 1)
     middle, mean = weights @ seconds / weights.sum(), weights @ table[:, POSITION] / weights.sum()
     leverage = weights * (seconds - middle)
-    variance = 1 / (leverage @ (seconds - middle) / gait.box_noise**2 + 1 / gait.first_velocity**2)
-    velocity = leverage @ (table[:, POSITION] - mean) / gait.box_noise**2 * variance
-    return np.array([mean - middle * velocity, velocity, variance + (gait.acceleration / 2) ** 2])
+    variance = 1 / (
+        leverage @ (seconds - middle) / motion.box_noise**2 + 1 / motion.first_velocity**2
+    )
+    velocity = leverage @ (table[:, POSITION] - mean) / motion.box_noise**2 * variance
+    return np.array([mean - middle * velocity, velocity, variance + (motion.acceleration / 2) ** 2])

@@ -16,8 +16,7 @@ from detector.service import run
 from detector.service.ledger import Ledger
 from detector.service.processes import Reading
 from detector.service.store.store import Store
-from detector.service.web import server
-from detector.service.web.routes import LARGEST_REQUEST, web_app
+from detector.service.web.routes import LARGEST_REQUEST, server, web_app
 from detector.service.web.server import listen, web_server
 from tests.service.clocks import Machine
 from tests.service.sites import ask

@@ -1,4 +1,4 @@
-"""Made-up sightings, records, and footage of real people pasted on a made-up ground."""
+"""Made-up observations, records, and footage of real people pasted on a made-up ground."""
 
 from functools import cache
 
@@ -9,20 +9,20 @@ from detector.base.detections import Detections
 from detector.io.media.images import read_image
 from detector.io.records.record import Record
 from detector.tracking.appearance import LENGTH
-from detector.tracking.sightings import Sightings, View
+from detector.tracking.observations import Observations, View
 from tests.io.media.videos import PHOTO, make_video
 
 SIZE = (320, 160)
 _CUTOUTS = [(468, 224, 532, 340), (630, 190, 694, 306)]
 
 
-def sightings(time, people, shift=(0, 0), size=(1000, 500)):
+def observations(time, people, shift=(0, 0), size=(1000, 500)):
     """`people` has (x, y, who, strength) for boxes 100 px tall. Each `who` has their own colour."""
     table = np.array(people, float).reshape(-1, 4)
     positions = np.column_stack([table[:, :2], np.full(len(table), 100.0)])
     colours = np.eye(LENGTH, dtype=np.float32)[table[:, 2].astype(int)]
     view, strengths = View(time, size, np.array([*shift, 0.0])), table[:, 3].copy()
-    return Sightings(view, positions, strengths, strengths, colours)
+    return Observations(view, positions, strengths, strengths, colours)
 
 
 def record(frame, feet, clock=None, gap=None, source="door.mp4"):

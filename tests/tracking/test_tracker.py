@@ -7,8 +7,8 @@ import pytest
 import detector
 from detector.base.boxes import centres
 from detector.detection.scanning.cascade import Cascade
-from detector.tracking.attention import Perspective
 from detector.tracking.background import Background
+from detector.tracking.planning import Perspective
 from tests.tracking.scenes import crossing, make_crossing, picture
 
 
@@ -108,7 +108,7 @@ def test_an_upset_costs_no_people(upset):
 
 def test_a_pan_is_noticed_and_measured_and_so_is_its_end():
     tracker, frames = follow(picture([200], camera=(5 * n, 0)) for n in range(20))
-    scene = tracker._follower.scene
+    scene = tracker._tracker.scene
     assert ids_in(frames) == [1] and scene.background is None
     assert scene.camera.shift == pytest.approx([-95, 0], abs=5)
     for n in range(20, 45):
@@ -124,11 +124,11 @@ def test_the_heights_follow_the_footage_unless_they_are_given():
         )
 
     large = [picture([80 + n % 2, 240], seed=n) for n in range(20)]
-    assert follow(large, 2, min_height=50)[0]._follower.scene.attention.min_height == 50
+    assert follow(large, 2, min_height=50)[0]._tracker.scene.planner.min_height == 50
     tracker, _ = follow(large, 2, camera="moving")
-    assert 60 < tracker._follower.scene.attention.min_height < 80
+    assert 60 < tracker._tracker.scene.planner.min_height < 80
     small = [tracker.update(scaled(large[0], 0.55), 14 + n / 2) for n in range(12)]
-    assert len(small[-1]) and tracker._follower.scene.attention.min_height == 48
+    assert len(small[-1]) and tracker._tracker.scene.planner.min_height == 48
 
 
 def test_bgr_grey_another_size_and_a_repeated_time_all_work():
@@ -175,7 +175,7 @@ def test_track_gives_each_frames_own_pixels(tmp_path):
 
 def test_noise_in_the_dark_is_no_moving_camera(windows):
     tracker, _ = follow(picture(light=0.1, seed=n) for n in range(40))
-    assert tracker._follower.camera == "fixed" and len(windows) == 1
+    assert tracker._tracker.camera == "fixed" and len(windows) == 1
 
 
 def test_heights_are_learned_by_place():

@@ -6,14 +6,14 @@ import pytest
 from detector.base.boxes import centres
 from detector.tracking.association import Association
 from detector.tracking.lookahead import DELAY, LookAhead
-from tests.tracking.scenes import sightings
+from tests.tracking.scenes import observations
 
 
 def follow(people_at, times, shift_at=lambda time: (0, 0)):
     """What is reported for each frame: online, and looking ahead."""
     association, ahead, online, final = Association(0.35), LookAhead(0.35), [], []
     for time in times:
-        seen = sightings(time, people_at(time), shift_at(time))
+        seen = observations(time, people_at(time), shift_at(time))
         association.advance(time)
         final += ahead.add(seen, association.update(seen))
         online.append(association.reported(seen.view))
@@ -109,7 +109,7 @@ def test_any_boxes_give_sound_tracks_in_bounded_memory(seed):
     for _ in range(500):
         time += random.choice([0.001, 0.1, 0.3, 4, 30], p=[0.1, 0.6, 0.28, 0.015, 0.005])
         people = random.uniform([-10, 150, 0, -1], [300, 200, 3, 2], (random.integers(5), 4))
-        seen = sightings(time, people)
+        seen = observations(time, people)
         association.advance(time)
         released += [*ahead.add(seen, association.update(seen)), association.reported(seen.view)]
         assert time - ahead._waiting[0].time <= 2 * DELAY

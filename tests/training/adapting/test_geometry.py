@@ -6,12 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from detector.tracking.camera import Camera, Steadier
 
 import detector
 from detector.base.boxes import around, centres, sizes
 from detector.detection.model.geometry import Figures, Geometry, uprights
 from detector.detection.scanning.atlas import Atlas, Pages, plan_cells
-from detector.tracking.camera import Camera, Steadier
 from detector.training.perspective import fit_to_blobs, fit_to_boxes, fit_to_people
 from tests.training.adapting.scenes import Street
 

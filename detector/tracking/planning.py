@@ -13,20 +13,19 @@ import numpy as np
 from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.tiles import Region
 from detector.tracking.association import SURE
-from detector.tracking.background import Background, Patch
+from detector.tracking.background import Background, Blob
+from detector.tracking.observations import Size
 
-WIDE_SECONDS = 1.0
-SWEEP_SECONDS = (5.0, 120.0)
-"""Sweeps find whoever was there before the background was, so they grow ever rarer."""
-SPREAD = 1.3
-"""By this factor a person may be taller or shorter than is usual at their place."""
-_REMEMBERED = 400  # people's boxes, taken once a second
-_FEWEST = 12
-_OUTLIERS = 30  # one box in so many may be false
-_CHILD = 0.7  # of a short adult's height
-_LEAST_REACH = 0.05  # heights
-_TALLER = 2.0  # than their patch of foreground, a person may be
-_LEAST_CHANGED = 0.04  # the area that a person changes, over their height squared
+WIDE_SECONDS = 1.0  # So often, a look drops the limits on height.
+SWEEP_SECONDS = (5.0, 120.0)  # The whole frame is scanned so often: at first, and in the end.
+SPREAD = 1.3  # By this factor a person may be taller or shorter than is usual at their place.
+_REMEMBERED = 400  # The perspective is fitted to so many boxes, taken once a second,
+_FEWEST = 12  # and to no fewer than these.
+_OUTLIERS = 30  # One of so many boxes may be false.
+_CHILD = 0.7  # A child has this share of a short adult's height.
+_LEAST_REACH = 0.05  # A track's place is never known better than to so many heights.
+_TALLER = 2.0  # A person may be so many times as tall as their blob of foreground.
+_LEAST_CHANGED = 0.04  # A person's blob has at least this area, in their height squared.
 
 
 class Perspective:
@@ -67,9 +66,9 @@ class Perspective:
         return _are_odd(boxes[:, 3] - boxes[:, 1], slope * boxes[:, 3] + offset, spread)
 
 
-class Attention:
+class ScanPlanner:
     def __init__(
-        self, size: tuple[int, int], lowest: float, may_raise: bool, geometry: Geometry | None
+        self, size: Size, lowest: float, may_raise: bool, geometry: Geometry | None
     ) -> None:
         """Nobody under `lowest` is ever looked for. `may_raise` lets the footage raise that.
 
@@ -81,7 +80,7 @@ class Attention:
         self._whole = (0.0, 0.0, float(size[0]), float(size[1]))
         self._lowest, self._may_raise = lowest, may_raise
         self.perspective = Perspective()
-        self._next_wide = self._next_sweep = self._next_lesson = -math.inf
+        self._next_wide = self._next_sweep = self._next_sample = -math.inf
         self._sweep_seconds = SWEEP_SECONDS[0]
 
     def regions(
@@ -98,7 +97,7 @@ class Attention:
         if background is None:
             return [Region(self._whole, self.min_height), *vague]
         changes = background.changes(explained[:0] if is_wide else explained)
-        return vague + [found for patch in changes if (found := self._region(patch, is_wide))]
+        return vague + [found for blob in changes if (found := self._region(blob, is_wide))]
 
     def are_odd(self, boxes: np.ndarray) -> np.ndarray:
         """Which are too tall for anybody standing there, or too short even for a child."""
@@ -113,19 +112,19 @@ class Attention:
 
     def learn(self, time: float, tracks: np.ndarray, shift: np.ndarray) -> None:
         """Take the heights of the people of whom the tracker is sure."""
-        if time < self._next_lesson or not len(tracks) or self._geometry:
+        if time < self._next_sample or not len(tracks) or self._geometry:
             return
-        self._next_lesson = time + 1
+        self._next_sample = time + 1
         is_clear = (tracks["evidence"] >= SURE / 2) & (tracks["seen"] == time)
         self.perspective.learn(tracks["position"][is_clear] + shift)
         wanted = max(self.perspective.shortest / SPREAD, self._lowest)
         if self._may_raise and not 1 / 1.1 < wanted / self.min_height < SPREAD:
             self.min_height = float(math.floor(wanted)) if wanted > self._lowest else self._lowest
 
-    def _region(self, patch: Patch, is_wide: bool) -> Region | None:
-        x0, y0, x1, y1 = patch.box
+    def _region(self, blob: Blob, is_wide: bool) -> Region | None:
+        x0, y0, x1, y1 = blob.box
         extent = max(y1 - y0, x1 - x0) if self._geometry else y1 - y0
-        low, high = self._lowest, min(_TALLER * extent, math.sqrt(patch.area / _LEAST_CHANGED))
+        low, high = self._lowest, min(_TALLER * extent, math.sqrt(blob.area / _LEAST_CHANGED))
         if low <= high and not is_wide:
             usual = self.perspective.heights(min(y0 + low, y1), max(y1, y0 + high))
             low, high = max(low, usual[0]), min(high, usual[1])
@@ -141,7 +140,7 @@ def _are_odd(heights: np.ndarray, usual: np.ndarray, spread: float) -> np.ndarra
 
 
 def _centres_within(start: float, end: float, inset: float, extent: float) -> list[float]:
-    """A person's centre lies well inside their patch, unless the frame's edge cuts them off."""
+    """A person's centre lies well inside their blob, unless the frame's edge cuts them off."""
     return sorted((start + inset * (start > 0), end - inset * (end < extent - 1)))
 
 

@@ -13,8 +13,11 @@ from scipy.linalg import solveh_banded
 from detector.base.runtime.compiling import brief_kernel
 from detector.detection.model.geometry import GIRTH, Geometry
 
+_NOISE_RATE = 1.3  # The log of a box's variance falls by so much for each unit of strength,
+_WELL_PLACED = 0.5  # up to this strength.
 
-class Gait(NamedTuple):
+
+class MotionModel(NamedTuple):
     """Standard deviations in the person's height, for x, y and the height."""
 
     box_noise: np.ndarray
@@ -23,7 +26,7 @@ class Gait(NamedTuple):
     first_velocity: np.ndarray
 
 
-LEVEL = Gait(*np.array([[0.05, 0.045, 0.08], [0.3, 0.1, 0.08], [0.7, 0.2, 0.12]]))
+LEVEL = MotionModel(*np.array([[0.05, 0.045, 0.08], [0.3, 0.1, 0.08], [0.7, 0.2, 0.12]]))
 """Seen from the side, people move mostly across the picture."""
 
 _FILTERED = "position", "velocity", "position_variance", "covariance", "velocity_variance"
@@ -32,26 +35,26 @@ STATE = [(name, float, 3) for name in (*_FILTERED, "box_noise", "acceleration")]
 
 
 @lru_cache(maxsize=8)
-def gait_of(geometry: Geometry | None) -> Gait:
+def motion_model(geometry: Geometry | None) -> MotionModel:
     if geometry is None:
         return LEVEL
     _, length, width = geometry.usual_figure
     stoutness = max(width / length / GIRTH, 1) ** 0.5  # from above, the box has less to go by
     velocity = np.array([*geometry.pace, LEVEL.first_velocity[2]])
     noise = LEVEL.box_noise * (stoutness, stoutness, 1)
-    return Gait(noise, LEVEL.acceleration * velocity / LEVEL.first_velocity, velocity)
+    return MotionModel(noise, LEVEL.acceleration * velocity / LEVEL.first_velocity, velocity)
 
 
 def box_noise(strengths: np.ndarray) -> np.ndarray:
     """A weak box is placed less well: its variance, as a multiple of the usual one."""
-    return np.exp(-1.3 * np.minimum(strengths, 0.5))
+    return np.exp(-_NOISE_RATE * np.minimum(strengths, _WELL_PLACED))
 
 
-def start(states: np.ndarray, positions: np.ndarray, gait: Gait) -> None:
+def start(states: np.ndarray, positions: np.ndarray, motion: MotionModel) -> None:
     states["position"] = positions
-    states["box_noise"], states["acceleration"] = gait.box_noise, gait.acceleration
-    states["position_variance"] = gait.box_noise**2
-    states["velocity_variance"] = gait.first_velocity**2
+    states["box_noise"], states["acceleration"] = motion.box_noise, motion.acceleration
+    states["position_variance"] = motion.box_noise**2
+    states["velocity_variance"] = motion.first_velocity**2
 
 
 @brief_kernel
@@ -70,7 +73,7 @@ def predict(states: np.ndarray, seconds: float) -> None:
 
 
 @brief_kernel
-def surprise(state: Any, position: np.ndarray) -> float:
+def mismatch(state: Any, position: np.ndarray) -> float:
     """The negative log-likelihood of a position; 0 at best."""
     height, total = (state.position[2] + position[2]) / 2, 0.0
     for axis in range(3):
@@ -100,7 +103,9 @@ def carried_on(position: np.ndarray, velocity: np.ndarray, seconds: np.ndarray) 
     return position + velocity * (seconds / distance)[:, None]
 
 
-def smoothed(times: np.ndarray, positions: np.ndarray, noise: np.ndarray, gait: Gait) -> np.ndarray:
+def smoothed(
+    times: np.ndarray, positions: np.ndarray, noise: np.ndarray, motion: MotionModel
+) -> np.ndarray:
     """The likeliest positions at these rising times.
 
     Minimises the squared errors of the boxes plus the squared changes of velocity, each over its
@@ -122,11 +127,11 @@ def smoothed(times: np.ndarray, positions: np.ndarray, noise: np.ndarray, gait: 
     trust, path = 1 / noise, np.empty_like(positions)
     for _ in range(2):
         for axis in range(3):
-            bands = bending * (gait.box_noise[axis] / gait.acceleration[axis]) ** 2
+            bands = bending * (motion.box_noise[axis] / motion.acceleration[axis]) ** 2
             bands[0] += trust
             path[:, axis] = solveh_banded(
                 bands, trust * positions[:, axis], lower=True, check_finite=False
             )
-        errors = (positions - path) / (positions[:, 2:] * gait.box_noise)
+        errors = (positions - path) / (positions[:, 2:] * motion.box_noise)
         trust = 1 / (noise + (errors * errors).sum(axis=1) / 2)
     return path

@@ -5,21 +5,21 @@ import math
 import cv2
 import numpy as np
 
-THUMBNAIL_PIXELS = 60_000
-"""The camera and the background are judged on a grey copy of at most this size."""
-CHECK_SECONDS = 0.8
-SETTLE_SECONDS = 1.5
-"""How long a camera that has moved must rest to count as still again."""
-_RESTING = 0.3  # thumbnail pixels by which a point may seem to move
-_MOVED_SHARE = 0.72  # of the points: fewer may lie on a crowd, on traffic or on leaves
+THUMBNAIL_PIXELS = 60_000  # The camera and the background are judged on a grey copy so small.
+CHECK_SECONDS = 0.8  # So often, a still camera is checked for having moved.
+SETTLE_SECONDS = 1.5  # A camera that has moved must rest for so long to count as still again.
+_RESTING = 0.3  # A point at rest may seem to move by so many pixels of the thumbnail.
+_MOVED_SHARE = 0.72  # A smaller share of the grid's points may move with a crowd or with leaves.
+_FEWEST_POINTS = 12  # Fewer of the grid's points say nothing of the camera.
+_FEWEST_CORNERS = 16  # A clock that is written into the picture has fewer corners.
+_CHANGE = 10  # A camera that moves changes pixels by more than so many grey levels,
+_CHANGED_SHARE = 0.03  # in at least this share of the picture.
+_BARE_SHARE = 0.3  # A view without corners is the same while a smaller share of it changes.
+_SWAY = 0.05  # A camera that strays by more than this share of the diagonal shows another view.
+
 _POINTS = np.array([((x + 0.5) / 8, (y + 0.5) / 6) for x in range(8) for y in range(6)], np.float32)
 _WINDOW = (8, 8)
 _ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
-_BARE_SHARE = 0.3
-_SWAY = 0.05  # of the diagonal: a camera that strays further shows another view
-_FEWEST_POINTS = 12
-_FEWEST_CORNERS = 16  # more than a clock that is written into the picture has
-_CHANGE, _CHANGED_SHARE = 10, 0.03  # any motion changes so many levels in so much of the picture
 
 
 def thumbnail_of(luma: np.ndarray) -> np.ndarray:
@@ -31,7 +31,7 @@ def thumbnail_of(luma: np.ndarray) -> np.ndarray:
     return np.array(luma, order="C")
 
 
-class Camera:
+class CameraMotion:
     """Follows a grid of points by optical flow: in every frame if it moves, else now and then."""
 
     def __init__(self, kind: str) -> None:
@@ -44,16 +44,16 @@ class Camera:
         self._next_check = self._moved = -math.inf
 
     def update(
-        self, thumbnail: np.ndarray, time: float, people: np.ndarray, is_upset: bool
+        self, thumbnail: np.ndarray, time: float, people: np.ndarray, is_urgent: bool
     ) -> None:
-        """`people` are boxes in shares of the picture. `is_upset` calls for a check at once."""
+        """`people` are boxes in shares of the picture. An urgent check is made at once."""
         if self._kind == "fixed":
             return
         previous, self._previous = self._previous, thumbnail
         if not previous.size:
             self._checked, self._next_check = thumbnail, time + CHECK_SECONDS / 8
             return
-        if self._kind == "auto" and (time >= self._next_check or is_upset):
+        if self._kind == "auto" and (time >= self._next_check or is_urgent):
             if _has_moved(self._checked, thumbnail, people):
                 self._moved = time
             if self.is_still:  # no shift since the last check has been counted
@@ -64,7 +64,7 @@ class Camera:
             self.shift = self.shift + _shift_between(previous, thumbnail, people)
 
 
-class Steadier:
+class Stabiliser:
     """Lays a camera's pictures over its first one, though it sways on a pole or in a hand."""
 
     def __init__(self, thumbnail: np.ndarray) -> None:

@@ -8,20 +8,18 @@ import numpy as np
 from detector.base.boxes import around, centres, sizes
 from detector.detection.model.geometry import ANOTHER_CAMERA, Geometry
 from detector.tracking.background import Background
+from detector.tracking.observations import Size
 
-_MISSED_SHARE = 0.6
-_LEAST_MOTION = 0.02  # shares of the picture, times seconds: a second or two of one person
-_UPSET = 0.4  # of the picture: so much does not move at once, unless the light changes
-_REACH = 1.3  # limbs, bags and shadows reach beyond a box
-_VIEW_SECONDS = 2.0
-_HALF_LIFE = 6 * 3600.0  # seconds, so that a camera that runs for months speaks of today
-
-Size = tuple[int, int]
+_MISSED_SHARE = 0.6  # The model does not suit if more than this share of the motion gets no box,
+_LEAST_MOTION = 0.02  # and that is so many whole pictures for a second: a person for a step or two.
+_LIGHT_SHARE = 0.4  # If more than this share of the picture changes, the light has.
+_REACH = 1.3  # Limbs, bags and shadows reach to so many times a box's size.
+_VIEW_SECONDS = 2.0  # So often, the picture is compared with the view that the model has learned.
+_HALF_LIFE = 6 * 3600.0  # After so many seconds, what was seen counts half.
 
 
-class Doubts:
+class ModelCheck:
     def __init__(self, geometry: Geometry | None, ignored: Callable[[Size], np.ndarray]) -> None:
-        """`ignored` gives the boxes of a frame in which motion does not matter."""
         self._geometry, self._ignored = geometry, ignored
         self._motion = np.zeros(2)  # all of it, and what got no box
         self._earlier: tuple[np.ndarray, float] = np.empty(0), -math.inf
@@ -37,7 +35,7 @@ class Doubts:
 
     def weigh_motion(self, background: Background, people: np.ndarray, time: float) -> None:
         (earlier, then), self._earlier = self._earlier, (background.thumbnail, time)
-        if earlier.shape != background.thumbnail.shape or background.changed_share > _UPSET:
+        if earlier.shape != background.thumbnail.shape or background.changed_share > _LIGHT_SHARE:
             return
         boxes = around(centres(people), _REACH * sizes(people))
         shares = background.moving(earlier, boxes, self._ignored(self._size))

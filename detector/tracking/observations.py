@@ -9,23 +9,18 @@ from detector.base.boxes import areas, centres, intersections
 from detector.base.detections import Detections
 from detector.detection.model.geometry import Geometry
 
-# A strength is a score less the threshold, so these hold for any model.
-WEAKEST = -1.0
-"""The strength from which a box may continue a track."""
-NEUTRAL = -0.3
-"""A stronger box speaks for a person and may start a track. A weaker one speaks against."""
-STRONGEST = 1.0
-"""No box counts for more, so that a single one never makes a person."""
-GLANCE = 0.15
-"""Frames that are fewer seconds apart partly repeat the same evidence."""
-MEMORY = 3.0
-"""For so many seconds after their last box, someone is still expected."""
-IN_VIEW = 0.3
-"""The share of a box that must be inside the frame for it to be reported."""
-CUT_OFF = 0.8
-"""With less of a box inside the frame, the edge explains why it was not detected."""
-HIDDEN = 0.35
-"""The share of a box that others must cover to explain why it was not detected."""
+# A box's strength is its score less the threshold, so these hold for any model.
+WEAKEST = -1.0  # From this strength, a box may continue a track.
+NEUTRAL = -0.3  # A stronger box speaks for a person and may start a track; a weaker one, against.
+STRONGEST = 1.0  # No box counts as stronger, so that a single one never makes a person.
+GLANCE = 0.15  # Frames fewer seconds apart than this partly repeat the same evidence.
+MEMORY = 3.0  # For so many seconds after their last box, someone is still expected.
+IN_VIEW = 0.3  # A box is reported if this share of it lies inside the frame.
+CUT_OFF = 0.8  # With a smaller share of a box inside the frame, the edge explains a miss.
+HIDDEN = 0.35  # With a larger share of a box covered by others, they explain a miss.
+
+Size = tuple[int, int]
+"""A frame's width and height."""
 
 NOBODY = Detections(np.empty((0, 4)), np.empty(0), np.empty(0, np.int64))
 
@@ -35,8 +30,7 @@ class View:
     """When a frame was taken, and what it shows of the scene."""
 
     time: float
-    size: tuple[int, int]
-    """The frame's width and height."""
+    size: Size
     shift: np.ndarray
     """(3,): what the camera's turning adds to a position in the scene to give one in the frame."""
     geometry: Geometry | None = None
@@ -55,7 +49,7 @@ class View:
 
 
 @dataclass(frozen=True, eq=False)
-class Sightings:
+class Observations:
     """Parallel arrays, with a row for each box."""
 
     view: View
@@ -72,11 +66,11 @@ def _to_corners(aspect: float) -> np.ndarray:
     return np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-aspect / 2, -0.5, aspect / 2, 0.5]])
 
 
-def cut_to(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def cut_to(boxes: np.ndarray, size: Size) -> np.ndarray:
     return np.minimum(np.maximum(boxes, 0), size * 2)
 
 
-def visible_shares(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+def visible_shares(boxes: np.ndarray, size: Size) -> np.ndarray:
     """The part of each box that lies inside the frame."""
     inside = np.minimum(boxes[:, 2:], size) - np.maximum(boxes[:, :2], 0)
     shares = np.maximum(inside, 0) / (boxes[:, 2:] - boxes[:, :2])
