@@ -202,6 +202,11 @@ class Shapes:
             if all(name in others for others in outside):
                 raise OptionError(f"{sources[0][0]}: {sentence}")
 
+    def ignored_boxes(self, size: Size) -> np.ndarray:
+        """The boxes around the ignored areas, in a frame of this size."""
+        outlines = [area.outline for area in self.at(size).ignored]
+        return np.reshape([(*each.min(axis=0), *each.max(axis=0)) for each in outlines], (-1, 4))
+
     def are_ignored(self, boxes: np.ndarray, anchor: str = "feet") -> np.ndarray:
         points = map(tuple, anchors_of(boxes, anchor).tolist())
         # With some slack, as the feet of a box that the frame cuts off are on its very edge.

@@ -19,7 +19,7 @@ from detector.counting.census import Census, Tally
 from detector.counting.outputs import OutputFiles
 from detector.counting.overlay import Caption, TrackPainter
 from detector.counting.site import Camera, cameras_of
-from detector.detection.detector import ModelLike, SourceLike
+from detector.detection.detector import ModelLike, SourceLike, as_model
 from detector.io.media.footage import read_footage
 from detector.io.media.frames import Gap, Selection
 from detector.io.media.inputs import Kind, Source
@@ -31,7 +31,7 @@ from detector.io.pipeline.run import Run
 from detector.io.records.record import Failure
 from detector.io.records.streaming import last_ids
 from detector.tracking.step import TrackingStep
-from detector.tracking.tracker import TrackerOptions
+from detector.tracking.tracker import SETUP_OPTIONS, SourceTracker, TrackerSetup
 
 PathLike = str | os.PathLike[str]
 _NOTE_FRAMES = 250  # how often a live source's notes are brought up to date
@@ -97,12 +97,12 @@ class TrackingRun(Run):
         site: PathLike | None = None,
     ) -> None:
         self.censuses: list[Census] = []
-        self._cameras: dict[Source, tuple[Camera, TrackerOptions]] = {}
+        self._cameras: dict[Source, tuple[Camera, TrackerSetup]] = {}
         sources: list[Source] = []
         for camera in cameras:
-            options, own = _options_of(camera, site), camera.sources()
+            setup, own = _setup_of(camera, site), camera.sources()
             _check_shapes(camera, own)
-            self._cameras |= dict.fromkeys(own, (camera, options))
+            self._cameras |= dict.fromkeys(own, (camera, setup))
             sources += own
         inputs = [site, *(camera.model for camera in cameras)]
         for path in files.paths:
@@ -113,12 +113,12 @@ class TrackingRun(Run):
         logs = (each for each in (files.out, files.events) if isinstance(each, Path))
         self._last_ids = [last_ids(path) for path in logs if self.is_live]
         self._is_drawn = show or files.draw is not None
-        anchored = any(options.anchor != "feet" for _, options in self._cameras.values())
+        anchored = any(_anchor_of(*each) != "feet" for each in self._cameras.values())
         if anchored and files.track_format == "mot":
             _log.warning("MOT cannot state the anchor, so count these tracks with --anchor centre")
         pipeline = Pipeline(
             step=self._step,
-            threads=max((options.threads for _, options in self._cameras.values()), default=1),
+            threads=max((setup.threads for _, setup in self._cameras.values()), default=1),
             own={each: (c.selection, c.reconnect) for each, (c, _) in self._cameras.items()},
             draw=_draw,
             drawn=DrawnPaths(files.draw, sources, *files.paths) if files.draw else None,
@@ -153,27 +153,29 @@ class TrackingRun(Run):
 
     def reshape(self, camera: Camera) -> None:
         """Count the camera of this name at these shapes, from its next frame on."""
-        for source, (old, options) in self._cameras.items():
+        for source, (old, setup) in self._cameras.items():
             if old.name == camera.name:
-                self._cameras[source] = camera, options
+                self._cameras[source] = camera, setup
         for census in self.censuses:
             if census.source == camera.name:
                 census.typed_shapes = camera.shapes
 
     def _step(self, source: Source) -> "CountingStep":
-        camera, options = self._cameras[source]
+        camera, setup = self._cameras[source]
         earlier = [ids.get(key, 0) for ids in self._last_ids for key in (source.name, "")]
         first_id = max([0, *earlier]) + 1 if source.is_unattended else 1
         if first_id > 1:
             _log.warning(f"{source.name}: appending to the logs, with ids from {first_id}.")
-        tracking = TrackingStep(options, source, online=camera.online, first_id=first_id)
-        anchor, nouns = options.anchor, defaults.nouns(options.model.label)
+        looks_ahead = not camera.online and source.kind is not Kind.LIVE
+        ignored = camera.shapes.ignored_boxes
+        tracker = SourceTracker(setup, looks_ahead=looks_ahead, first_id=first_id, ignored=ignored)
+        anchor, nouns = _anchor_of(camera, setup), defaults.nouns(setup.model.label)
         census = Census(
             source.name, camera.shapes, anchor=anchor, min_stay=camera.min_stay, nouns=nouns
         )
         self.censuses.append(census)
         is_lone = len(self.sources) == 1 and camera.name is None
-        return CountingStep(tracking, census, self._is_drawn, is_lone)
+        return CountingStep(TrackingStep(tracker), census, self._is_drawn, is_lone)
 
 
 class CountingStep:
@@ -216,8 +218,8 @@ class CountingStep:
         return items
 
     def _take_notes(self) -> None:
-        follower = self._tracking.follower
-        self._census.camera, self._census.remarks = follower.camera, follower.notes()
+        tracker = self._tracking.tracker
+        self._census.camera, self._census.remarks = tracker.camera, tracker.check.notes()
 
     def _say_notes(self) -> None:
         """A live run's summary may be months away."""
@@ -227,9 +229,14 @@ class CountingStep:
             _log.warning(f"{self._census.source}: {' '.join(notes)}")
 
 
-def _options_of(camera: Camera, site: PathLike | None) -> TrackerOptions:
+def _anchor_of(camera: Camera, setup: TrackerSetup) -> str:
+    return camera.anchor or (setup.model.geometry.anchor if setup.model.geometry else "feet")
+
+
+def _setup_of(camera: Camera, site: PathLike | None) -> TrackerSetup:
     try:
-        return TrackerOptions(settings=camera)
+        model = as_model(defaults.MODEL if camera.has_to_learn else camera.model)
+        return TrackerSetup(model, **camera.model_dump(include=set(SETUP_OPTIONS)))
     except PedhogError as error:
         if site is None:
             raise

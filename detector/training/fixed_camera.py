@@ -10,7 +10,7 @@ import numpy as np
 from detector.base import defaults
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
-from detector.tracking.camera import Steadier, thumbnail_of
+from detector.tracking.camera_motion import Stabiliser, thumbnail_of
 from detector.training.dataset import Dataset, TrainingImage
 from detector.training.perspective import fit_to_boxes
 from detector.training.upright import Piece, for_scanning, near, piece_shape, saved, scattered
@@ -87,7 +87,7 @@ def _common_view(frames: Sequence[TrainingImage]) -> np.ndarray | None:
         thumbnail_of(cv2.transform(pixels, np.full((1, pixels.shape[2]), 1 / pixels.shape[2])))
         for pixels in (frame.pixels() for frame in frames[:: len(frames) // _COMPARED + 1])
     ]
-    steadier = Steadier(greys[0])
-    if np.mean([steadier.warp(grey) is not None for grey in greys[1:]]) < _SAME_VIEW:
+    stabiliser = Stabiliser(greys[0])
+    if np.mean([stabiliser.warp(grey) is not None for grey in greys[1:]]) < _SAME_VIEW:
         return None
     return np.median(greys, axis=0).astype(np.uint8)

@@ -16,7 +16,7 @@ from detector.counting.overlay import LINE_COLOUR, colour_of
 from detector.io.media.frames import Selection
 from detector.io.media.images import write_image
 from detector.io.media.video import read_video
-from detector.tracking.tracker import Follower
+from detector.tracking.tracker import SourceTracker
 from tests.cli.detecting import make_clip, parsed
 from tests.io.media.videos import serving
 from tests.tracking.scenes import crossing, make_crossing, record
@@ -87,12 +87,12 @@ def test_a_folder_is_one_sequence_and_each_source_has_its_own_ids(pedhog, clip):
 
 
 def test_ctrl_c_finishes_every_output(pedhog, clip, monkeypatch):
-    def follow(self, picture, time, follow=Follower.follow):
+    def follow(self, picture, time, follow=SourceTracker.update):
         if time == 1.9:
             os.kill(os.getpid(), signal.SIGINT)
         return follow(self, picture, time)
 
-    monkeypatch.setattr(Follower, "follow", follow)
+    monkeypatch.setattr(SourceTracker, "update", follow)
     outputs = "--out", "t.txt", "--draw", "drawn", "--report", "r.html"
     result = pedhog("track", clip, *SHAPES, *LOGS, *outputs)
     assert result.status == 130 and "2 people in 20 frames" in result.out
@@ -119,7 +119,7 @@ def test_ctrl_c_finishes_every_output(pedhog, clip, monkeypatch):
     ],
 )
 def test_wrong_options_are_refused_before_the_scan(pedhog, clip, monkeypatch, options, message):
-    monkeypatch.delattr(Follower, "follow")
+    monkeypatch.delattr(SourceTracker, "update")
     Path("events.jsonl").write_text("earlier")
     result = pedhog("track", clip, "--events", "events.jsonl", *options)
     assert result.status == 2 and message in result.err
@@ -172,7 +172,7 @@ def test_a_missing_file_of_a_recording_is_a_gap_of_unknown_length(pedhog):
 
 def test_a_live_source_has_gaps_and_goes_on_after_a_restart(pedhog, monkeypatch):
     monkeypatch.setattr("detector.io.media.live.PAUSE_SECONDS", 0.8)
-    pictures, follow, followed = crossing(2), Follower.follow, []
+    pictures, follow, followed = crossing(2), SourceTracker.update, []
 
     def counting(self, picture, time):
         followed.append(time)
@@ -187,7 +187,7 @@ def test_a_live_source_has_gaps_and_goes_on_after_a_restart(pedhog, monkeypatch)
             if request.stall(0.03) or (connection == 0 and len(followed) >= 15):
                 return
 
-    monkeypatch.setattr(Follower, "follow", counting)
+    monkeypatch.setattr(SourceTracker, "update", counting)
     # A rehearsal, since compiling in mid-run takes long enough for tracks to be forgotten.
     with serving(camera) as address:
         assert pedhog("track", f"http://{address}/", *SHAPES, "--threshold", -0.2).status == 143

@@ -17,9 +17,8 @@ from detector.detection.model import Model, Stage, without_kernel
 from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.candidates import Candidates
 from detector.detection.scanning.heights import choose_min_height
-from detector.detection.scanning.search import Search
-from detector.tracking.sightings import WEAKEST
-from detector.tracking.tracker import TrackerOptions
+from detector.tracking.observations import WEAKEST
+from detector.tracking.tracker import TrackerSetup
 from detector.training.adapting import blobs, self_labelling
 from detector.training.adapting.evidence import (
     agreement,
@@ -106,7 +105,7 @@ class Adaptation:
         self._traffic: list[Sighting] = []
         self._held = held_out(self._shots)
         self._is_same_camera = bool(start.geometry and start.geometry.fits(self._size, self._view))
-        self._aspect = start.geometry.aspect if start.geometry else TrackerOptions(start).aspect
+        self._aspect = start.geometry.aspect if start.geometry else TrackerSetup(start).aspect
         # Starting from the same weights every time, errors cannot add up from one run to the next.
         self._base = replace(start, stages=tuple(map(_unadapted, start.stages)), geometry=None)
         if start.stages[-1].unadapted is not None:
@@ -207,7 +206,7 @@ class Adaptation:
 
     def _standing(self, geometry: Geometry) -> Standing:
         model = replace(self._base, geometry=replace(geometry, aspect=self._aspect))
-        search = Search.of(model, TrackerOptions(model).cascade(self._size), self._size, None)
+        search = TrackerSetup(model).search(self._size)
         scenes = empty_scenes(self._shots)
         found = Candidates.join(search.find(each, model.threshold + WEAKEST) for each in scenes)
         positions = geometry.positions(found.boxes)

@@ -12,8 +12,8 @@ from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.cascade import Cascade
 from detector.detection.scanning.search import Search
 from detector.tracking.association import best_pairs
-from detector.tracking.sightings import NEUTRAL
-from detector.tracking.tracker import TrackerOptions
+from detector.tracking.observations import NEUTRAL
+from detector.tracking.tracker import TrackerSetup
 from detector.training.adapting.footage import Shot, busiest
 from detector.training.adapting.pieces import Labelled
 from detector.training.adapting.self_labelling import Labels
@@ -70,7 +70,7 @@ def agreement(
 ) -> Agreement:
     """`geometry` is that of the labels."""
     size, neutral = geometry.size, model.threshold + NEUTRAL
-    search = Search.of(model, TrackerOptions(model, threads=1).cascade(size), size, None)
+    search = TrackerSetup(model, threads=1).search(size)
 
     def counts(shot: Shot) -> tuple[float, ...]:
         found, own = search.find(shot.read(), neutral - 0.5), labels[shot]

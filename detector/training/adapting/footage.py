@@ -16,7 +16,7 @@ from detector.detection.model.geometry import VIEW
 from detector.io.media.frames import Moment
 from detector.io.media.images import read_image, write_image
 from detector.io.media.pictures import Picture
-from detector.tracking.camera import Steadier, thumbnail_of
+from detector.tracking.camera_motion import Stabiliser, thumbnail_of
 
 MOST_SHOTS = 450
 _STEP, _IDLE_STEP = 0.13, 2.0  # seconds between kept frames, if something has changed and if not
@@ -69,7 +69,7 @@ class Shot:
 class Take:
     """Frames that follow one another, and show one view."""
 
-    steadier: Steadier
+    stabiliser: Stabiliser
     """Takes with the same one lie exactly over one another."""
     shots: list[Shot] = field(default_factory=list)
     glimpses: list[np.ndarray] = field(default_factory=list)
@@ -82,7 +82,7 @@ class Take:
 
     def is_like(self, other: "Take") -> bool:
         """Whether the two have the same view in the same light."""
-        if self.steadier is not other.steadier:
+        if self.stabiliser is not other.stabiliser:
             return False
         return bool(np.median(cv2.absdiff(self.view, other.view)) < _SAME_LIGHT)
 
@@ -95,7 +95,7 @@ class Recorder:
         self._shapes = shapes
         self.takes: list[Take] = []
         self._folder, self._numbers = folder, count()
-        self._views: Counter[Steadier] = Counter()
+        self._views: Counter[Stabiliser] = Counter()
         self._begun, self._stride = 0, 1
 
     @property
@@ -115,9 +115,9 @@ class Recorder:
             if take and time < kept + _IDLE_STEP and not _has_changed(last, thumbnail):
                 continue
             kept, last = time, thumbnail
-            steadier, warp = self._view_of(thumbnail)
-            if take is None or take.steadier is not steadier or len(take.shots) >= _TAKE_SHOTS:
-                take = self._begin(steadier)
+            stabiliser, warp = self._view_of(thumbnail)
+            if take is None or take.stabiliser is not stabiliser or len(take.shots) >= _TAKE_SHOTS:
+                take = self._begin(stabiliser)
             path = self._folder / f"{next(self._numbers)}.jpg"
             zoom = math.ceil(math.sqrt(math.prod(size) / _MOST_PIXELS))
             smaller = size[0] // zoom, size[1] // zoom
@@ -129,9 +129,9 @@ class Recorder:
 
     def main_view(self) -> list[Take]:
         """The takes of the view that the camera had for longest."""
-        views: dict[tuple[Steadier, tuple[int, int]], list[Take]] = defaultdict(list)
+        views: dict[tuple[Stabiliser, tuple[int, int]], list[Take]] = defaultdict(list)
         for take in self.takes:
-            views[take.steadier, take.shots[0].size].append(take)
+            views[take.stabiliser, take.shots[0].size].append(take)
         return max(views.values(), key=lambda takes: len(shots_of(takes)))
 
     def _write(self, shot: Shot, picture: Picture, warp: np.ndarray) -> None:
@@ -145,23 +145,23 @@ class Recorder:
             cv2.fillPoly(pixels, [area.outline.round().astype(np.int32)], (128, 128, 128))
         write_image(shot.path, pixels)
 
-    def _view_of(self, thumbnail: np.ndarray) -> tuple[Steadier, np.ndarray]:
+    def _view_of(self, thumbnail: np.ndarray) -> tuple[Stabiliser, np.ndarray]:
         """The usual view, which comes back after a flash of light; or the last; or a new one."""
         known = [view for view, _ in self._views.most_common(1)] + list(self._views)[-1:]
         for view in dict.fromkeys(known):
             if (warp := view.warp(thumbnail)) is not None:
                 self._views[view] += 1
                 return view, warp
-        view = Steadier(thumbnail)
+        view = Stabiliser(thumbnail)
         self._views = Counter(dict(self._views.most_common(1)) | {view: 1})
         return view, np.eye(2, 3)
 
-    def _begin(self, steadier: Steadier) -> Take:
+    def _begin(self, stabiliser: Stabiliser) -> Take:
         if self.shots >= 1.5 * MOST_SHOTS:  # every other one goes, and so will those to come
             for shot in shots_of(self.takes[1::2]):
                 shot.path.unlink()
             self.takes, self._stride = self.takes[::2], 2 * self._stride
-        take, self._begun = Take(steadier), self._begun + 1
+        take, self._begun = Take(stabiliser), self._begun + 1
         if (self._begun - 1) % self._stride == 0:
             self.takes.append(take)
         return take

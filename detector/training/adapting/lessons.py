@@ -10,9 +10,8 @@ from detector.base.runtime.progress import Progress
 from detector.base.runtime.workers import Threads
 from detector.detection.model import Model, retuned, without_kernel
 from detector.detection.model.geometry import Geometry
-from detector.detection.scanning.search import Search
-from detector.tracking.sightings import NEUTRAL, WEAKEST
-from detector.tracking.tracker import TrackerOptions
+from detector.tracking.observations import NEUTRAL, WEAKEST
+from detector.tracking.tracker import TrackerSetup
 from detector.training.adapting.footage import Shot
 from detector.training.adapting.pieces import Labelled
 from detector.training.dataset import Dataset, TrainingImage
@@ -70,7 +69,7 @@ def learn_background(
     start: Model, shots: list[Shot], workers: Threads, progress: Progress | None
 ) -> Lesson | None:
     """Refine a model on what it wrongly finds where nothing moves. None if it finds nothing."""
-    search = Search(TrackerOptions(start, threads=1).cascade(shots[0].size))
+    search = TrackerSetup(replace(start, geometry=None), threads=1).search(shots[0].size)
     images, is_fooled = [], False
     for number, shot in enumerate(shots[:: len(shots) // _EMPTY_SHOTS + 1]):
         found = search.find(shot.read(), start.threshold + WEAKEST)

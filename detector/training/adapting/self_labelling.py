@@ -15,7 +15,7 @@ from detector.base.runtime.workers import Threads
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
 from detector.io.media.pictures import Picture
-from detector.tracking.tracker import Follower, TrackerOptions
+from detector.tracking.tracker import SourceTracker, TrackerSetup
 from detector.training.adapting import blobs as blob
 from detector.training.adapting.footage import Shot
 
@@ -61,11 +61,11 @@ def label(
 
 
 def _track(run: list[Shot], model: Model) -> list[Detections]:
-    options = TrackerOptions(model, threads=1, camera="fixed")
-    follower, found = Follower(options, looks_ahead=True), []
+    setup = TrackerSetup(model, threads=1, camera="fixed")
+    tracker, found = SourceTracker(setup, looks_ahead=True), []
     for shot in run:
-        found += follower.follow(Picture(shot.read()), shot.time)
-    return found + follower.restart()
+        found += tracker.update(Picture(shot.read()), shot.time)
+    return found + tracker.restart()
 
 
 def _from_tracks(

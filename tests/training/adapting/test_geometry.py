@@ -6,12 +6,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from detector.tracking.camera import Camera, Steadier
 
 import detector
 from detector.base.boxes import around, centres, sizes
 from detector.detection.model.geometry import Figures, Geometry, uprights
 from detector.detection.scanning.atlas import Atlas, Pages, plan_cells
+from detector.tracking.camera_motion import CameraMotion, Stabiliser
 from detector.training.perspective import fit_to_blobs, fit_to_boxes, fit_to_people
 from tests.training.adapting.scenes import Street
 
@@ -130,15 +130,15 @@ def test_a_camera_is_fixed_though_a_crowd_flows_through_most_of_its_picture():
     random = np.random.default_rng(0)
     wall, crowd = (cv2.blur(random.integers(0, 256, (160, 400), np.uint8), (3, 3)) for _ in "ab")
     for rows, is_still in (128, True), (160, False):
-        camera = Camera("auto")
+        camera = CameraMotion("auto")
         for number in range(10):
             picture = np.vstack([crowd[:rows, 2 * number :][:, :200], wall[rows:, :200]])
-            camera.update(picture, number / 5, np.empty((0, 4)), is_upset=False)
+            camera.update(picture, number / 5, np.empty((0, 4)), is_urgent=False)
         assert camera.is_still == is_still
 
 
 def test_a_swaying_camera_is_steadied_and_a_turned_one_is_not():
     scene = grey(Street(people=0, size=(400, 300)), 0)
-    steadier = Steadier(scene[50:200, 50:250])
-    assert steadier.warp(scene[48:198, 53:253])[:, 2] == pytest.approx([-3, 2], abs=0.3)
-    assert Steadier(scene[50:200, 50:250]).warp(255 - scene[120:270, 150:350] // 3) is None
+    stabiliser = Stabiliser(scene[50:200, 50:250])
+    assert stabiliser.warp(scene[48:198, 53:253])[:, 2] == pytest.approx([-3, 2], abs=0.3)
+    assert Stabiliser(scene[50:200, 50:250]).warp(255 - scene[120:270, 150:350] // 3) is None
