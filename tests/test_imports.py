@@ -7,7 +7,7 @@ from importlib.util import resolve_name
 import pytest
 from typer.testing import CliRunner
 
-from detector.cli.main import COMMANDS, app
+from detector.cli.main import COMMANDS, app_of
 from tests.processes import ROOT, run_python
 
 # Each part of `detector` imports only from those before it.
@@ -119,6 +119,6 @@ print(*sys.modules)
 
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_every_help_has_an_example(command):
-    result = CliRunner().invoke(app, [*command.split(), "--help"])
+    result = CliRunner().invoke(app_of(), [*command.split(), "--help"])
     assert result.exit_code == 0
     assert f"pedhog {command}" in result.output.partition("Example:")[2]

@@ -1,14 +1,11 @@
-"""The defaults and limits that the library and the command line share.
+"""The names and limits that several parts share."""
 
-It imports nothing heavy, so that `pedhog --help` can show them at once.
-"""
-
-import math
 import re
-from enum import StrEnum
+
+from detector.base.options import Choice
 
 
-class PresetName(StrEnum):
+class PresetName(Choice):
     """From the quickest search to the most thorough."""
 
     fast = "fast"
@@ -16,31 +13,9 @@ class PresetName(StrEnum):
     accurate = "accurate"
 
 
-class CameraKind(StrEnum):
-    auto = "auto"
-    fixed = "fixed"
-    moving = "moving"
-
-
-class Anchor(StrEnum):
-    """The point of a box that lines and zones count."""
-
-    feet = "feet"
-    centre = "centre"
-
-
-class TrackFormat(StrEnum):
-    jsonl = "jsonl"
-    csv = "csv"
-    mot = "mot"
-
-
 MODEL = "pedestrian"
 BUNDLED = (MODEL, "dalal-triggs")
 PRESET = PresetName.balanced.value
-CAMERA = CameraKind.auto.value
-INTERVAL = 60.0
-TRACK_RECONNECT = math.inf
 
 FEATURES = "rich"
 ROUNDS = 2

@@ -10,8 +10,10 @@ from typer import Argument, Exit, Option
 
 from detector.base import defaults
 from detector.base.errors import ReaderGone
-from detector.cli import options
 from detector.cli.console import counted, say, write_stdout
+from detector.cli.interrupts import interrupts
+from detector.cli.options import Json, with_options
+from detector.counting.options import TRACKING_ONLY, CameraOptions, RunOptions
 
 if TYPE_CHECKING:
     from detector.counting.census import Census
@@ -19,77 +21,25 @@ if TYPE_CHECKING:
 
 EXAMPLE = "pedhog count tracks.jsonl --line door=400,100,400,570 --counts counts.csv"
 
-Lines = Annotated[
-    list[str] | None,
-    Option(
-        "--line",
-        metavar="NAME=X0,Y0,X1,Y1",
-        help="Count who crosses it, in pixels or %. Drawn from left to right, 'in' is downwards.",
-    ),
-]
-Zones = Annotated[
-    list[str] | None,
-    Option("--zone", metavar="NAME=X,Y,X,Y,X,Y...", help="Count the visits to this polygon."),
-]
-Seconds = Annotated[
-    float | None,
-    Option(metavar="SECONDS", help=f"For --counts and --report. Default: {defaults.INTERVAL:g}."),
-]
-Events = Annotated[
-    Path | None, Option(metavar="FILE.jsonl", help="Write each crossing and visit; - is stdout.")
-]
-Counts = Annotated[
-    Path | None, Option(metavar="FILE.csv", help="Write the counts of each interval.")
-]
-Report = Annotated[
-    Path | None, Option(metavar="FILE.html", help="Write a page with paths, counts and people.")
-]
-NoPictures = Annotated[
-    bool, Option("--no-pictures", help="Keep all pictures of the footage out of the report.")
-]
-Site = Annotated[
-    Path | None, Option(metavar="SITE.toml", help="Cameras that each have their own settings.")
-]
-Anchor = Annotated[
-    defaults.Anchor | None,
-    Option(case_sensitive=False, help="The point that is counted. Default: as the model says."),
-]
-Ignore = Annotated[
-    list[str] | None, Option(metavar="X,Y,X,Y,X,Y...", help="Leave out whoever is in this polygon.")
-]
-MinStay = Annotated[float, Option(metavar="SECONDS", help="A shorter stay in a zone is no visit.")]
 
-
+@with_options(without=TRACKING_ONLY)
 def count(
     tracks: Annotated[
         list[Path], Argument(metavar="TRACKS", help="What pedhog track --out wrote.")
     ],
-    line: Lines = None,
-    zone: Zones = None,
-    ignore: Ignore = None,
-    anchor: Anchor = None,
-    min_stay: MinStay = 0.0,
-    site: Site = None,
+    *,
     source: Annotated[str | None, Option(metavar="NAME", help="Count this source alone.")] = None,
-    interval: Seconds = None,
-    events: Events = None,
-    counts: Counts = None,
-    report: Report = None,
-    no_pictures: NoPictures = False,
-    as_json: options.Json = False,
-    fps: Annotated[float | None, Option(metavar="N", help="The frame rate of a MOT file.")] = None,
-    rotate: options.Rotate = None,
-    frame_aspect: options.FrameAspect = None,
+    settings: CameraOptions,
+    options: RunOptions,
+    as_json: Json = False,
 ) -> None:
     """Count saved tracks at lines and in zones, without scanning again."""
-    given = dict(locals(), pictures=not no_pictures)
-    from detector.cli.interrupts import Interrupts
     from detector.counting.count import CountingRun
     from detector.counting.outputs import OutputFiles
 
-    files, interrupts = OutputFiles.of(given, write_stdout), Interrupts()
-    run = CountingRun(given, files)
-    with interrupts.ending_block():
+    files = OutputFiles(options, write_stdout)
+    run = CountingRun(tracks, source, settings, files)
+    with suppress(KeyboardInterrupt):
         run.count(interrupts.held)
     if not run.outputs.reader_left:
         print_summary(run.censuses, as_json, files)

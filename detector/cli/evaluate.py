@@ -3,13 +3,11 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
-
-from detector.cli import options
 from detector.cli.console import complain, progress_bar, write_stdout
+from detector.cli.options import Json, with_options
+from detector.training.evaluation.options import EvaluationOptions
 
 EXAMPLE = "pedhog evaluate --data PennFudanPed --ignore-below 96 --plot curves.png"
 
@@ -44,77 +42,13 @@ _COLUMNS = {
 }
 
 
-def evaluate(
-    data: options.Data = None,
-    label: options.Label = None,
-    split: options.Split = None,
-    pos: options.Positives = None,
-    neg: options.Negatives = None,
-    object_fill: options.ObjectFill = None,
-    model: Annotated[
-        list[str] | None,
-        Option(
-            metavar="M",
-            help="A file or bundled name. Repeat to compare. Default: pedestrian.",
-        ),
-    ] = None,
-    detections: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Score these JSON lines or COCO results instead of a model."),
-    ] = None,
-    preset: Annotated[
-        options.PresetName | None,
-        Option(help="The balance of speed and accuracy. Default: balanced."),
-    ] = None,
-    threshold: options.Threshold = None,
-    min_height: options.MinHeight = None,
-    ignore_below: Annotated[
-        float | None, Option(metavar="PX", help="Ignore labels shorter than this. Default: none.")
-    ] = None,
-    aspect: Annotated[
-        float | None,
-        Option(metavar="A", help="Width over height to give every box. Default: the model's."),
-    ] = None,
-    threads: options.Threads = None,
-    as_json: options.Json = False,
-    plot: Annotated[
-        Path | None, Option(metavar="FILE", help="Draw the curves as PNG, SVG or PDF.")
-    ] = None,
-    draw: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="Save the images with misses or false positives, marked."),
-    ] = None,
-    linear: Annotated[bool, Option("--linear", help="Leave out the kernel stage.")] = False,
-    images: Annotated[
-        Path | None,
-        Option(metavar="DIR", help="The folder of the images of --data, if they are not found."),
-    ] = None,
-) -> None:
+@with_options()
+def evaluate(*, options: EvaluationOptions, as_json: Json = False) -> None:
     """Measure miss rate, precision and recall on labelled images, or on crops."""
     from detector.training.evaluation import run
 
     with progress_bar() as progress:
-        result = run.evaluate(
-            data=data,
-            label=label,
-            split=split,
-            pos=pos,
-            neg=neg,
-            object_fill=object_fill,
-            model=model[0] if model and len(model) == 1 else model or None,
-            detections=detections,
-            preset=preset.value if preset else None,
-            threshold=threshold,
-            min_height=min_height,
-            ignore_below=ignore_below,
-            aspect=aspect,
-            threads=threads,
-            plot=plot,
-            progress=progress,
-            draw=draw,
-            linear=linear,
-            images=images,
-        )
+        result = run.evaluate(options=options, progress=progress)
     results = result if isinstance(result, dict) else {"": result}
     _print_notes({name: each.notes for name, each in results.items()})
     figures = {

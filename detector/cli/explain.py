@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from detector.base import defaults
 from detector.base.errors import OptionError
-from detector.cli import options
+from detector.cli.options import with_options
+from detector.detection.options import SearchOptions
 
 if TYPE_CHECKING:
     from detector.pictures.explanation.evidence import Evidence
@@ -18,20 +18,16 @@ EXAMPLE = "pedhog explain street.jpg --box 191,158,220,230 --out why.png"
 _BOX_HELP = "One object, in pixels: say whether it was found, or else why not."
 
 
+@with_options(without=["threads"])
 def explain(
     image: Annotated[Path, Argument(metavar="IMAGE", help="A photo.")],
     out: Annotated[Path, Option(metavar="FILE", help="The picture: PNG, SVG or PDF.")],
-    model: options.ModelOption = defaults.MODEL,
     box: Annotated[str | None, Option(metavar="X0,Y0,X1,Y1", help=_BOX_HELP)] = None,
-    preset: options.Preset = options.DEFAULT_PRESET,
-    threshold: options.Threshold = None,
-    min_height: options.MinHeight = None,
-    max_height: options.MaxHeight = None,
-    linear: options.Linear = False,
+    *,
+    search: SearchOptions,
 ) -> None:
     """Show the evidence for each detection, or why a person was missed."""
     from detector.base.files.atomic import protect_inputs
-    from detector.detection.model import load_model
     from detector.pictures.explanation.explanation import explanation_of
     from detector.pictures.explanation.figure import draw_explanation
     from detector.pictures.explanation.scan import Scan
@@ -39,9 +35,8 @@ def explain(
 
     corners = None if box is None else _corners(box)
     check_figure_path(out)
-    protect_inputs([out], [image, model])
-    scan = Scan(load_model(model), image, preset.value, threshold, min_height, max_height, linear)
-    explanation = explanation_of(scan, corners)
+    protect_inputs([out], [image, search.model])
+    explanation = explanation_of(Scan(image, search), corners)
     save_figure(draw_explanation(explanation), out)
     print(*explanation.summary, sep="\n")
     for title, evidence in explanation.windows.items():

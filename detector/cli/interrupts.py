@@ -1,8 +1,9 @@
-"""Ctrl-C that ends a loop between two records, so that the outputs can be finished."""
+"""Ctrl-C, which may wait until a record is whole, so that the outputs can be finished."""
 
 import signal
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from types import FrameType
 
 
@@ -12,15 +13,17 @@ class Interrupts:
     def __init__(self) -> None:
         self.status = 0
         """The exit status that the signal calls for, once one has come."""
+        self.has_come = threading.Event()
         self._holding = False
 
     @contextmanager
-    def ending_block(self) -> Iterator[None]:
+    def caught(self) -> Iterator[None]:
+        self.status, self._holding = 0, False
+        self.has_come.clear()
         signals = (signal.SIGINT, signal.SIGTERM)
         previous = {number: signal.signal(number, self._handle) for number in signals}
         try:
-            with suppress(KeyboardInterrupt):
-                yield
+            yield
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
@@ -38,3 +41,8 @@ class Interrupts:
         self.status = 128 + number
         if not can_wait:
             raise KeyboardInterrupt
+        self.has_come.set()
+
+
+interrupts = Interrupts()
+"""`main` catches the signals for the whole of a command."""

@@ -4,10 +4,10 @@ import atexit
 import gc
 import logging
 import os
-import signal
 import subprocess
 import sys
 from collections import Counter
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -18,6 +18,7 @@ from detector.base.errors import OptionError, PedhogError
 from detector.base.runtime.compiling import announce_compiling
 from detector.base.runtime.workers import thread_count
 from detector.cli.console import complain, print_logs, say
+from detector.cli.interrupts import interrupts
 
 # Each is a module with a function of the same name, which imports the library only when it runs.
 COMMANDS = (
@@ -59,19 +60,6 @@ class _Command(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-app = typer.Typer(
-    help="Find people in images and video with HOG features and a linear SVM.",
-    epilog="Example: pedhog demo",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for name in COMMANDS:
-    module = import_module(f"detector.cli.{name}")
-    app.command(cls=_Command, epilog=f"\b\nExample:\n  {module.EXAMPLE}")(getattr(module, name))
-
-
 def _print_version(is_asked: bool) -> None:
     if is_asked:
         from importlib.metadata import version
@@ -83,9 +71,23 @@ def _print_version(is_asked: bool) -> None:
 _VERSION = typer.Option("--version", callback=_print_version, help="Print the version.")
 
 
-@app.callback()
 def _root(version: Annotated[bool, _VERSION] = False) -> None:
-    pass
+    """Find people in images and video with HOG features and a linear SVM."""
+
+
+def app_of(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+    app = typer.Typer(
+        callback=_root,
+        epilog="Example: pedhog demo",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in commands:
+        module = import_module(f"detector.cli.{name}")
+        app.command(cls=_Command, epilog=f"\b\nExample:\n  {module.EXAMPLE}")(getattr(module, name))
+    return app
 
 
 def _begin_compiling() -> None:
@@ -110,20 +112,13 @@ def run() -> None:
     print_logs()
     announce_compiling(_begin_compiling)
     atexit.register(gc.freeze)  # collecting Numba's and SciPy's objects takes half a second
-    # A service manager's stop unwinds as Ctrl-C does, so that scratch files go.
-    stops: list[int] = []
-
-    def stop(number: int, frame: object) -> None:
-        stops.append(number)
-        raise KeyboardInterrupt
-
-    previous = signal.signal(signal.SIGTERM, stop)
+    # Declaring every command would take a tenth of the time that a photo takes.
+    app = app_of([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     try:
-        app(prog_name="pedhog")
+        with interrupts.caught():
+            app(prog_name="pedhog")
     except SystemExit as ending:
-        sys.exit(128 + stops[0] if stops and ending.code == 130 else ending.code)
+        sys.exit((interrupts.status or 130) if ending.code == 130 else ending.code)
     except PedhogError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, OptionError) else 1)
-    finally:
-        signal.signal(signal.SIGTERM, previous)

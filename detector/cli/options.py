@@ -1,24 +1,15 @@
-"""Options that several commands share."""
+"""Make a command's options from the tables of the library, which also check them."""
 
-import math
-from pathlib import Path
-from typing import Annotated
+import typing
+from collections.abc import Collection
+from inspect import Parameter
+from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from pydantic.fields import FieldInfo
+from typer import Argument, Option
 
-from detector.base.defaults import PRESET, PresetName
-
-DEFAULT_PRESET = PresetName(PRESET)
-
-_MODEL_HELP = "A model file, an OpenCV detector file, or a bundled name: pedestrian, dalal-triggs."
-
-
-def _seconds_or_forever(text: str) -> float:
-    try:
-        return math.inf if str(text).strip().lower() == "forever" else float(text)
-    except ValueError:
-        raise BadParameter(f"{text!r} is neither a number of seconds nor 'forever'") from None
-
+from detector.base.options import REPEATS, Choice, Decorator, Typed, spread
+from detector.detection.options import MODEL_HELP
 
 Inputs = Annotated[
     list[str],
@@ -27,60 +18,33 @@ Inputs = Annotated[
         help="Images, folders, globs, videos, stream URLs, camera:N, or - for stdin.",
     ),
 ]
-Draw = Annotated[
-    Path | None, Option(metavar="DIR", help="Write images and videos with their boxes here.")
-]
+ModelArgument = Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)]
 Show = Annotated[bool, Option("--show", help="Preview in a window.")]
-Start = Annotated[float, Option(metavar="SECONDS", help="Where each video starts.")]
-End = Annotated[float | None, Option(metavar="SECONDS", help="Where it ends.")]
-Every = Annotated[int, Option(metavar="N", min=1, help="Scan every Nth frame.")]
-Rotate = Annotated[
-    int | None, Option(metavar="90|180|270", help="Turn the picture clockwise first.")
-]
-FrameAspect = Annotated[
-    str | None,
-    Option(metavar="W:H", help="The upright picture's true shape, if the file does not say."),
-]
-Reconnect = Annotated[
-    float | None,
-    Option(
-        metavar="SECONDS|forever",
-        parser=_seconds_or_forever,
-        help="How long to keep trying a live source that is down. Default: forever.",
-    ),
-]
-ModelArgument = Annotated[str, Argument(metavar="MODEL", help=_MODEL_HELP)]
-ModelOption = Annotated[str, Option("--model", metavar="M", help=_MODEL_HELP)]
-Preset = Annotated[PresetName, Option(help="The balance of speed and accuracy.")]
-Linear = Annotated[bool, Option("--linear", help="Leave out the model's kernel stage.")]
-Threshold = Annotated[
-    float | None, Option(metavar="T", help="Lowest SVM score to accept. Default: the model's own.")
-]
-MinHeight = Annotated[
-    float | None,
-    Option(metavar="PX", help="Shortest object to look for. Default: the model's object height."),
-]
-MaxHeight = Annotated[float | None, Option(metavar="PX", help="Tallest object to look for.")]
-Threads = Annotated[int | None, Option(metavar="N", min=1, help="Default: every core.")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
-]
-Data = Annotated[
-    Path | None,
-    Option(metavar="PATH", help="Labelled images: COCO, VOC, YOLO, CVAT, MOT and more."),
-]
-Label = Annotated[str | None, Option(metavar="NAME", help="The class to use, of several.")]
-Split = Annotated[str | None, Option(metavar="NAME", help="The part of the data set to read.")]
-Positives = Annotated[
-    Path | None, Option("--pos", metavar="DIR", help="Crops with one centred object each.")
-]
-Negatives = Annotated[
-    Path | None, Option("--neg", metavar="DIR", help="Photos or crops without the object.")
-]
-ObjectFill = Annotated[
-    float | None,
-    Option(
-        metavar="F", help="Share of a crop's height that the object takes up. Default: estimated."
-    ),
-]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
+
+
+def with_options(*, required: str = "", without: Collection[str] = ()) -> Decorator[None]:
+    """Give a command an option for each field of those parameters that are `Options`."""
+
+    def option(name: str, field: FieldInfo) -> Parameter:
+        default = Parameter.empty if name == required else None
+        return Parameter(
+            name, Parameter.KEYWORD_ONLY, default=default, annotation=_declared(name, field)
+        )
+
+    return lambda command: spread(command, option, without)
+
+
+def _declared(name: str, field: FieldInfo) -> Any:
+    """Typer only collects the text, and gives None for an option that is left out."""
+    flag, help, kind = name.replace("_", "-"), field.description, field.annotation
+    if kind in (bool, bool | None):
+        flags = f"--{flag}" if field.default is False else f"--{flag}/--no-{flag}"
+        return Annotated[bool | None, Option(flags, help=help, show_default=False)]
+    if field.default:
+        help = f"{help} Default: {field.default}."
+    choices = (each for each in (kind, *typing.get_args(kind)) if isinstance(each, type(Choice)))
+    metavar = field.title or "|".join(next(choices, ["VALUE"]))
+    option = Option(f"--{flag}", help=help, metavar=metavar, parser=Typed, show_default=False)
+    may_repeat = typing.get_origin(kind) in (list, dict) or REPEATS in field.metadata
+    return Annotated[list[Typed] | None, option] if may_repeat else Annotated[Typed | None, option]

@@ -10,7 +10,7 @@ from pathlib import Path
 from detector.base.errors import PedhogError
 from detector.base.runtime.progress import Progress
 from detector.cli.console import complain, counted, progress_bar
-from detector.cli.interrupts import Interrupts
+from detector.cli.interrupts import interrupts
 from detector.io.media.inputs import Kind, Source
 from detector.io.pipeline.frame import Frame
 from detector.io.pipeline.pipeline import Pipeline
@@ -22,7 +22,7 @@ class Terminal:
     """Shows a window if the pipeline keeps its drawings. Afterwards it holds the run's totals."""
 
     def __init__(self, run: Run) -> None:
-        self._run, self._interrupts, self._preview = run, Interrupts(), None
+        self._run, self._preview = run, None
         if run.pipeline.keep_drawings:
             from detector.pictures.preview import Preview
 
@@ -38,17 +38,17 @@ class Terminal:
 
     @property
     def was_interrupted(self) -> bool:
-        return bool(self._interrupts.status)
+        return bool(interrupts.status)
 
     @property
     def status(self) -> int:
-        return self._interrupts.status or int(self.failures > 0)
+        return interrupts.status or int(self.failures > 0)
 
     def follow(self) -> None:
         """Carry out the run."""
-        run, interrupts = self._run, self._interrupts
+        run = self._run
         with (
-            interrupts.ending_block(),
+            suppress(KeyboardInterrupt),
             progress_bar() as progress,
             closing(run.items(interrupts.held)) as items,
         ):

@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Exit, Option
 
 from detector.base import defaults
-from detector.cli import options
 from detector.cli.console import complain, progress_bar, say
 
 EXAMPLE = "pedhog train --data labels.json --label person --out mine.npz --report mine.html"
@@ -14,9 +13,9 @@ EXAMPLE = "pedhog train --data labels.json --label person --out mine.npz --repor
 
 def train(
     out: Annotated[Path, Option(metavar="MODEL", help="The model file to write, as NAME.npz.")],
-    pos: options.Positives = None,
-    neg: options.Negatives = None,
-    object_fill: options.ObjectFill = None,
+    pos: Path | None = None,
+    neg: Path | None = None,
+    object_fill: float | None = None,
     object_aspect: Annotated[
         float | None,
         Option(metavar="A", help="The object's width over its height. Default: the crops' own."),
@@ -32,7 +31,7 @@ def train(
     label: Annotated[
         str | None, Option(metavar="NAME", help="The class to use, of several; for crops, a name.")
     ] = None,
-    split: options.Split = None,
+    split: str | None = None,
     init: Annotated[
         str | None, Option(metavar="MODEL", help="Fine-tune this model, such as pedestrian.")
     ] = None,
@@ -65,8 +64,8 @@ def train(
     memory: Annotated[
         str, Option(metavar="SIZE", help="The most for training windows.")
     ] = defaults.MEMORY,
-    threads: options.Threads = None,
-    scheduler: options.Scheduler = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Write a page on how training went.")
     ] = None,

@@ -2,16 +2,17 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from detector.base.errors import OptionError, PedhogError, check_ranges, check_type
+from detector.base.errors import OptionError, PedhogError, check_type
 from detector.base.files.atomic import protect_inputs
-from detector.base.shapes import Texts
+from detector.base.options import with_keywords
 from detector.counting.census import Census
+from detector.counting.options import TRACKING_ONLY, CameraOptions, RunOptions
 from detector.counting.outputs import OutputFiles
 from detector.counting.site import Camera, cameras_of
 from detector.io.media.frames import Selection
@@ -30,28 +31,16 @@ _SPARSE = (
 _log = logging.getLogger(__name__)
 
 
+@with_keywords(without=TRACKING_ONLY)
 def count(
     tracks: PathLike | Sequence[PathLike],
     *,
-    line: Texts = (),
-    zone: Texts = (),
-    ignore: Texts = (),
-    anchor: str | None = None,
-    min_stay: float = 0.0,
-    site: PathLike | None = None,
     source: str | None = None,
-    fps: float | None = None,
-    interval: float | None = None,
-    events: PathLike | None = None,
-    counts: PathLike | None = None,
-    report: PathLike | None = None,
-    pictures: bool = True,
-    rotate: int | None = None,
-    frame_aspect: str | None = None,
+    settings: CameraOptions,
+    options: RunOptions,
 ) -> list[dict[str, Any]]:
     """Count saved tracks, with the options of `pedhog count`. Returns each source's summary."""
-    options = dict(locals())
-    run = CountingRun(options, OutputFiles.of(options))
+    run = CountingRun(tracks, source, settings, OutputFiles(options))
     run.count()
     return [census.summary() for census in run.censuses]
 
@@ -65,22 +54,22 @@ class _SavedSource:
 
 
 class CountingRun:
-    def __init__(self, options: Mapping[str, Any], files: OutputFiles) -> None:
-        tracks = options["tracks"]
-        tracks = tracks if isinstance(tracks, list | tuple) else [tracks]
+    def __init__(
+        self, tracks: Any, source: str | None, camera: CameraOptions, files: OutputFiles
+    ) -> None:
+        """`tracks` is a path or a list of them. With a `source`, only that one is counted."""
+        tracks, site = tracks if isinstance(tracks, list | tuple) else [tracks], files.options.site
         for each in tracks:
             check_type("tracks", each, str | os.PathLike, "a path or a list of paths")
-        self._paths, self._files = list(map(Path, tracks)), files
-        self._fps, self._wanted = options["fps"], options["source"]
-        check_ranges(fps=self._fps)
-        protect_inputs(files.paths, [*self._paths, options["site"]])
+        self._paths, self._options = list(map(Path, tracks)), files.options
+        self._fps, self._wanted = camera.fps, source
+        protect_inputs(files.paths.values(), [*self._paths, site])
         if len(set(map(os.path.realpath, self._paths))) < len(self._paths):
             raise OptionError("a track file is given twice, and would be counted twice")
-        settings = {**options, "source": None, "fps": None}
-        cameras, timezone = cameras_of(settings, unused=("web", "mqtt", "cameras.*.source"))
+        cameras, timezone = cameras_of(camera, None, site, ("web", "mqtt", "cameras.*.source"))
         self._cameras = {camera.name: camera for camera in cameras}
-        if self._wanted and options["site"] and self._wanted not in self._cameras:
-            raise OptionError(f"{options['site']}: it has no camera {self._wanted!r}")
+        if source and site and source not in self._cameras:
+            raise OptionError(f"{site}: it has no camera {source!r}")
         self.outputs = Outputs(files.outputs(growing=False, timezone=timezone))
         self.censuses: list[Census] = []
         self._open: dict[str, _SavedSource] = {}
@@ -154,7 +143,7 @@ class CountingRun:
         self.outputs.write(*source.census.add(record, picture))
 
     def _check(self, path: Path, record: Record, camera: Camera) -> None:
-        ids, files = record.found.ids, self._files
+        ids, files = record.found.ids, self._options
         if record.frame is None or (ids is None and len(record.found)):
             raise PedhogError(f"{path}: it holds no tracks; write them with pedhog track")
         if ids is not None and len(set(ids.tolist())) < len(ids):
@@ -180,7 +169,7 @@ class CountingRun:
         self, path: Path, record: Record, camera: Camera, census: Census
     ) -> Callable[[int], Picture] | None:
         """The footage, if it is on this machine: beside the tracks, or where the record says."""
-        if record.clock or not (self._files.report and self._files.pictures):
+        if record.clock or not (self._options.report and self._options.pictures):
             return None
         from detector.io.media.footage import Replay
 

@@ -1,41 +1,35 @@
-"""A camera's settings, and the site file that holds them for several cameras."""
+"""The site file: a table for each camera, and the settings of the service."""
 
 import difflib
-import math
 import os
 import re
 import tomllib
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from datetime import time
 from fnmatch import fnmatch
-from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
 import pydantic
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from detector.base import defaults, hiding
-from detector.base.defaults import BUNDLED, Anchor, CameraKind, PresetName
-from detector.base.errors import OptionError, OptionTypeError, check_ranges, check_type
+from detector.base.defaults import BUNDLED
+from detector.base.errors import OptionError
 from detector.base.files.documents import read_text
-from detector.base.shapes import Line, Shape, Shapes, Zone, named_texts
-from detector.io.media.correction import Correction
-from detector.io.media.frames import Selection
-from detector.io.media.inputs import CAMERA, STDIN, URL, Kind, Source, resolve_argument
+from detector.base.options import ONE_OR_MORE, Options, Typed, cause_of
+from detector.base.shapes import Line, Shape, Zone
+from detector.counting.options import CameraOptions
+from detector.io.media.inputs import CAMERA, STDIN, URL, Kind, Source
 from detector.io.media.urls import mistyped_name
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _LOGIN = re.compile(r"\s*\w+://[^/]*@")
 _PASSWORD = re.compile(r"(?:\s*\w+:/+)?+[^:]*:(.*)@", re.DOTALL)
-
-
-class _Expanded(str):
-    """Text with a ${NAME}. The environment has no types, so it may stand for a number."""
 
 
 def _coordinates(kind: type[Shape]) -> BeforeValidator:
@@ -64,12 +58,9 @@ def _time_of_day(value: Any) -> time:
 _Name = Annotated[str, AfterValidator(_plain)]
 _LineText = Annotated[str, _coordinates(Line)]
 _ZoneText = Annotated[str, _coordinates(Zone)]
-_LISTED = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
 
-class _Table(pydantic.BaseModel):
-    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
-
+class _Table(Options):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, given: Any) -> Any:
@@ -85,72 +76,17 @@ class _Table(pydantic.BaseModel):
             raise ValueError(f"the key {key!r} is unknown; {'' if nearest else 'use '}{advice}")
         return table
 
-    @field_validator("*", mode="wrap")
-    @classmethod
-    def _of_its_own_type(cls, value: Any, convert: Any, field: pydantic.ValidationInfo) -> Any:
-        """Pydantic alone would take true for 1, 1 for true, and text for either."""
-        result = convert(value)
-        if isinstance(result, Real) and not isinstance(value, _Expanded):
-            is_switch = isinstance(result, bool)
-            if not isinstance(value, Real) or isinstance(value, bool) != is_switch:
-                kind = "true or false" if is_switch else "a number"
-                quotes = " without quotes" * isinstance(value, str)
-                raise OptionTypeError(f"{field.field_name} must be {kind}{quotes}, not {value!r}")
-        return result
 
-
-class Camera(_Table):
-    """Everything about one camera, whether from options, keywords or a site file."""
+class Camera(_Table, CameraOptions):
+    """One camera with its name and its footage. A site file spells its shapes as tables."""
 
     name: _Name | None = None
     source: Any = Field(default=None, repr=False)
     """One input or a list of them. A URL may hold a password."""
-    fps: float | None = None
-    join: bool = False
-    start: float = 0.0
-    end: float | None = None
-    every: int = 1
-    rotate: int | None = None
-    frame_aspect: str | None = None
-    reconnect: float = defaults.TRACK_RECONNECT
-
-    model: Any = defaults.MODEL
     learn: bool = False
-    linear: bool = False
-    preset: PresetName = PresetName(defaults.PRESET)
-    threshold: float | None = None
-    min_height: float | None = None
-    max_height: float | None = None
-    threads: int | None = Field(default=None, ge=1)
-    camera: CameraKind = CameraKind(defaults.CAMERA)
-    online: bool = False
-
     lines: dict[_Name, _LineText] = {}
     zones: dict[_Name, _ZoneText] = {}
-    ignore: Annotated[list[_ZoneText], _LISTED] = []
-    anchor: Anchor | None = None
-    min_stay: float = 0.0
-
-    @field_validator("reconnect", mode="before")
-    @classmethod
-    def _forever(cls, value: Any) -> Any:
-        return math.inf if isinstance(value, str) and value.lower() == "forever" else value
-
-    @field_validator("fps", "every", "reconnect", "threshold", "min_stay")
-    @classmethod
-    def _in_range(cls, value: Any, field: pydantic.ValidationInfo) -> Any:
-        check_ranges(**{str(field.field_name): value})
-        return value
-
-    @field_validator("preset", "camera", "anchor", mode="before")
-    @classmethod
-    def _in_any_case(cls, value: Any) -> Any:
-        return value.lower().replace("center", "centre") if isinstance(value, str) else value
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        _ = self.selection, self.correction
-        return self
+    ignore: Annotated[list[_ZoneText], ONE_OR_MORE] = []
 
     def __getstate__(self) -> dict[Any, Any]:
         """A process that is handed a camera must keep its secrets too."""
@@ -160,70 +96,24 @@ class Camera(_Table):
         hiding.known.update(state["secrets"])
         super().__setstate__(state)
 
-    def but(self, options: Mapping[str, Any]) -> "Camera":
-        """With those of a call's options that describe a camera, and are not at their defaults."""
-        shapes = {f"{kind}s": named_texts(kind, options.get(kind)) for kind in ("line", "zone")}
-        areas = list(named_texts("ignore", options.get("ignore")).values())
-        given = {
-            key: value
-            for key, value in {**options, **shapes, "ignore": areas}.items()
-            if key in Camera.model_fields
-            and not _is_default(value, Camera.model_fields[key].default)
-        }
-        given |= {key: bool(given[key]) for key in given.keys() & {"join", "linear", "online"}}
-        try:
-            return Camera(**dict(self) | given)
-        except pydantic.ValidationError as error:
-            problem = error.errors()[0]
-            if isinstance(own := problem.get("ctx", {}).get("error"), OptionError):
-                raise own from None
-            is_type = problem["type"].endswith(("_type", "_parsing", "_from_float"))
-            kind = OptionTypeError if is_type else OptionError
-            flag = str(problem["loc"][0]).replace("_", "-")
-            raise kind(f"--{flag} {_cause(problem)}, not {problem['input']!r:.60}") from None
-
-    @property
-    def selection(self) -> Selection:
-        return Selection(self.start, math.inf if self.end is None else self.end, self.every)
-
-    @property
-    def correction(self) -> Correction:
-        return Correction(self.rotate, self.frame_aspect)
-
-    @property
-    def shapes(self) -> Shapes:
-        return Shapes(
-            tuple(Line.parse(*each) for each in self.lines.items()),
-            tuple(Zone.parse(*each) for each in self.zones.items()),
-            tuple(Zone.parse(str(number), text) for number, text in enumerate(self.ignore, 1)),
-        )
-
     @property
     def has_to_learn(self) -> bool:
         """Whether `model` names the file that it has yet to learn."""
         return self.learn and self.model not in BUNDLED and not Path(self.model).exists()
 
-    def sources(self) -> list[Source]:
-        """Its footage, under its name if it has one. A folder is a sequence, and a photo fails."""
-        from detector.io.media.recordings import as_recordings  # it loads FFmpeg
-
-        advice = "it is not a video; tracking needs a video, or a folder of frames with --fps"
-        sources = as_recordings(resolve_argument(self.source, self.correction), self.fps, self.join)
+    def footage(self) -> list[Source]:
+        """Its videos, under its name if it has one."""
+        sources = self.videos(self.source)
         if self.name and len(sources) > 1 and all(s.kind is not Kind.FAILED for s in sources):
             why = "to read files as one recording, set join = true"
             raise OptionError(f"cameras.{self.name}.source: it names several inputs; {why}")
-        return [
-            replace(each, kind=Kind.FAILED, error=f"{each.name}: {advice}")
-            if each.kind is Kind.IMAGE
-            else replace(each, given_name=self.name or each.given_name)
-            for each in sources
-        ]
+        return [replace(each, given_name=self.name or each.given_name) for each in sources]
 
 
 class Web(_Table):
     listen: str = "127.0.0.1:8750"
     password: str | None = Field(default=None, repr=False)
-    hosts: Annotated[list[str], _LISTED] = []
+    hosts: Annotated[list[str], ONE_OR_MORE] = []
     """Further names under which the page may be reached, as through a proxy."""
 
 
@@ -233,7 +123,7 @@ class Mqtt(_Table):
 
 
 class Occupancy(_Table):
-    lines: Annotated[list[str], _LISTED, Field(min_length=1)]
+    lines: Annotated[list[str], ONE_OR_MORE, Field(min_length=1)]
     """Each as CAMERA.LINE."""
     reset: Annotated[time, BeforeValidator(_time_of_day)] = time(3)
 
@@ -274,7 +164,7 @@ def read_site(path: Path, text: str | None = None, *, unused: Collection[str] = 
     except pydantic.ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
-        why = _cause(problem).partition(", not ")[0]  # the value may be a secret
+        why = re.sub(r"(?<![\w-])--(?=[a-z])", "", cause_of(problem))  # a key has no dashes
         why = f"it {why}" if re.match("must|is missing", why) else why
         raise OptionError(": ".join(filter(None, (str(path), key, why)))) from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
@@ -287,18 +177,19 @@ def read_site(path: Path, text: str | None = None, *, unused: Collection[str] = 
 
 
 def cameras_of(
-    options: Mapping[str, Any], unused: Collection[str] = ()
+    options: CameraOptions, source: object, site: Path | None, unused: Collection[str]
 ) -> tuple[list[Camera], ZoneInfo | None]:
-    """The camera that a call's options describe, or those of its `site`, and the time zone."""
-    if options["site"] is None:
-        if (camera := Camera().but(options)).min_stay and not camera.zones:
+    """The camera at `source`, or those of a site with these options, and the time zone."""
+    if site is None:
+        if options.min_stay and not options.zones:
             raise OptionError("--min-stay is for visits, so it needs a --zone")
-        return [camera], None
-    check_type("site", options["site"], str | os.PathLike, "a path")
-    if any(named_texts(kind, options.get(kind)) for kind in ("line", "zone", "ignore")):
+        return [Camera(source=source).model_copy(update=options.given)], None
+    if options.lines or options.zones or options.ignore:
         raise OptionError("with --site, lines, zones and ignored areas belong in the site file")
-    site = read_site(Path(options["site"]), unused=unused)
-    return [camera.but(options) for camera in site.cameras.values()], site.timezone
+    given = {key: value for key, value in options.given.items() if value not in ([], {})}
+    found = read_site(site, unused=unused)
+    cameras = [each.model_copy(update=given) for each in found.cameras.values()]
+    return list(map(Camera.check_times, cameras)), found.timezone  # type: ignore[call-overload]
 
 
 def _placed(site: Site, name: str, folder: Path) -> Camera:
@@ -363,33 +254,8 @@ def _expanded(value: Any, keys: tuple[str, ...], unused: Collection[str]) -> Any
         return value
     is_path = _key(keys[-1]) in ("store", "source", "model")
     hiding.remember(expanded, mistyped_name(value), is_path=is_path)
-    return _Expanded(expanded)
-
-
-def _cause(problem: Any) -> str:
-    """One of pydantic's errors in our words, to follow the key."""
-    own = {
-        "missing": "is missing",
-        "too_short": "must not be empty",
-        "model_type": "must be a table",
-        "dict_type": "must be a table",
-        "zoneinfo_str": "must be a time zone such as Europe/Berlin",
-        "path_type": "must name a file",
-        "string_type": "must be text in quotes",
-        "bool_type": "must be true or false",
-        "bool_parsing": "must be true or false",
-    }
-    text = own.get(problem["type"]) or problem["msg"].removeprefix("Value error, ")
-    own_key = re.escape(str(problem["loc"][-1]) if problem["loc"] else "").replace("_", ".")
-    text = re.sub(rf"^(Input should|(--)?{own_key} must)", "must", text)
-    return re.sub(r"(?<![\w-])--(?=[a-z])", "", text)
+    return Typed(expanded)
 
 
 def _key(key: str) -> str:
     return key.lower().replace("-", "_")
-
-
-def _is_default(value: Any, default: Any) -> bool:
-    return value is None or (
-        isinstance(value, str | int | float | dict | list) and value == default
-    )

@@ -1,25 +1,25 @@
 """Track whole videos and streams, and count their people."""
 
 import logging
-import os
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import tzinfo
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from detector.base import defaults
 from detector.base.errors import OptionError, PedhogError
-from detector.base.shapes import Size, Texts
+from detector.base.options import with_keywords
+from detector.base.shapes import Size
 from detector.counting.census import Census, Tally
+from detector.counting.options import CameraOptions, RunOptions
 from detector.counting.outputs import OutputFiles
 from detector.counting.overlay import Caption, TrackPainter
 from detector.counting.site import Camera, cameras_of
-from detector.detection.detector import ModelLike, SourceLike, as_model
+from detector.detection.detector import SourceLike
 from detector.io.media.footage import read_footage
 from detector.io.media.frames import Gap, Selection
 from detector.io.media.inputs import Kind, Source
@@ -31,56 +31,23 @@ from detector.io.pipeline.run import Run
 from detector.io.records.record import Failure
 from detector.io.records.streaming import last_ids
 from detector.tracking.step import TrackingStep
-from detector.tracking.tracker import SETUP_OPTIONS, SourceTracker, TrackerSetup
+from detector.tracking.tracker import SourceTracker, TrackerSetup
 
-PathLike = str | os.PathLike[str]
 _NOTE_FRAMES = 250  # how often a live source's notes are brought up to date
-_NO_FILES = OutputFiles()
+_NO_FILES = OutputFiles(RunOptions())
 _log = logging.getLogger(__name__)
 
 
+@with_keywords()
 def track(
-    source: SourceLike | None = None,
-    *,
-    model: ModelLike = defaults.MODEL,
-    preset: str = defaults.PRESET,
-    threshold: float | None = None,
-    min_height: float | None = None,
-    max_height: float | None = None,
-    threads: int | None = None,
-    start: float = 0.0,
-    end: float | None = None,
-    every: int = 1,
-    fps: float | None = None,
-    online: bool = False,
-    camera: str = defaults.CAMERA,
-    reconnect: float = defaults.TRACK_RECONNECT,
-    out: PathLike | None = None,
-    format: str | None = None,
-    draw: PathLike | None = None,
-    line: Texts = (),
-    zone: Texts = (),
-    interval: float | None = None,
-    events: PathLike | None = None,
-    counts: PathLike | None = None,
-    report: PathLike | None = None,
-    site: PathLike | None = None,
-    join: bool = False,
-    anchor: str | None = None,
-    ignore: Texts = (),
-    min_stay: float = 0.0,
-    pictures: bool = True,
-    linear: bool = False,
-    rotate: int | None = None,
-    frame_aspect: str | None = None,
+    source: SourceLike | None = None, *, settings: CameraOptions, options: RunOptions
 ) -> Generator[Frame, None, None]:
     """Each frame of any input of `pedhog track`, with `detections.ids`, in bounded memory.
 
     The options are the command's, and their files are written as the frames are taken. An input
     that fails raises `PedhogError`, after the frames before it.
     """
-    options = dict(locals())
-    return TrackingRun.of(options, OutputFiles.of(options)).frames()
+    return TrackingRun.of(source, settings, OutputFiles(options)).frames()
 
 
 class TrackingRun(Run):
@@ -94,49 +61,50 @@ class TrackingRun(Run):
         *,
         show: bool = False,
         timezone: tzinfo | None = None,
-        site: PathLike | None = None,
     ) -> None:
+        site, draw, paths = files.options.site, files.options.draw, files.paths
         self.censuses: list[Census] = []
         self._cameras: dict[Source, tuple[Camera, TrackerSetup]] = {}
         sources: list[Source] = []
         for camera in cameras:
-            setup, own = _setup_of(camera, site), camera.sources()
+            setup, own = _setup_of(camera, site), camera.footage()
             _check_shapes(camera, own)
             self._cameras |= dict.fromkeys(own, (camera, setup))
             sources += own
         inputs = [site, *(camera.model for camera in cameras)]
-        for path in files.paths:
+        for path in paths.values():
             check_results_path(path, sources, *inputs)
-        if files.track_format == "mot" and sum(s.kind is not Kind.FAILED for s in sources) > 1:
+        if files.format == "mot" and sum(s.kind is not Kind.FAILED for s in sources) > 1:
             raise OptionError("MOT output holds one sequence: give one video or one folder")
         self.is_live = any(source.is_unattended for source in sources)
-        logs = (each for each in (files.out, files.events) if isinstance(each, Path))
+        logs = (paths[name] for name in ("out", "events") if name in paths)
         self._last_ids = [last_ids(path) for path in logs if self.is_live]
-        self._is_drawn = show or files.draw is not None
+        self._is_drawn = show or draw is not None
         anchored = any(_anchor_of(*each) != "feet" for each in self._cameras.values())
-        if anchored and files.track_format == "mot":
+        if anchored and files.format == "mot":
             _log.warning("MOT cannot state the anchor, so count these tracks with --anchor centre")
         pipeline = Pipeline(
             step=self._step,
             threads=max((setup.threads for _, setup in self._cameras.values()), default=1),
-            own={each: (c.selection, c.reconnect) for each, (c, _) in self._cameras.items()},
+            own={each: (c.selection, c.patience) for each, (c, _) in self._cameras.items()},
             draw=_draw,
-            drawn=DrawnPaths(files.draw, sources, *files.paths) if files.draw else None,
+            drawn=DrawnPaths(draw, sources, *paths.values()) if draw else None,
             keep_drawings=show,
         )
         written = files.outputs(live=self.is_live, anchored=anchored, timezone=timezone)
         super().__init__(pipeline, sources, [*written, *outputs])
 
     @staticmethod
-    def of(options: Mapping[str, Any], files: OutputFiles) -> "TrackingRun":
+    def of(
+        source: SourceLike | None, settings: CameraOptions, files: OutputFiles, show: bool = False
+    ) -> "TrackingRun":
         """From the options of the command or the function."""
-        path, show = options["site"], options.get("show", False)
-        if (path is None) == (options["source"] is None):
+        if (files.options.site is None) == (source is None):
             raise OptionError("give either INPUT, or --site with a site file that names cameras")
-        cameras, timezone = cameras_of(options, unused=("web", "mqtt"))
+        cameras, timezone = cameras_of(settings, source, files.options.site, ("web", "mqtt"))
         for camera in (each for each in cameras if each.has_to_learn):
             _log.warning(f"{camera.model}: it is not learned yet, so the bundled model stands in")
-        return TrackingRun(cameras, (), files, show=show, timezone=timezone, site=path)
+        return TrackingRun(cameras, (), files, show=show, timezone=timezone)
 
     def frames(self) -> Generator[Frame, None, None]:
         """For a caller's own loop. Leaving it early still finishes the outputs."""
@@ -233,10 +201,10 @@ def _anchor_of(camera: Camera, setup: TrackerSetup) -> str:
     return camera.anchor or (setup.model.geometry.anchor if setup.model.geometry else "feet")
 
 
-def _setup_of(camera: Camera, site: PathLike | None) -> TrackerSetup:
+def _setup_of(camera: Camera, site: Path | None) -> TrackerSetup:
     try:
-        model = as_model(defaults.MODEL if camera.has_to_learn else camera.model)
-        return TrackerSetup(model, **camera.model_dump(include=set(SETUP_OPTIONS)))
+        stand_in = {"model": defaults.MODEL} if camera.has_to_learn else {}
+        return TrackerSetup(options=camera.model_copy(update=stand_in))
     except PedhogError as error:
         if site is None:
             raise

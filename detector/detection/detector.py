@@ -6,23 +6,23 @@ import math
 import os
 from collections.abc import Generator, Sequence
 from dataclasses import replace
-from typing import Literal, SupportsFloat, SupportsIndex
+from typing import Literal
 
 import numpy as np
 
-from detector.base import defaults
 from detector.base.detections import Detections
-from detector.base.errors import OptionError, PedhogError, check_ranges, check_type
+from detector.base.errors import OptionError, PedhogError, check_type
+from detector.base.options import with_keywords
 from detector.base.runtime.workers import Threads, thread_count
 from detector.detection.model import Model, load_model, without_kernel
 from detector.detection.model.geometry import ANOTHER_CAMERA, Geometry
+from detector.detection.options import SearchOptions
 from detector.detection.scanning.cascade import Cascade, check_size
 from detector.detection.scanning.search import Search
 from detector.io.media.arrays import as_pixels, check_channels
-from detector.io.media.correction import Correction
-from detector.io.media.frames import Selection
 from detector.io.media.images import image_size, read_image
-from detector.io.media.inputs import Kind, Source, resolve, resolve_argument, without_password
+from detector.io.media.inputs import Kind, Source, resolve, without_password
+from detector.io.options import FOR_VIDEO_ONLY, ReadingOptions
 from detector.io.pipeline.frame import Frame
 from detector.io.pipeline.pipeline import Pipeline
 
@@ -38,50 +38,26 @@ def as_model(model: ModelLike) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
-def for_detecting(
-    sources: list[Source], end: float | None, reconnect: float | None
-) -> list[Source]:
-    """A picture on the web is a photo, unless one of the options for cameras is given."""
-    is_polled = end is not None or bool(reconnect)
-    return [replace(source, is_polled=is_polled) for source in sources]
+def model_of(options: SearchOptions) -> Model:
+    model = as_model(options.model)
+    return without_kernel(model) if options.linear else model
 
 
 class Detector:
     """Finds objects in images. One instance may be called from several threads at once.
 
-    Args:
-        model: a `Model`, a model file, or a bundled name.
-        preset: "fast", "balanced" or "accurate".
-        threshold: the lowest score to report. Default: the model's own.
-        min_height: the shortest object to look for, in pixels. Default: the model's own.
-        max_height: the tallest one. Default: as tall as the image allows.
-        threads: how many share the work on one image. Default: every core.
-        linear: leave out the model's kernel stage.
+    The keywords are the options of `pedhog detect` that `SearchOptions` describes. `model` may
+    also be a `Model`.
     """
 
-    def __init__(
-        self,
-        model: ModelLike = defaults.MODEL,
-        *,
-        preset: str = defaults.PRESET,
-        threshold: float | None = None,
-        min_height: float | None = None,
-        max_height: float | None = None,
-        threads: int | None = None,
-        linear: bool = False,
-    ) -> None:
-        check_type("preset", preset, str, "a name")
-        numbers = {"threshold": threshold, "min_height": min_height, "max_height": max_height}
-        for name, value in numbers.items():
-            check_type(name, value, (SupportsFloat, type(None)), "a number")
-        check_type("threads", threads, (SupportsIndex, type(None)), "a whole number")
-        self._model = without_kernel(as_model(model)) if linear else as_model(model)
-        self._threshold = self._model.threshold if threshold is None else threshold
-        if math.isnan(self._threshold):
-            raise OptionError("the threshold must be a number, not nan")
-        workers = Threads(thread_count(threads))
-        self._cascade = Cascade.of(self._model, preset, min_height, max_height, workers)
-        self._given_height, self._fit = min_height, _Fit(self._model.geometry)
+    @with_keywords(positional="model")
+    def __init__(self, options: SearchOptions) -> None:
+        self._model = model_of(options)
+        self._threshold = self._model.threshold if options.threshold is None else options.threshold
+        heights = options.min_height, options.max_height
+        workers = Threads(thread_count(options.threads))
+        self._cascade = Cascade.of(self._model, options.preset, *heights, workers)
+        self._given_height, self._fit = options.min_height, _Fit(self._model.geometry)
 
     @property
     def model(self) -> Model:
@@ -112,35 +88,15 @@ class Detector:
         found = search.find(pixels, self._threshold, bgr=bgr).clipped(*size)
         return Detections(found.boxes, found.scores)
 
-    def stream(
-        self,
-        source: SourceLike,
-        *,
-        start: float = 0.0,
-        end: float | None = None,
-        every: int = 1,
-        reconnect: float | None = None,
-        rotate: int | None = None,
-        frame_aspect: str | None = None,
-    ) -> Generator[Frame, None, None]:
+    @with_keywords(without=FOR_VIDEO_ONLY)
+    def stream(self, source: SourceLike, reading: ReadingOptions) -> Generator[Frame, None, None]:
         """Each frame of any input of `pedhog detect`, or of a list of them, in bounded memory.
 
         A frame has `image`, `index`, `time`, `clock`, `source` and `detections`. The options are
         the command's. An input that fails raises `PedhogError`, after the frames before it.
         """
-        check_ranges(reconnect=reconnect)
-        single = copy.copy(self)
-        single._cascade = replace(self._cascade, threads=Threads(1))
-        pipeline = Pipeline(
-            detect=single.detect,
-            detect_alone=self.detect,
-            threads=self._cascade.threads.count,
-            selection=Selection(start, math.inf if end is None else end, every),
-            reconnect=math.inf if reconnect is None else reconnect,
-            keep_images=True,
-        )
-        sources = resolve_argument(source, Correction(rotate, frame_aspect))
-        return pipeline.frames(for_detecting(sources, end, reconnect))
+        pipeline = replace(pipeline_of(self, reading), keep_images=True)
+        return pipeline.frames(for_detecting(source, reading))
 
     def _pixels(self, image: ImageLike) -> np.ndarray:
         if isinstance(image, str | os.PathLike):
@@ -150,6 +106,25 @@ class Detector:
         pixels = as_pixels(image)
         check_size(self._model, self.min_height, pixels.shape[1], pixels.shape[0])
         return pixels
+
+
+def pipeline_of(finder: Detector, reading: ReadingOptions) -> Pipeline:
+    """Each thread takes a picture of its own, and a lone picture gets them all."""
+    single = copy.copy(finder)
+    single._cascade = replace(finder._cascade, threads=Threads(1))
+    return Pipeline(
+        detect=single.detect,
+        detect_alone=finder.detect,
+        threads=finder._cascade.threads.count,
+        selection=reading.selection,
+        reconnect=reading.patience,
+    )
+
+
+def for_detecting(inputs: SourceLike, reading: ReadingOptions) -> list[Source]:
+    """A picture on the web is a photo, unless one of the options for cameras is given."""
+    is_polled = reading.end is not None or bool(reading.reconnect)
+    return [replace(source, is_polled=is_polled) for source in reading.sources(inputs)]
 
 
 class _Fit:

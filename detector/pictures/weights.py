@@ -13,6 +13,7 @@ from detector.detection.detector import ImageLike, ModelLike, as_model
 from detector.detection.features.extractor import BORDER
 from detector.detection.features.glyphs import draw_glyphs, edge_strengths
 from detector.detection.model import Model, Stage, Window
+from detector.detection.options import SearchOptions
 from detector.pictures import panels
 from detector.pictures.explanation.scan import Scan
 from detector.pictures.panels import AGAINST_SHADES, FOR_SHADES
@@ -143,7 +144,7 @@ def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
 
 def _test_window(model: Model, image: ImageLike) -> TestWindow:
     window = model.stages[-1].window
-    scan = Scan(model, image)
+    scan = Scan(image, SearchOptions(model=model))
     height, width, _ = scan.pixels.shape
     is_window = (width, height) in ((window.width, window.height), window.pixels())
     if not is_window and len(scan.detections):

@@ -29,7 +29,7 @@ def serve(path: Path, stop: threading.Event) -> None:
     try:
         address, timezone = listening_address(site.web), site.timezone or local_timezone()
         mqtt = Mqtt(site.mqtt.url, site.mqtt.prefix, site.cameras) if site.mqtt else None
-        if any(each.is_stdin for camera in site.cameras.values() for each in camera.sources()):
+        if any(each.is_stdin for camera in site.cameras.values() for each in camera.footage()):
             raise OptionError("a camera's source cannot be stdin, since it may be opened again")
     except OptionError as error:
         raise OptionError(f"{path}: {error}") from None

@@ -118,7 +118,7 @@ class Worker:
 
     def _run_once(self) -> None:
         camera, self._has_new_model, self._last = self._camera, False, None
-        own = camera.but({"online": True, "threads": camera.threads or 1})
+        own = camera.model_copy(update={"online": True, "threads": camera.threads or 1})
         self._run = TrackingRun([own], [self])
         self._run.reshape(self._camera)  # it may have changed while the model was read
         self._lead = time.monotonic()

@@ -12,10 +12,9 @@ import numpy as np
 from detector.base import defaults
 from detector.base.detections import Detections
 from detector.base.errors import OptionError, check_type
+from detector.base.options import with_keywords
 from detector.base.runtime.workers import Threads, thread_count
-from detector.counting.site import Camera
-from detector.detection.detector import ModelLike, as_model
-from detector.detection.model import Model, without_kernel
+from detector.detection.detector import model_of
 from detector.detection.model.geometry import GIRTH
 from detector.detection.scanning.cascade import Cascade, check_size
 from detector.detection.scanning.search import Search
@@ -25,10 +24,10 @@ from detector.tracking.association import Association
 from detector.tracking.lookahead import LookAhead
 from detector.tracking.model_check import ModelCheck
 from detector.tracking.observations import Size
+from detector.tracking.options import TrackerOptions
 from detector.tracking.planning import ScanPlanner
 from detector.tracking.scene import Scene
 
-SETUP_OPTIONS = "preset", "threshold", "min_height", "max_height", "threads", "camera", "linear"
 _SMALLEST_SHARE = 1 / 18  # People under this share of the frame's shorter side cost too much.
 _LEAST_STEP = 1e-3  # Frames that share a timestamp are taken to be so many seconds apart.
 
@@ -36,29 +35,13 @@ _LEAST_STEP = 1e-3  # Frames that share a timestamp are taken to be so many seco
 class Tracker:
     """Follows people through the frames of one camera, from the past alone.
 
-    Args:
-        model, preset, max_height, threads: as for `Detector`.
-        threshold: the score that speaks for a person. Weaker boxes still continue a track.
-        min_height: the shortest person to look for, in pixels. Default: chosen from the footage.
-        camera: "fixed", "moving", or "auto" to tell them apart.
-        linear: leave out the model's kernel stage.
+    The keywords are the options of `pedhog track` that `TrackerOptions` describes. Boxes that
+    score below the `threshold` still continue a track.
     """
 
-    def __init__(
-        self,
-        model: ModelLike = defaults.MODEL,
-        *,
-        preset: str = defaults.PRESET,
-        threshold: float | None = None,
-        min_height: float | None = None,
-        max_height: float | None = None,
-        threads: int | None = None,
-        camera: str = defaults.CAMERA,
-        linear: bool = False,
-    ) -> None:
-        given = Camera().but(locals())
-        setup = TrackerSetup(as_model(model), **given.model_dump(include=set(SETUP_OPTIONS)))
-        self._tracker = SourceTracker(setup)
+    @with_keywords(positional="model", without=["online"])
+    def __init__(self, options: TrackerOptions) -> None:
+        self._tracker = SourceTracker(TrackerSetup(options=options))
 
     def update(
         self, image: np.ndarray, time: float, channels: Literal["rgb", "bgr"] = "rgb"
@@ -83,24 +66,15 @@ class _GivenPicture(Picture):
 
 
 class TrackerSetup:
-    """What follows from a model and the options of `Tracker`."""
+    """The tracker's options with their model loaded, and what follows from the two."""
 
-    def __init__(
-        self,
-        model: Model,
-        *,
-        preset: str = defaults.PRESET,
-        threshold: float | None = None,
-        min_height: float | None = None,
-        max_height: float | None = None,
-        threads: int | None = None,
-        camera: str = defaults.CAMERA,
-        linear: bool = False,
-    ) -> None:
-        self.model = without_kernel(model) if linear else model
-        self.threshold = model.threshold if threshold is None else threshold
-        self.min_height, self.camera, self.threads = min_height, camera, thread_count(threads)
-        self._preset, self._max_height = preset, max_height
+    @with_keywords(positional="model")
+    def __init__(self, options: TrackerOptions) -> None:
+        self.model = model = model_of(options)
+        self.threshold = model.threshold if options.threshold is None else options.threshold
+        self.min_height, self.camera = options.min_height, options.camera
+        self.threads = thread_count(options.threads)
+        self._preset, self._max_height = options.preset, options.max_height
         self.search((1, 1))  # wrong heights are refused now
         self.aspect = model.object_aspect
         """The width over the height of the reported boxes."""

@@ -14,6 +14,7 @@ from detector.io.media.images import read_image, write_image
 from detector.io.media.inputs import resolve
 from detector.io.media.pictures import ImageFile, Picture
 from detector.io.media.sample import sample_pictures, stretches
+from detector.io.options import ReadingOptions
 from tests.cli.detecting import parsed, person
 from tests.io.media.videos import make_video, numbered, serving
 
@@ -46,7 +47,7 @@ def test_the_turn_is_clockwise(rotate):
     [((960, 1080), "16:9", (1920, 1080)), ((704, 288), "4/3", (704, 528))],
 )
 def test_the_side_that_is_too_short_is_stretched(size, aspect, true_size):
-    assert Correction(frame_aspect=aspect).size(*size) == true_size
+    assert ReadingOptions(frame_aspect=aspect).correction.size(*size) == true_size
 
 
 @pytest.mark.parametrize("wrong", ["--rotate 45", "--frame-aspect 16", "--frame-aspect 1:0"])
@@ -76,7 +77,7 @@ def test_photos_folders_videos_and_cameras_are_corrected(pedhog):
 
 def test_a_photo_goes_to_a_cluster_as_its_path():
     write_image("a.png", stored())
-    sent = pickle.dumps(Correction(90, "2:3").of(ImageFile("a.png")))
+    sent = pickle.dumps(Correction(90, 2 / 3).of(ImageFile("a.png")))
     assert len(sent) < 2000 and pickle.loads(sent).rgb.shape == (192, 128, 3)
 
 

@@ -4,14 +4,16 @@ from dataclasses import replace
 from PIL import Image
 from typer.testing import CliRunner
 
-from detector.cli.main import app
+from detector.cli.main import app_of
 from detector.detection.model import load_model
 from tests.io.labels import exports
 from tests.training.evaluation.test_saved import RECORDS, lines
 
 
 def run(*arguments):
-    result = CliRunner().invoke(app, ["evaluate", *map(str, arguments)], catch_exceptions=False)
+    result = CliRunner().invoke(
+        app_of(), ["evaluate", *map(str, arguments)], catch_exceptions=False
+    )
     assert result.exit_code == 0
     return result
 

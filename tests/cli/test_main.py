@@ -1,12 +1,12 @@
 import pytest
 from typer.main import get_command
 
-from detector.cli.main import COMMANDS, app
+from detector.cli.main import COMMANDS, app_of
 
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_an_option_that_takes_one_value_is_refused_twice(pedhog, command):
-    for option in get_command(app).commands[command].params:
+    for option in get_command(app_of([command])).commands[command].params:
         if (name := option.opts[0]).startswith("--") and not (option.is_flag or option.multiple):
             result = pedhog(command, name, "1", f"{name}=2")
             assert (result.status, f"{name} takes one value" in result.err) == (2, True)

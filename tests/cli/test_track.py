@@ -115,7 +115,7 @@ def test_ctrl_c_finishes_every_output(pedhog, clip, monkeypatch):
         (["--out", "t.json"], "jsonl, csv, mot"),
         (["--format", "csv"], "needs --out"),
         (["--report", "r.mp4"], "it is text"),
-        (["--min-height", 0], "minimum height"),
+        (["--min-height", 0], "--min-height must be above 0"),
     ],
 )
 def test_wrong_options_are_refused_before_the_scan(pedhog, clip, monkeypatch, options, message):

@@ -181,10 +181,10 @@ def test_defaults_come_from_the_model():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"preset": "quick"}, "fast, balanced, accurate"),
+        ({"preset": "quick"}, "fast.*balanced.*accurate"),
         ({"threshold": np.nan}, "threshold"),
-        ({"min_height": 0}, "minimum height"),
-        ({"min_height": np.nan}, "minimum height"),
+        ({"min_height": 0}, "--min-height"),
+        ({"min_height": np.nan}, "--min-height"),
         ({"max_height": 63}, "below the minimum height, 64"),
         ({"threads": 0}, "threads"),
         ({"channels": "hsv"}, "'rgb' or 'bgr'"),

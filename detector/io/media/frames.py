@@ -4,10 +4,8 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from numbers import Real
 from typing import TypeVar
 
-from detector.base.errors import OptionError, check_ranges, check_type
 from detector.io.media.pictures import Picture
 
 Content = TypeVar("Content")
@@ -53,14 +51,6 @@ class Selection:
     start: float = 0.0
     end: float = math.inf
     every: int = 1
-
-    def __post_init__(self) -> None:
-        check_type("start", self.start, Real, "a number")
-        check_type("end", self.end, Real, "a number")
-        check_type("every", self.every, Real, "a whole number")
-        check_ranges(every=self.every)
-        if not 0 <= self.start < self.end:
-            raise OptionError("--start must be 0 or more, and --end must come after it")
 
     def within(self, frames: Iterable[tuple[Moment, Content]]) -> Iterator[tuple[Moment, Content]]:
         for moment, frame in frames:

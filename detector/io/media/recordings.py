@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from detector.base.errors import OptionError, check_ranges
+from detector.base.errors import OptionError
 from detector.base.files.folders import iter_files
 from detector.io.media.inputs import VIDEO_ENDINGS, Kind, Source, natural_order
 from detector.io.media.sequences import as_sequence
@@ -19,7 +19,6 @@ def as_recordings(
     sources: Iterable[Source], fps: float | None = None, join: bool = False
 ) -> list[Source]:
     """Each folder becomes a sequence of frames, or with `join` all videos become one source."""
-    check_ranges(fps=fps)
     sources = [_timed(source, fps) for source in (_joined(list(sources)) if join else sources)]
     if fps is None:
         return sources
@@ -37,6 +36,9 @@ def as_recordings(
 def _timed(source: Source, fps: float | None) -> Source:
     if source.kind is Kind.FOLDER:
         return as_sequence(source, fps)
+    if source.kind is Kind.IMAGE:
+        advice = "it is not a video; tracking needs a video, or a folder of frames with --fps"
+        return replace(source, kind=Kind.FAILED, error=f"{source.name}: {advice}")
     if source.kind is not Kind.VIDEO:
         return source
     headers = (read_header(path) for path in source.files)

@@ -10,8 +10,9 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Rectangle
 from PIL import Image
 
-from detector.base import defaults
-from detector.detection.detector import ImageLike, ModelLike, as_model
+from detector.base.options import with_keywords
+from detector.detection.detector import ImageLike
+from detector.detection.options import SearchOptions
 from detector.pictures import panels
 from detector.pictures.explanation.evidence import Evidence
 from detector.pictures.explanation.explanation import Explanation, explanation_of
@@ -36,16 +37,9 @@ _SHADES = LinearSegmentedColormap.from_list(
 _PANEL_WIDTH = 1.15  # inches
 
 
+@with_keywords(positional="model", without=["threads"])
 def explain(
-    image: ImageLike,
-    model: ModelLike = defaults.MODEL,
-    *,
-    box: Sequence[float] | np.ndarray | None = None,
-    preset: str = defaults.PRESET,
-    threshold: float | None = None,
-    min_height: float | None = None,
-    max_height: float | None = None,
-    linear: bool = False,
+    image: ImageLike, *, box: Sequence[float] | np.ndarray | None = None, options: SearchOptions
 ) -> Figure:
     """Draw the best score at each place of a photo, and the evidence for each detection.
 
@@ -56,8 +50,7 @@ def explain(
 
     The other arguments are those of `Detector`.
     """
-    scan = Scan(as_model(model), image, preset, threshold, min_height, max_height, linear)
-    return draw_explanation(explanation_of(scan, box))
+    return draw_explanation(explanation_of(Scan(image, options), box))
 
 
 def draw_explanation(explanation: Explanation) -> Figure:

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
@@ -131,7 +131,7 @@ def _threshold_for(score: float) -> Options:
 
 def _finer_presets(scan: Scan) -> tuple[Options, ...]:
     names = [name.value for name in PresetName]
-    return tuple({"preset": name} for name in names[names.index(scan.preset) + 1 :])
+    return tuple({"preset": name} for name in names[names.index(scan.options.preset) + 1 :])
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ def find_remedy(scan: Scan, target: np.ndarray, verdict: Verdict) -> Remedy | No
         if (options := waiting.popleft()) in tried:
             continue
         tried.append(options)
-        trial = replace(scan, **options)
+        trial = Scan(scan.image, scan.options.model_copy(update={"model": scan.model, **options}))
         try:
             then = judge(trial, target)
         except PedhogError:  # the heights contradict each other, or enlarge beyond the limit

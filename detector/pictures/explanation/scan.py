@@ -7,13 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from detector.base import defaults
 from detector.base.boxes import around, centres, sizes
 from detector.base.runtime.compiling import kernel
 from detector.base.runtime.workers import Threads, thread_count
 from detector.detection.detector import Detector, ImageLike
 from detector.detection.features.extractor import BORDER
-from detector.detection.model import Model, Stage, without_kernel
+from detector.detection.model import Model, Stage
+from detector.detection.options import SearchOptions
 from detector.detection.scanning.candidates import Candidates, merge
 from detector.detection.scanning.cascade import Cascade, check_size
 from detector.detection.scanning.correlation import apply_heads
@@ -29,33 +29,21 @@ _SPARSE_MARK = 0.25  # of a window's height: the second stage's few marks must n
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    model: Model
     image: ImageLike
-    preset: str = defaults.PRESET
-    threshold: float | None = None
-    min_height: float | None = None
-    max_height: float | None = None
-    linear: bool = False
-
-    def __post_init__(self) -> None:
-        if self.linear:
-            object.__setattr__(self, "model", without_kernel(self.model))
+    options: SearchOptions
 
     @cached_property
     def detector(self) -> Detector:
-        """It checks the options, and has their defaults."""
-        return Detector(
-            self.model,
-            preset=self.preset,
-            threshold=self.threshold,
-            min_height=self.min_height,
-            max_height=self.max_height,
-        )
+        return Detector(options=self.options)
+
+    @property
+    def model(self) -> Model:
+        return self.detector.model
 
     @cached_property
     def cascade(self) -> Cascade:
         heights = self.detector.min_height, self.detector.max_height
-        return Cascade.of(self.model, self.preset, *heights, Threads(thread_count(None)))
+        return Cascade.of(self.model, self.options.preset, *heights, Threads(thread_count(None)))
 
     @cached_property
     def pixels(self) -> np.ndarray:

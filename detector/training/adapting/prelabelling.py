@@ -5,28 +5,27 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from detector.base.boxes import sizes
-from detector.base.defaults import is_plain_text
-from detector.base.errors import OptionError, PedhogError, check_ranges
+from detector.base.errors import OptionError, PedhogError
 from detector.base.files.atomic import atomic_folder
 from detector.base.runtime.progress import Progress, tracked
-from detector.base.runtime.workers import thread_count
-from detector.detection.detector import Detector, ModelLike
+from detector.detection.detector import Detector, pipeline_of
+from detector.detection.options import SearchOptions
 from detector.io.labels import coco, voc, yolo
 from detector.io.labels.labelled import LabelledImage
 from detector.io.media.footage import stated_length
 from detector.io.media.frames import Selection
 from detector.io.media.images import write_image
 from detector.io.media.inputs import Kind, Source
+from detector.io.options import ReadingOptions
 from detector.io.pipeline.frame import Frame
-from detector.io.pipeline.pipeline import Pipeline
 from detector.io.records.record import Failure
+from detector.training.adapting.options import PrelabelOptions
 
 _WRITERS = {
     "coco": (coco.IMAGE_FOLDER, coco.coco_files),
@@ -56,47 +55,24 @@ class _Candidate:
 
 
 def prelabel(
-    sources: Sequence[Source],
-    out: Path,
-    *,
-    format_name: str,
-    frames: int | None,
-    selection: Selection,
-    model: ModelLike,
-    preset: str,
-    threshold: float | None,
-    min_height: float | None,
-    max_height: float | None,
-    threads: int | None,
+    inputs: Sequence[str],
+    options: PrelabelOptions,
+    search: SearchOptions,
+    reading: ReadingOptions,
     progress: Progress | None = None,
-    label: str | None = None,
 ) -> PrelabelledSet:
-    """Write `frames` of the sources, or all, into a folder that is new or empty."""
-    check_ranges(frames=frames, threshold=threshold)
-    finder, threads = Detector(model, threshold=threshold), thread_count(threads)
-    if label is not None and not (label.strip() and is_plain_text(label) and ":" not in label):
-        raise OptionError(f"--label must be a name on one line, without a colon, not {label!r}")
-    label = (label or finder.model.label).strip()
+    """Write `frames` of the inputs, or all, into a folder that is new or empty."""
+    sources, selection = reading.sources(inputs), reading.selection
+    finder = Detector(options=search)
+    out, frames, label = options.out, options.frames, options.label or finder.model.label.strip()
     if selection.end == math.inf and any(source.is_unattended for source in sources):
         raise OptionError("a live source needs --end SECONDS")
     if frames and selection.every == 1:
         selection = replace(selection, every=_sampling_step(sources, selection, frames))
-    scan = partial(
-        Detector,
-        finder.model,
-        preset=preset,
-        threshold=finder.threshold - 2 * _DOUBT_WIDTH,
-        min_height=min_height,
-        max_height=max_height,
-    )
-    pipeline = Pipeline(
-        detect=scan(threads=1).detect,
-        detect_alone=scan(threads=threads).detect,
-        threads=threads,
-        selection=selection,
-        keep_images=True,
-    )
-    image_folder, label_files = _WRITERS[format_name]
+    lower = {"model": finder.model, "threshold": finder.threshold - 2 * _DOUBT_WIDTH}
+    pipeline = pipeline_of(Detector(options=search.model_copy(update=lower)), reading)
+    pipeline = replace(pipeline, selection=selection, keep_images=True)
+    image_folder, label_files = _WRITERS[options.format]
     with atomic_folder(out) as folder:
         collector = _Collector(folder / image_folder, finder.threshold)
         with pipeline, closing(pipeline.run(sources)) as items:
@@ -107,7 +83,7 @@ def prelabel(
                 images = _choose(scanned, frames, collector)
         if not images:
             raise PedhogError("; ".join(collector.failures) or "no frame lies after --start")
-        if format_name == "yolo":
+        if options.format == "yolo":
             images = _with_validation(images)
         for name, text in label_files(images, label):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -10,19 +9,21 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from detector.base import defaults
-from detector.base.errors import OptionError, PedhogError, check_type
+from detector.base.errors import OptionError, PedhogError
+from detector.base.options import with_keywords
 from detector.base.runtime.progress import Progress, logging_to, tracked
 from detector.base.runtime.workers import Threads, thread_count
-from detector.counting.site import Camera
-from detector.detection.detector import ModelLike, SourceLike, as_model
+from detector.base.shapes import Shapes
+from detector.detection.detector import SourceLike, as_model
 from detector.detection.model import Model
 from detector.io.media.frames import Selection
 from detector.io.media.inputs import Kind, Source
 from detector.io.media.sample import stretches
+from detector.io.options import ReadingOptions
 from detector.io.pipeline.pipeline import Pipeline
 from detector.training.adapting.adaptation import Adaptation, Outcome, kept
 from detector.training.adapting.footage import MOST_SHOTS, Recorder, find_foreground, shots_of
+from detector.training.adapting.options import NOT_FOR_ADAPTING, AdaptOptions
 from detector.training.reports.history import Example
 from detector.training.run import check_outputs
 from detector.training.upright import for_scanning
@@ -32,53 +33,40 @@ _log = logging.getLogger(__name__)
 _MAIN_VIEW = 0.4  # of the footage must show one view
 
 
+@with_keywords(without=NOT_FOR_ADAPTING)
 def adapt(
     source: SourceLike,
     *,
-    model: ModelLike = defaults.MODEL,
-    out: str | Path | None = None,
-    start: float = 0.0,
-    end: float | None = None,
-    fps: float | None = None,
-    threads: int | None = None,
-    report: str | Path | None = None,
+    options: AdaptOptions,
+    reading: ReadingOptions,
     progress: Progress | None = None,
     log: Callable[[str], None] | None = None,
-    from_motion: bool = False,
-    label: str | None = None,
-    ignore: str | Sequence[str] = (),
-    rotate: int | None = None,
-    frame_aspect: str | None = None,
 ) -> Model:
     """Learn a fixed camera's geometry, people and background from its footage.
 
     The keywords are the options of `pedhog adapt`. `log` is called with each line that the command
     would print. The model's `training["adapted"]` says what was learned.
     """
-    for keyword, path in {"out": out, "report": report}.items():
-        check_type(keyword, path, str | os.PathLike | None, "a path")
-    check_type("label", label, str | None, "a name")
-    if label is not None and not (from_motion and label.strip()):
-        raise OptionError("--label names what --from-motion learns: give both, and a name")
-    given = {"source": source, "fps": fps, "start": start, "end": end, "ignore": ignore}
-    camera = Camera().but(given | {"rotate": rotate, "frame_aspect": frame_aspect})
-    sources = _checked(camera.sources(), camera.selection)
-    first, workers = as_model(model), Threads(thread_count(threads))
+    model, out, report = options.model, options.out, options.report
+    sources = _checked(reading.videos(source), reading.selection)
+    first, workers = as_model(model), Threads(thread_count(options.threads))
+    shapes = Shapes.parse((), (), options.ignore)
     check_outputs(out, report, [model, *(each.address for each in sources)])
     with logging_to(log), TemporaryDirectory(prefix="pedhog-") as folder:
-        recorder = Recorder(Path(folder), camera.shapes)
-        _record(recorder, sources, camera.selection, workers.count, progress)
+        recorder = Recorder(Path(folder), shapes)
+        _record(recorder, sources, reading.selection, workers.count, progress)
         takes, shots = recorder.main_view(), shots_of(recorder.takes)
         shot = takes[0].shots[0]
         size = shot.size[0] * shot.zoom, shot.size[1] * shot.zoom
-        camera.shapes.check_within((sources[0].name, size))
+        shapes.check_within((sources[0].name, size))
         if len(shots_of(takes)) < _MAIN_VIEW * len(shots):
             why = "the camera moves, so neither its geometry nor its background can be learned."
             outcome = kept(first, shots, why, workers)
         else:
             find_foreground(takes, workers)
             work = Adaptation(first, takes, Path(folder), workers, progress)
-            outcome = work.from_motion(label or first.label) if from_motion else work.from_people()
+            label = options.label or first.label
+            outcome = work.from_motion(label) if options.from_motion else work.from_people()
         adapted = _concluded(outcome, first, size)
         if out is not None:
             adapted.save(out)

@@ -13,6 +13,7 @@ from detector.base.detections import Detections
 from detector.base.errors import OptionError
 from detector.base.runtime.progress import Progress, tracked
 from detector.base.runtime.workers import Threads
+from detector.detection.options import SearchOptions
 from detector.io.labels.labelled import LabelledImage, LabelSet
 from detector.training.evaluation.curve import Curve, few_objects_caution
 from detector.training.evaluation.matching import coco_ap50, match
@@ -74,13 +75,12 @@ class ImageTest:
         found = saved_detections(path, self._labels, notes)
         return self._judge(found, threshold, self._aspect, notes)
 
-    def of_model(
-        self, usual: "Detector", preset: str, min_height: float | None
-    ) -> tuple[ImageEvaluation, Curve]:
+    def of_model(self, usual: "Detector", search: SearchOptions) -> tuple[ImageEvaluation, Curve]:
         from detector.detection.detector import Detector
 
         model, lowest = usual.model, min(CURVE_THRESHOLD, usual.threshold)
-        finder = Detector(model, preset=preset, threshold=lowest, min_height=min_height, threads=1)
+        own = {"model": model, "threshold": lowest, "threads": 1}
+        finder = Detector(options=search.model_copy(update=own))
         paths = [image.path for image in self._labels.images]
         scans = self._workers.map(finder.detect, paths)
         found = list(tracked(scans, "Detecting", len(paths), self._progress))

@@ -7,6 +7,7 @@ import pytest
 from detector.base.errors import OptionError, PedhogError
 from detector.io.media.frames import Selection
 from detector.io.media.video import read_video
+from detector.io.options import ReadingOptions
 from tests.io.media.videos import CODECS, make_video, number_of, numbered, set_display_matrix
 
 TENTHS = [number / 10 for number in range(20)]
@@ -73,7 +74,7 @@ def test_start_end_and_every_keep_the_frame_numbers(tmp_path):
 @pytest.mark.parametrize(("start", "end"), [(-1, 1), (2, 1), (float("nan"), 1)])
 def test_an_impossible_span_is_a_wrong_call(start, end):
     with pytest.raises(OptionError):
-        Selection(start, end)
+        ReadingOptions.of(start=start, end=end)
 
 
 @pytest.mark.parametrize("ending", [".mp4", ".mov", ".avi", ".mkv", ".webm"])

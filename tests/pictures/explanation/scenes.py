@@ -5,7 +5,9 @@ from PIL import Image, ImageDraw
 
 from detector.detection.features.extractor import Extractor
 from detector.detection.model import Model, Stage, Window
+from detector.detection.options import SearchOptions
 from detector.detection.scanning.pyramid import Pyramid, cut_features
+from detector.pictures.explanation.scan import Scan
 
 HEIGHT = 64
 RICH = ("fhog", "colour-far", "texture")
@@ -47,3 +49,7 @@ def ring_model(kind, first_best=1.5):
 
 
 KINDS = ("dalal", "rich", "two stages")
+
+
+def scan_of(model, image, preset="balanced", threshold=None, **options):
+    return Scan(image, SearchOptions(model=model, preset=preset, threshold=threshold, **options))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from detector.detection.scanning.candidates import Candidates
-from detector.pictures.explanation.scan import HeatMap, Scan
-from tests.pictures.explanation.scenes import ring, ring_model, scene
+from detector.pictures.explanation.scan import HeatMap
+from tests.pictures.explanation.scenes import ring, ring_model, scan_of, scene
 
 MODEL = ring_model("dalal")
 
@@ -23,7 +23,7 @@ def test_each_place_has_the_best_score_of_the_windows_centred_there():
 
 
 def test_the_hottest_place_of_a_wide_photo_is_the_detection():
-    scan = Scan(MODEL, scene(ring(1000, 60, 80), size=(1280, 130)))
+    scan = scan_of(MODEL, scene(ring(1000, 60, 80), size=(1280, 130)))
     (heat,) = scan.heat_maps()
     assert np.nanmax(heat) == scan.detections.scores[0]
     assert 2 * np.argwhere(heat == np.nanmax(heat)).mean(axis=0) == pytest.approx([60, 1000], abs=6)

@@ -9,8 +9,7 @@ from detector.base.errors import OptionError
 from detector.detection.scanning.presets import find_preset
 from detector.pictures.explanation.explanation import explanation_of
 from detector.pictures.explanation.misses import Reason, find_remedy, judge
-from detector.pictures.explanation.scan import Scan
-from tests.pictures.explanation.scenes import KINDS, ring, ring_model, scene
+from tests.pictures.explanation.scenes import KINDS, ring, ring_model, scan_of, scene
 
 
 def is_detected(model, image, box, **options):
@@ -19,7 +18,7 @@ def is_detected(model, image, box, **options):
 
 def check(model, image, box, reason, changed, **options):
     """The reason is given, and `detect` finds the ring with the options named but not without."""
-    scan = Scan(model, image, **options)
+    scan = scan_of(model, image, **options)
     verdict = judge(scan, box)
     remedy = find_remedy(scan, box, verdict)
     assert (verdict.reason, list(remedy.options)) == (reason, changed)
@@ -30,7 +29,7 @@ def check(model, image, box, reason, changed, **options):
 @pytest.mark.parametrize("kind", KINDS)
 class TestEveryKindOfModel:
     def test_found(self, kind):
-        scan = Scan(ring_model(kind), scene(ring(60, 100), broken=[ring(170, 100)]))
+        scan = scan_of(ring_model(kind), scene(ring(60, 100), broken=[ring(170, 100)]))
         explanation = explanation_of(scan, ring(172, 98))
         score = scan.detections.scores[1]
         assert explanation.summary == [f"Found: it is detection 2, with score {score:.2f}."]
@@ -67,7 +66,7 @@ def test_a_score_below_what_the_scan_keeps_is_still_under_the_threshold():
 
 def first_stage_peaking_at(score, image):
     model = ring_model("two stages")
-    best = Scan(model, image, "fast").seen[0].scores[0]
+    best = scan_of(model, image, "fast").seen[0].scores[0]
     return ring_model("two stages", first_best=1.5 - best + score)
 
 
@@ -81,7 +80,7 @@ def test_rejected_by_the_first_stage():
 def test_no_option_is_named_if_none_helps():
     box = ring(90, 90)
     image = scene(box)
-    explanation = explanation_of(Scan(first_stage_peaking_at(-5, image), image, "fast"), box)
+    explanation = explanation_of(scan_of(first_stage_peaking_at(-5, image), image, "fast"), box)
     assert explanation.summary[0].startswith(
         "Rejected by the first stage: its best window scores -5.00"
     )
@@ -92,7 +91,7 @@ def test_no_option_is_named_if_none_helps():
 
 def test_an_option_that_only_leads_to_another_obstacle_is_said_to():
     box = ring(90, 90, 36)
-    explanation = explanation_of(Scan(ring_model("two stages", first_best=-5), scene(box)), box)
+    explanation = explanation_of(scan_of(ring_model("two stages", first_best=-5), scene(box)), box)
     assert "--min-height 32 changes this, but it is then rejected by" in explanation.summary[1]
 
 
@@ -100,7 +99,7 @@ def test_an_option_that_only_leads_to_another_obstacle_is_said_to():
     ("box", "reason"), [(ring(90, 225), Reason.OUT_OF_REACH), (ring(9, 9, 8), Reason.TOO_SMALL)]
 )
 def test_beyond_any_scan(box, reason):
-    verdict = judge(Scan(ring_model("dalal"), scene()), box)
+    verdict = judge(scan_of(ring_model("dalal"), scene()), box)
     assert (verdict.reason, verdict.changes) == (reason, ())
 
 
@@ -117,4 +116,4 @@ def test_beyond_any_scan(box, reason):
 )
 def test_a_wrong_box(box, message):
     with pytest.raises(OptionError, match=message):
-        explanation_of(Scan(ring_model("dalal"), scene()), box)
+        explanation_of(scan_of(ring_model("dalal"), scene()), box)

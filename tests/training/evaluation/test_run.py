@@ -96,7 +96,7 @@ def test_the_per_window_test_tells_a_person_from_a_blank(tmp_path, people):
         ({"data": "a", "model": ["b", "c"], "draw": "d"}, "--draw does not go"),
         ({"data": "a", "detections": "b", "linear": True}, "--linear does not go"),
         ({"data": 3}, "data must be a path"),
-        ({"data": "a", "label": 0}, "label must be a string"),
+        ({"data": "a", "label": 0}, "label must be text"),
         ({"data": "a", "threads": "2"}, "threads must be"),
         ({"data": "a", "progress": True}, "progress must be"),
         ({"data": "a", "aspect": "wide"}, "aspect must be"),

@@ -1,0 +1,153 @@
+"""Detect in many inputs, and write a record of each picture: the work of `pedhog detect`."""
+
+import hashlib
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from detector.base.errors import OptionError
+from detector.base.runtime.cluster import open_workers
+from detector.base.runtime.workers import thread_count
+from detector.detection.detector import Detector, for_detecting, pipeline_of
+from detector.detection.options import DetectOptions, SearchOptions
+from detector.detection.scanning.heights import HeightTally, choose_min_height
+from detector.io.media.inputs import Kind, Source
+from detector.io.options import ReadingOptions
+from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
+from detector.io.pipeline.pipeline import Draw
+from detector.io.pipeline.run import Run
+from detector.io.records.file import ResultFile, Write
+from detector.io.records.formats import FORMATS, Coco, Csv
+from detector.io.records.output import Records
+from detector.io.records.resume import Checkpoint, note_settings, recover
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass
+class DetectionRun:
+    run: Run
+    detector: Detector
+    records: Records
+    heights: HeightTally
+
+
+@contextmanager
+def detection_run(
+    inputs: Sequence[str],
+    search: SearchOptions,
+    reading: ReadingOptions,
+    options: DetectOptions,
+    stdout: Write,
+    draw: Draw,
+    *,
+    show: bool = False,
+    choose_height: bool = False,
+) -> Iterator[DetectionRun]:
+    """A run that is ready to be followed. A wrong option fails before any file is touched."""
+    sources, out = for_detecting(inputs, reading), options.out
+    _check_output(sources, options)
+    check_results_path(out, sources, search.model, options.ids)
+    # A camera's log cannot be made again, so it is never replaced.
+    is_log = options.format != "coco" and any(source.is_unattended for source in sources)
+    append = options.append or is_log
+    results = _result_file(sources, options, stdout, append or options.resume)
+    finder = Detector(options=search.model_copy(update={"min_height": 1} if choose_height else {}))
+    drawn = options.draw and DrawnPaths(options.draw, sources, search.model, options.ids, out)
+    threads = thread_count(search.threads)
+    with open_workers(threads, options.scheduler) as workers, Records(results) as records:
+        resumed = recover(out) if options.resume and out else Checkpoint()
+        if choose_height:
+            height = (resumed.settings or {}).get("min_height") or _chosen_height(
+                finder, sources, reading, drawn, threads
+            )
+            finder = Detector(options=search.model_copy(update={"min_height": height}))
+        if out and options.format == "jsonl" and not append:
+            settings = _settings(finder, search, reading)
+            resumed.check(out, settings)
+            if not resumed.records and (out.is_file() or not out.exists()):
+                results.on_first_line = partial(note_settings, out, settings)
+        if resumed.records:
+            _log.info(f"Resuming after {resumed.records:,} record{'s' * (resumed.records > 1)}.")
+        pipeline = replace(
+            pipeline_of(finder, reading),
+            workers=workers,
+            draw=draw,
+            drawn=drawn,
+            keep_drawings=show,
+            resumed=resumed,
+        )
+        records.name_of = resumed.name_of
+        heights = HeightTally(finder.model, finder.min_height)
+        run = Run(pipeline, sources, [records, _Heights(heights)])
+        yield DetectionRun(run, finder, records, heights)
+
+
+@dataclass
+class _Heights:
+    tally: HeightTally
+
+    def write(self, item: object) -> None:
+        if found := getattr(item, "detections", None):
+            self.tally.add(found.boxes)
+
+
+def _chosen_height(
+    finder: Detector,
+    sources: Sequence[Source],
+    reading: ReadingOptions,
+    drawn: DrawnPaths | None,
+    threads: int,
+) -> float:
+    from detector.io.media.sample import sample_pictures
+
+    pictures = sample_pictures(sources, reading.selection, drawn.skipped if drawn else None)
+    height = choose_min_height(finder.model, pictures, threads, finder.max_height)
+    _log.info(f"Chose --min-height {height:g} from a sample of the inputs.")
+    return height
+
+
+def _check_output(sources: Sequence[Source], options: DetectOptions) -> None:
+    kinds = [source.kind for source in sources if source.kind is not Kind.FAILED]
+    if options.resume and (options.format != "jsonl" or options.out is None):
+        raise OptionError("--resume continues JSON lines, so it needs --out FILE.jsonl")
+    if options.resume and Kind.LIVE in kinds:
+        raise OptionError("--resume cannot continue a live source; --append adds to its file")
+    if options.append and options.resume:
+        raise OptionError("--append does not go with --resume")
+    if options.append and (options.format == "coco" or options.out is None):
+        raise OptionError("--append adds lines to a file, so it needs --out, and no COCO format")
+    if options.format == "mot" and len(kinds) > 1 and set(kinds) != {Kind.IMAGE}:
+        raise OptionError("MOT output holds one sequence: give one video, one folder, or images")
+    if options.ids and (options.format != "coco" or {Kind.VIDEO, Kind.LIVE} & set(kinds)):
+        raise OptionError("--ids is for still images with --format coco")
+
+
+def _result_file(
+    sources: Sequence[Source], options: DetectOptions, stdout: Write, append: bool
+) -> ResultFile:
+    is_live, name = any(source.kind is Kind.LIVE for source in sources), str(options.format)
+    form = Csv(live=is_live) if name == "csv" else FORMATS[name]()
+    if options.ids:
+        from detector.io.labels.coco import read_image_ids
+
+        form = Coco(read_image_ids(options.ids))
+    growing = name == "jsonl" or is_live
+    return ResultFile(form, options.out or stdout, growing=growing, append=append)
+
+
+def _settings(finder: Detector, search: SearchOptions, reading: ReadingOptions) -> dict[str, Any]:
+    """All that decides a run's records."""
+    weights = b"".join(array.tobytes() for stage in finder.model.stages for array in stage.heads)
+    return {
+        "model": hashlib.sha256(weights).hexdigest(),
+        "threshold": finder.threshold,
+        "min_height": finder.min_height,
+        "max_height": finder.max_height,
+        "linear": finder.model.stages[-1].kernel is None,
+        "preset": search.preset,
+        **reading.model_dump(include={"start", "end", "every", "rotate", "frame_aspect"}),
+    }
