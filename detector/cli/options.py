@@ -23,7 +23,7 @@ Show = Annotated[bool, Option("--show", help="Preview in a window.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
-def with_options(*, required: str = "", without: Collection[str] = ()) -> Decorator[None]:
+def with_options(*, required: str = "", without: Collection[str] = ()) -> Decorator:
     """Give a command an option for each field of those parameters that are `Options`."""
 
     def option(name: str, field: FieldInfo) -> Parameter:

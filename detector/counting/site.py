@@ -183,7 +183,7 @@ def cameras_of(
     if site is None:
         if options.min_stay and not options.zones:
             raise OptionError("--min-stay is for visits, so it needs a --zone")
-        return [Camera(source=source).model_copy(update=options.given)], None
+        return [Camera.of(source=source).model_copy(update=options.given)], None
     if options.lines or options.zones or options.ignore:
         raise OptionError("with --site, lines, zones and ignored areas belong in the site file")
     given = {key: value for key, value in options.given.items() if value not in ([], {})}

@@ -34,7 +34,7 @@ from detector.tracking.step import TrackingStep
 from detector.tracking.tracker import SourceTracker, TrackerSetup
 
 _NOTE_FRAMES = 250  # how often a live source's notes are brought up to date
-_NO_FILES = OutputFiles(RunOptions())
+_NO_FILES = OutputFiles(RunOptions.of())
 _log = logging.getLogger(__name__)
 
 

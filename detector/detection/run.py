@@ -56,7 +56,8 @@ def detection_run(
     append = options.append or is_log
     results = _result_file(sources, options, stdout, append or options.resume)
     finder = Detector(options=search.model_copy(update={"min_height": 1} if choose_height else {}))
-    drawn = options.draw and DrawnPaths(options.draw, sources, search.model, options.ids, out)
+    others = search.model, options.ids, out
+    drawn = DrawnPaths(options.draw, sources, *others) if options.draw else None
     threads = thread_count(search.threads)
     with open_workers(threads, options.scheduler) as workers, Records(results) as records:
         resumed = recover(out) if options.resume and out else Checkpoint()

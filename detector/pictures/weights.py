@@ -144,7 +144,7 @@ def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
 
 def _test_window(model: Model, image: ImageLike) -> TestWindow:
     window = model.stages[-1].window
-    scan = Scan(image, SearchOptions(model=model))
+    scan = Scan(image, SearchOptions.of(model=model))
     height, width, _ = scan.pixels.shape
     is_window = (width, height) in ((window.width, window.height), window.pixels())
     if not is_window and len(scan.detections):
