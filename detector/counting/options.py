@@ -21,7 +21,11 @@ class Anchor(Choice):
     """The point of a box that lines and zones count."""
 
     feet = "feet"
-    centre = center = "centre"
+    centre = "centre"
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        return super()._missing_(str(value).lower().replace("center", "centre"))
 
 
 class TrackFormat(Choice):

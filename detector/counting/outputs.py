@@ -23,9 +23,9 @@ class OutputFiles:
         self.options, self._targets = options, dict[str, Path | Write]()
         places: dict[str, str] = {}
         for name in filter(dict(options).get, _TEXTS):
-            path = getattr(options, name)
-            self._targets[name] = target = stdout if stdout and str(path) == "-" else path
-            place = os.path.realpath(path) if target is path else "stdout"
+            path: Path = getattr(options, name)
+            self._targets[name] = stdout if stdout and str(path) == "-" else path
+            place = "stdout" if callable(self._targets[name]) else os.path.realpath(path)
             if places.setdefault(place, name) != name and place != os.devnull:
                 raise OptionError(f"--{places[place]} and --{name} cannot both go to {place}")
             if Path(place).suffix.lower() in IMAGE_ENDINGS | VIDEO_ENDINGS:
