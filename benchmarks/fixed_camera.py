@@ -16,8 +16,8 @@ from common import parser, resident_mb, table
 
 from detector.base import defaults
 from detector.base.shapes import Shapes
-from detector.counting.census import Census
-from detector.counting.report.output import ReportFile
+from detector.counting.counter import SourceCounter
+from detector.counting.report.page import ReportFile
 from detector.detection.detector import as_model
 from detector.detection.scanning.search import Search
 from detector.io.media.frames import Selection
@@ -68,7 +68,7 @@ def memory() -> None:
     size, random = (1280, 720), np.random.default_rng(0)
     association, ahead = Association(0.35), LookAhead(0.35)
     shapes = Shapes.parse("door=640,0,640,720", "till=100,100,500,100,500,700,100,700")
-    census, report = Census("hour", shapes), ReportFile(Path("never-written.html"))
+    counter, report = SourceCounter("hour", shapes), ReportFile(Path("never-written.html"))
     wardrobe = random.dirichlet(np.full(375, 0.05), 97).astype(np.float32) ** 0.5
     rows, spent = [], 0.0
     for index in range(36_001):
@@ -85,11 +85,15 @@ def memory() -> None:
         final = ahead.add(seen, association.update(seen))
         spent += time.thread_time() - began
         for found in final:
-            for item in census.add(Record("hour", census.frames, census.frames / 10, *size, found)):
+            for item in counter.add(
+                Record("hour", counter.frames, counter.frames / 10, *size, found)
+            ):
                 report.write(item)
         if index % 6000 == 0:
             if index:
-                rows.append([index // 600, census.totals.people, resident_mb(), f"{spent / 6:.2f}"])
+                rows.append(
+                    [index // 600, counter.totals.people, resident_mb(), f"{spent / 6:.2f}"]
+                )
             spent = 0.0
     table(["Minutes", "People so far", "Resident MB", "Matching and looking ahead, ms"], rows)
 

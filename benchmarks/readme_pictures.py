@@ -10,7 +10,7 @@ from PIL import Image
 import detector
 from detector.base.shapes import Shapes
 from detector.cli.demo import LINE
-from detector.counting.census import Census
+from detector.counting.counter import SourceCounter
 from detector.counting.overlay import Caption, TrackPainter
 
 ROOT = Path(__file__).parent.parent
@@ -18,11 +18,11 @@ CROP = (64, 100, 768, 560)
 
 
 def main() -> None:
-    census, frames = Census("street", Shapes.parse(LINE, ())), []
+    counter, frames = SourceCounter("street", Shapes.parse(LINE, ())), []
     painter = TrackPainter()
     for frame in detector.track(ROOT / "datasets/sample/street.mp4"):
-        census.add(frame.record())
-        drawn = painter.draw(Caption.of(census), frame.image, frame.time, frame.detections)
+        counter.add(frame.record())
+        drawn = painter.draw(Caption.of(counter), frame.image, frame.time, frame.detections)
         frames.append(
             Image.fromarray(drawn).crop(CROP).resize((560, 366), Image.Resampling.LANCZOS)
         )

@@ -18,7 +18,7 @@ from common import parser, table
 
 import detector
 from detector.base.shapes import Shapes
-from detector.counting.census import Census
+from detector.counting.counter import SourceCounter
 from detector.detection.model.geometry import GIRTH
 from detector.io.records.streaming import stream_records
 
@@ -44,10 +44,10 @@ def peer(python: str, *arguments: Any) -> Any:
 def crossings(tracks: Path, width: int) -> np.ndarray:
     """In and out, at nine upright lines."""
     lines = [f"{n}={n * width / 10},-9999,{n * width / 10},9999" for n in range(1, 10)]
-    census = Census(str(tracks), Shapes.parse(lines, ()))
+    counter = SourceCounter(str(tracks), Shapes.parse(lines, ()))
     for record in stream_records(tracks):
-        census.add(record)
-    return np.array([list(line.values()) for line in census.summary()["lines"].values()])
+        counter.add(record)
+    return np.array([list(line.values()) for line in counter.summary()["lines"].values()])
 
 
 def measure(row: str, folder: Path, python: str, scratch: Path) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from detector.cli.options import Json, with_options
 from detector.counting.options import TRACKING_ONLY, CameraOptions, RunOptions
 
 if TYPE_CHECKING:
-    from detector.counting.census import Census
+    from detector.counting.counter import SourceCounter
     from detector.counting.outputs import OutputFiles
 
 EXAMPLE = "pedhog count tracks.jsonl --line door=400,100,400,570 --counts counts.csv"
@@ -42,30 +42,30 @@ def count(
     with suppress(KeyboardInterrupt):
         run.count(interrupts.held)
     if not run.outputs.reader_left:
-        print_summary(run.censuses, as_json, files)
+        print_summary(run.counters, as_json, files)
     if interrupts.status:
         say("Interrupted.")
         raise Exit(interrupts.status)
 
 
-def print_summary(censuses: Sequence["Census"], as_json: bool, files: "OutputFiles") -> None:
+def print_summary(counters: Sequence["SourceCounter"], as_json: bool, files: "OutputFiles") -> None:
     """On stdout, unless something else is written there."""
-    censuses = [census for census in censuses if census.frames or census.unobserved]
+    counters = [counter for counter in counters if counter.frames or counter.unobserved]
     if as_json:
-        lines = [json.dumps({"sources": [census.summary() for census in censuses]})]
+        lines = [json.dumps({"sources": [counter.summary() for counter in counters]})]
     else:
-        lines = [line for census in censuses for line in _sentences(census)]
+        lines = [line for counter in counters for line in _sentences(counter)]
     with suppress(ReaderGone):
         for line in lines:
             say(line) if files.use_stdout else write_stdout(line + "\n")
 
 
-def _sentences(census: "Census") -> Iterator[str]:
-    summary = census.summary()
-    people = counted(summary["people"], *census.nouns)
-    camera = f", from a {census.camera} camera" if census.camera else ""
-    source = census.source if defaults.is_plain_text(census.source) else repr(census.source)
-    yield f"{source}: {people} in {counted(census.frames, 'frame')}{camera}."
+def _sentences(counter: "SourceCounter") -> Iterator[str]:
+    summary = counter.summary()
+    people = counted(summary["people"], *counter.nouns)
+    camera = f", from a {counter.camera} camera" if counter.camera else ""
+    source = counter.source if defaults.is_plain_text(counter.source) else repr(counter.source)
+    yield f"{source}: {people} in {counted(counter.frames, 'frame')}{camera}."
     for name, line in summary["lines"].items():
         yield f"  {name}: {line['in']:,} in, {line['out']:,} out"
     for name, zone in summary["zones"].items():
@@ -74,7 +74,7 @@ def _sentences(census: "Census") -> Iterator[str]:
             visits += f" of {zone['mean_seconds'] or 0:.1f} s on average"
             visits += f", at most {zone['most_at_once']} at once"
         yield visits
-    if census.unobserved:
-        decimals = int(census.unobserved < 10)
-        yield f"  It was not observed for {census.unobserved:,.{decimals}f} s."
-    yield from (f"  {note}" for note in census.notes)
+    if counter.unobserved:
+        decimals = int(counter.unobserved < 10)
+        yield f"  It was not observed for {counter.unobserved:,.{decimals}f} s."
+    yield from (f"  {note}" for note in counter.notes)

@@ -45,9 +45,9 @@ def report(
 ) -> None:
     """Write a page or a table of the counts in a store, for a week or any other days."""
     from detector.base.files.atomic import atomic_path, protect_inputs
+    from detector.counting.local_time import DAY, HOUR
     from detector.service.store import report as formats
-    from detector.service.store.counts import read_counts
-    from detector.service.store.periods import DAY, HOUR, parse_interval
+    from detector.service.store.counts import parse_interval, read_counts
 
     ending = out.suffix.lower() if out else None if as_json else ".html"
     if ending not in (None, ".html", ".htm", ".csv", ".json"):
@@ -85,9 +85,9 @@ def report(
 def _sentence(series: "Series") -> str:
     total = series.total
     if not total.is_known:
-        return f"{series.title}: not observed"
+        return f"{series.place.title}: not observed"
     text = f"{total.inward:,} in, {total.outward:,} out"
-    if series.kind == "zone":
+    if series.place.kind == "zone":
         text = counted(total.visits, "visit")
         text += f" of {total.mean_seconds:.1f} s on average" if total.ended else ""
-    return f"{series.title}: {text}; observed {share(total.share)} of the time"
+    return f"{series.place.title}: {text}; observed {share(total.share)} of the time"

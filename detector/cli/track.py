@@ -38,7 +38,7 @@ def track(
     has_more = files.paths or options.draw or (is_stream and not options.out)
     is_cut_short = run.outputs.reader_left and has_more
     if is_cut_short or not run.outputs.reader_left:
-        count.print_summary(run.censuses, as_json, files)
+        count.print_summary(run.counters, as_json, files)
         pace = f"{terminal.seconds:.1f} s, {terminal.frames / terminal.seconds:.1f} a second"
         done = [f"Tracked {counted(terminal.frames, 'frame')} in {pace}.", *terminal.troubles()]
         say(" ".join(["Interrupted."] * terminal.was_interrupted + done))

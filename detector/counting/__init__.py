@@ -1,1 +1,5 @@
-"""Lines, zones, events, intervals and occupancy. It draws and writes nothing."""
+"""Count who crosses lines and stays in zones: `track` in footage, and `count` in saved tracks.
+
+`site` has a camera's settings. A `counter` turns one source's records into `events`, which are
+summed in `intervals` of `local_time`. The `outputs` are the `logs`, the `overlay` and the `report`.
+"""

@@ -11,7 +11,7 @@ from typing import Any
 from detector.base.errors import OptionError, PedhogError, check_type
 from detector.base.files.atomic import protect_inputs
 from detector.base.options import with_keywords
-from detector.counting.census import Census
+from detector.counting.counter import SourceCounter
 from detector.counting.options import TRACKING_ONLY, CameraOptions, RunOptions
 from detector.counting.outputs import OutputFiles
 from detector.counting.site import Camera, cameras_of
@@ -42,12 +42,12 @@ def count(
     """Count saved tracks, with the options of `pedhog count`. Returns each source's summary."""
     run = CountingRun(tracks, source, settings, OutputFiles(options))
     run.count()
-    return [census.summary() for census in run.censuses]
+    return [counter.summary() for counter in run.counters]
 
 
 @dataclass
 class _SavedSource:
-    census: Census
+    counter: SourceCounter
     path: Path
     first_frame: int
     pictures: Callable[[int], Picture] | None
@@ -71,7 +71,7 @@ class CountingRun:
         if source and site and source not in self._cameras:
             raise OptionError(f"{site}: it has no camera {source!r}")
         self.outputs = Outputs(files.outputs(growing=False, timezone=timezone))
-        self.censuses: list[Census] = []
+        self.counters: list[SourceCounter] = []
         self._open: dict[str, _SavedSource] = {}
         self._passed_over: dict[str, None] = {}
 
@@ -90,7 +90,7 @@ class CountingRun:
                     raise
                 end = End(was_interrupted=True)
             for source in self._open.values():
-                self.outputs.write(*source.census.finish())
+                self.outputs.write(*source.counter.finish())
             self.outputs.write(end)
 
     def _records(self) -> Iterator[tuple[Path, Record]]:
@@ -126,21 +126,21 @@ class CountingRun:
             self._passed_over[name] = None
             return
         self._check(path, record, camera)
-        if (source := self._open.get(name)) and (last := source.census.last) and not record.clock:
+        if (source := self._open.get(name)) and (last := source.counter.last) and not record.clock:
             is_again = frame <= source.first_frame < (last.frame or 0)
             if source.path == path and frame <= (last.frame or 0) and not is_again:
                 raise PedhogError(f"{path}: frame {frame} of {name} is out of order")
             if source.path != path or frame <= (last.frame or 0):  # it was tracked twice
-                self.outputs.write(*self._open.pop(name).census.finish())
+                self.outputs.write(*self._open.pop(name).counter.finish())
         if name not in self._open:
-            census = Census(name, camera.shapes, anchor=camera.anchor, min_stay=camera.min_stay)
-            census.remarks = [_SPARSE] if record.is_sparse and record.clock else []
-            self.censuses.append(census)
-            pictures = self._pictures(path, record, camera, census)
-            self._open[name] = _SavedSource(census, path, frame, pictures)
+            counter = SourceCounter(name, camera.shapes, camera.anchor, camera.min_stay)
+            counter.remarks = [_SPARSE] if record.is_sparse and record.clock else []
+            self.counters.append(counter)
+            pictures = self._pictures(path, record, camera, counter)
+            self._open[name] = _SavedSource(counter, path, frame, pictures)
         source = self._open[name]
         picture = source.pictures(frame) if source.pictures else None
-        self.outputs.write(*source.census.add(record, picture))
+        self.outputs.write(*source.counter.add(record, picture))
 
     def _check(self, path: Path, record: Record, camera: Camera) -> None:
         ids, files = record.found.ids, self._options
@@ -156,17 +156,17 @@ class CountingRun:
     def _check_counted(self) -> None:
         """Refuse a choice of sources, or a shape, that nothing in the files fits."""
         others, where = ", ".join(map(repr, self._passed_over)), ", ".join(map(str, self._paths))
-        if others and not self.censuses:
+        if others and not self.counters:
             wanted = self._wanted or " or ".join(map(str, self._cameras))
             raise OptionError(f"{where}: no camera's tracks are named {wanted}, only {others}")
         if others and not self._wanted:
             _log.warning(f"{where}: left out, as the site file has no such camera: {others}")
         for name, camera in self._cameras.items():
-            own = (each for each in self.censuses if name in (None, each.source))
+            own = (each for each in self.counters if name in (None, each.source))
             camera.shapes.check_within(*((c.source, c.first_size) for c in own if c.first_size))
 
     def _pictures(
-        self, path: Path, record: Record, camera: Camera, census: Census
+        self, path: Path, record: Record, camera: Camera, counter: SourceCounter
     ) -> Callable[[int], Picture] | None:
         """The footage, if it is on this machine: beside the tracks, or where the record says."""
         if record.clock or not (self._options.report and self._options.pictures):
@@ -183,7 +183,7 @@ class CountingRun:
                 replay = Replay(source, Selection())
                 try:
                     if replay.picture(record.frame or 0).size == (record.width, record.height):
-                        census.footage = place
+                        counter.footage = place
                         return replay.picture
                 except PedhogError as error:
                     _log.warning(str(error))

@@ -11,11 +11,11 @@ from detector.base.shapes import Line, Point, Shapes, Zone, anchors_of
 from detector.io.records.record import Record, clock_text
 
 SWAY = 0.1
-"""In heights: so far beyond a line has someone crossed it, and so far outside a zone left it."""
+"""By this share of their height must someone be beyond a line or outside a zone for it to count."""
 PATIENCE = 3.5
 """After so many seconds unseen, a person has left their zones. The tracker gives up sooner."""
-_AT_EDGE = 0.25  # heights from the frame's edge, where people are first and last seen
-_FORGOTTEN = 60.0  # seconds; other programs' tracks may pause for longer than ours
+_AT_EDGE = 0.25  # a box within this share of its height from the frame's edge is at that edge
+_FORGOTTEN = 60.0  # seconds unseen until a track is over; other programs' pause longer than ours
 
 
 @dataclass(frozen=True)
@@ -35,15 +35,9 @@ class Event:
         return moment_of(self)
 
     def to_json(self) -> dict[str, Any]:
-        optional = {
-            "clock": self.clock and clock_text(self.clock),
-            "id": self.id,
-            "event": self.event,
-            "name": self.name,
-            "seconds": self.seconds,
-            "reason": self.reason,
-        }
-        given = {key: value for key, value in optional.items() if value is not None}
+        clock = self.clock and clock_text(self.clock)
+        rest = {key: getattr(self, key) for key in ("id", "event", "name", "seconds", "reason")}
+        given = {key: each for key, each in ({"clock": clock} | rest).items() if each is not None}
         return {"source": self.source, "frame": self.frame, "time": self.time, **given}
 
 
@@ -92,7 +86,7 @@ class _Visit:
 
 
 @dataclass
-class _Walker:
+class _Path:
     place: Point
     box: list[float]
     record: Record
@@ -109,7 +103,7 @@ class EventFinder:
 
     def __init__(self, min_stay: float = 0.0) -> None:
         self.shapes, self._min_stay = Shapes(), min_stay
-        self._walkers: dict[int, _Walker] = {}
+        self._paths: dict[int, _Path] = {}
         self.present: Counter[str | None] = Counter()
         """How many people the last record shows in each zone, and under None in all."""
         self.cut_off: Counter[str] = Counter()
@@ -119,12 +113,12 @@ class EventFinder:
         """Count at these from now on. Visits to a zone that has changed end."""
         events: list[Event] = []
         for shape in set(self.shapes) - set(shapes):
-            for track, walker in self._walkers.items():
+            for track, path in self._paths.items():
                 if isinstance(shape, Line):
-                    walker.sides.pop(shape.name, None)
-                    del walker.passes[shape.name]
-                elif shape.name in walker.visits:
-                    events += _leave(track, walker, shape.name)
+                    path.sides.pop(shape.name, None)
+                    del path.passes[shape.name]
+                elif shape.name in path.visits:
+                    events += _leave(track, path, shape.name)
         self.shapes = shapes
         return events
 
@@ -135,22 +129,21 @@ class EventFinder:
         if found.ids is None or not any(self.shapes):
             return events
         places = anchors_of(found.boxes, record.anchor).tolist()
-        for track, box, (x, y) in zip(
-            found.ids.tolist(), found.boxes.tolist(), places, strict=True
-        ):
+        ids, boxes = found.ids.tolist(), found.boxes.tolist()
+        for track, box, (x, y) in zip(ids, boxes, places, strict=True):
             # Feet that the frame's edge cuts off are somewhere below it.
             is_cut = 0 < record.height <= y + 0.5
             place, sway = (x, record.height - 1 if is_cut else y), SWAY * (box[3] - box[1])
-            if (walker := self._walkers.get(track)) is None:
-                walker = self._walkers[track] = _Walker(place, box, record)
-                self._note_edge(walker)
+            if (path := self._paths.get(track)) is None:
+                path = self._paths[track] = _Path(place, box, record)
+                self._note_edge(path)
             for line in self.shapes.lines:
-                if direction := _crossed(walker, line, place, sway, is_cut):
+                if direction := _crossed(path, line, place, sway, is_cut):
                     events.append(_event(record, direction, track, line.name))
-            step = walker.place, (record.time or 0) - (walker.record.time or 0)
-            walker.place, walker.box, walker.record = place, box, record
+            step = path.place, (record.time or 0) - (path.record.time or 0)
+            path.place, path.box, path.record = place, box, record
             for zone in self.shapes.zones:
-                events += self._visit(track, walker, zone, sway, *step)
+                events += self._visit(track, path, zone, sway, *step)
         return events
 
     def end(self) -> list[Event]:
@@ -159,78 +152,75 @@ class EventFinder:
         return self._absent(float("inf"))
 
     def _visit(
-        self, track: int, walker: _Walker, zone: Zone, sway: float, before: Point, seconds: float
+        self, track: int, path: _Path, zone: Zone, sway: float, before: Point, seconds: float
     ) -> Iterator[Event]:
-        record, name, depth = walker.record, zone.name, zone.depth(walker.place)
-        if name not in walker.visits and depth < 0:
+        record, name, depth = path.record, zone.name, zone.depth(path.place)
+        if name not in path.visits and depth < 0:
             # At a low frame rate, one step may lead right through a narrow zone.
-            may_pass = seconds <= PATIENCE and -depth < math.dist(before, walker.place)
-            share = zone.share_inside(before, walker.place) if may_pass else 0
+            may_pass = seconds <= PATIENCE and -depth < math.dist(before, path.place)
+            share = zone.share_inside(before, path.place) if may_pass else 0
             if share and share * seconds >= self._min_stay:
                 self.present[name] += 1
                 yield _event(record, "enter", track, name)
                 yield _event(record, "leave", track, name, round(share * seconds, 3))
             return
-        visit = walker.visits.setdefault(name, _Visit(record))
-        if not visit.is_told and _seconds(visit, walker) >= self._min_stay:
+        visit = path.visits.setdefault(name, _Visit(record))
+        if not visit.is_told and _seconds(visit, path) >= self._min_stay:
             visit.is_told = True
             yield _event(visit.entry, "enter", track, name)
         if depth < -sway:
-            yield from _leave(track, walker, name)
+            yield from _leave(track, path, name)
         else:
             self.present[name] += 1
 
     def _absent(self, time: float) -> list[Event]:
         events: list[Event] = []
-        for track, walker in list(self._walkers.items()):
-            unseen = time - (walker.record.time or 0)
-            for name in list(walker.visits) if unseen > PATIENCE else ():
-                events += _leave(track, walker, name)
+        for track, path in list(self._paths.items()):
+            unseen = time - (path.record.time or 0)
+            for name in list(path.visits) if unseen > PATIENCE else ():
+                events += _leave(track, path, name)
             if unseen > _FORGOTTEN:
-                self._note_edge(self._walkers.pop(track))
+                self._note_edge(self._paths.pop(track))
         return events
 
-    def _note_edge(self, walker: _Walker) -> None:
+    def _note_edge(self, path: _Path) -> None:
         """Count the lines between a track's first or last place and an edge that its box is at."""
-        (x, y), (x0, y0, x1, y1), record = walker.place, walker.box, walker.record
+        (x, y), (x0, y0, x1, y1), record = path.place, path.box, path.record
         near, sway = _AT_EDGE * (y1 - y0), SWAY * (y1 - y0)
+        above = y if y + 1 >= record.height else y - sway
         ways = (
             (x0, (x + sway, y), (-1, y)),
             (record.width - x1, (x - sway, y), (record.width + 1, y)),
             (y0, (x, y + sway), (x, -1)),
-            (
-                record.height - y1,
-                (x, y if y + 1 >= record.height else y - sway),
-                (x, record.height),
-            ),
+            (record.height - y1, (x, above), (x, record.height)),
         )
         room, *way = min(ways)
         if record.width and room < near:
             self.cut_off.update(line.name for line in self.shapes.lines if line.crossing(*way))
 
 
-def _crossed(walker: _Walker, line: Line, place: Point, sway: float, is_cut: bool) -> str | None:
-    walker.passes[line.name] += line.crossing(walker.place, place)
+def _crossed(path: _Path, line: Line, place: Point, sway: float, is_cut: bool) -> str | None:
+    path.passes[line.name] += line.crossing(path.place, place)
     depth = line.depth(place)
     if is_cut and depth * line.inwards[1] > 0:
         depth += sway * line.inwards[1]
     if abs(depth) <= sway:
         return None
-    side, before = 1 if depth > 0 else -1, walker.sides.get(line.name)
-    walker.sides[line.name] = side
+    side, before = 1 if depth > 0 else -1, path.sides.get(line.name)
+    path.sides[line.name] = side
     # Whoever went round the line's end has changed sides without a pass.
-    if walker.passes.pop(line.name) * side > 0 and before == -side:
+    if path.passes.pop(line.name) * side > 0 and before == -side:
         return "in" if side > 0 else "out"
     return None
 
 
-def _seconds(visit: _Visit, walker: _Walker) -> float:
-    return round((walker.record.time or 0) - (visit.entry.time or 0), 3)
+def _seconds(visit: _Visit, path: _Path) -> float:
+    return round((path.record.time or 0) - (visit.entry.time or 0), 3)
 
 
-def _leave(track: int, walker: _Walker, name: str) -> Iterator[Event]:
-    if (visit := walker.visits.pop(name)).is_told:
-        yield _event(walker.record, "leave", track, name, _seconds(visit, walker))
+def _leave(track: int, path: _Path, name: str) -> Iterator[Event]:
+    if (visit := path.visits.pop(name)).is_told:
+        yield _event(path.record, "leave", track, name, _seconds(visit, path))
 
 
 def _event(record: Record, kind: str, track: int, name: str, seconds: float | None = None) -> Event:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from detector.base.shapes import Shapes
-from detector.counting.census import Census, Tally
+from detector.counting.counter import CountedFrame, SourceCounter
 from detector.counting.events import Event
 from detector.counting.intervals import Interval, Intervals
 from detector.io.pipeline.outputs import Start
@@ -43,7 +43,7 @@ class _Log:
         self._stack.__exit__(*failure)
 
     def write(self, item: object) -> None:
-        if self._put is None and isinstance(item, Start if self._append else Tally | Event):
+        if self._put is None and isinstance(item, Start if self._append else CountedFrame | Event):
             self._open()
         if self._put and (text := self._text(item)):
             self._put(text)
@@ -87,13 +87,13 @@ class CountLog(_Log):
         if not self._draft:
             return super().write(item)
         final = self._text(item)
-        if final or isinstance(item, Event | Census) or time.monotonic() >= self._draft_at:
+        if final or isinstance(item, Event | SourceCounter) or time.monotonic() >= self._draft_at:
             self._draft_at = time.monotonic() + _DRAFT_SECONDS
             rows = (
                 _rows(source, interval, self._shapes[source])
                 for source, intervals in self._open_sources.items()
                 if source in self._shapes
-                for interval in intervals.unfinished
+                for interval in intervals.open
             )
             self._draft.replace(final, "".join(rows))
         return None
@@ -104,16 +104,16 @@ class CountLog(_Log):
             self._draft = self._stack.enter_context(closing(Draft(self._target)))
 
     def _text(self, item: object) -> str:
-        if not isinstance(item, Tally | Event | Census):
+        if not isinstance(item, CountedFrame | Event | SourceCounter):
             return ""
-        source = item.record.source if isinstance(item, Tally) else item.source
+        source = item.record.source if isinstance(item, CountedFrame) else item.source
         if not isinstance(item, Event):
             self._shapes[source] = item.shapes
         if source not in self._open_sources:
             since = self._last_end(source)
             self._open_sources[source] = Intervals(self._seconds, since, self._timezone)
         waiting = self._waiting.pop(source, []) + self._open_sources[source].add(item)
-        if isinstance(item, Census):
+        if isinstance(item, SourceCounter):
             del self._open_sources[source]
         if source not in self._shapes:  # it has been down from the start
             self._waiting[source] = waiting

@@ -59,7 +59,7 @@ class OutputFiles:
             seconds = options.interval or INTERVAL
             outputs.append(CountLog(counts, seconds, timezone, growing=growing, append=live))
         if report := options.report:
-            from detector.counting.report.output import ReportFile  # only this needs Jinja
+            from detector.counting.report.page import ReportFile  # only this needs Jinja
 
             outputs.append(ReportFile(report, options.interval, options.pictures, timezone, live))
         return outputs

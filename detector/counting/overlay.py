@@ -2,22 +2,24 @@
 
 import colorsys
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
 from detector.base.detections import Detections
-from detector.base.shapes import Line, Shapes, anchors_of
-from detector.counting.census import Census
+from detector.base.shapes import Line, Shapes, Size, anchors_of
+from detector.counting.counter import SourceCounter
 
 Colour = tuple[int, int, int]
 LINE_COLOUR, ZONE_COLOUR = (255, 214, 0), (0, 220, 255)
 IGNORED_COLOUR = (160, 160, 160)
-TRAIL_SECONDS = 2.0
+_TRAIL_SECONDS = 2.0  # the last so many seconds of each path are drawn
 _GOLDEN = 0.618034  # a step of hue that keeps neighbouring ids far apart
 
 
@@ -26,16 +28,13 @@ def colour_of(track: int) -> Colour:
     return round(255 * red), round(255 * green), round(255 * blue)
 
 
-def arrow_of(line: Line, size: tuple[int, int]) -> np.ndarray:
-    """The tail and tip of the arrow for `in`, at the middle of what shows of the line."""
-    ends = [(round(x), round(y)) for x, y in line.points]
-    middle = np.mean(cv2.clipLine((0, 0, *size), *ends)[1:], axis=0)
-    return np.array([middle, middle + np.multiply(line.inwards, max(size) / 20)])
+def visible_ends(line: Line, size: Size) -> tuple[Sequence[int], Sequence[int]]:
+    return cv2.clipLine((0, 0, *size), *((round(x), round(y)) for x, y in line.points))[1:]
 
 
 @dataclass(frozen=True)
 class Caption:
-    """The running counts at one frame. It is drawn later, when the census has moved on."""
+    """The running counts at one frame. It is drawn later, when the counter has moved on."""
 
     people: str
     counts: tuple[str, ...]
@@ -43,15 +42,15 @@ class Caption:
     anchor: str
 
     @staticmethod
-    def of(census: Census) -> "Caption":
-        totals, lines, zones = census.totals, census.shapes.lines, census.shapes.zones
+    def of(counter: SourceCounter) -> "Caption":
+        totals, lines, zones = counter.totals, counter.shapes.lines, counter.shapes.zones
         crossed = ("{}: {in} in, {out} out".format(x.name, **totals.line(x.name)) for x in lines)
         visited = (
-            f"{x.name}: {census.present[x.name]} now, {totals.zone(x.name)['visits']} so far"
+            f"{x.name}: {counter.present[x.name]} now, {totals.zone(x.name)['visits']} so far"
             for x in zones
         )
-        people = f"{census.nouns[1]}: {census.present[None]} now, {totals.people} so far"
-        return Caption(people, (*crossed, *visited), census.shapes, census.anchor)
+        people = f"{counter.nouns[1]}: {counter.present[None]} now, {totals.people} so far"
+        return Caption(people, (*crossed, *visited), counter.shapes, counter.anchor)
 
 
 class TrackPainter:
@@ -64,21 +63,27 @@ class TrackPainter:
         picture = image.copy()
         size = picture.shape[1], picture.shape[0]
         width = max(2, round(max(size) / 500))
+
+        def polyline(points: ArrayLike, colour: Colour, closed: bool = False) -> None:
+            pixels = np.round(np.asarray(points)).astype(np.int32)
+            cv2.polylines(picture, [pixels], closed, colour, width, cv2.LINE_AA)
+
         for area in said.shapes.ignored:
-            _polyline(picture, area.outline, IGNORED_COLOUR, width, closed=True)
+            polyline(area.outline, IGNORED_COLOUR, closed=True)
         for zone in said.shapes.zones:
-            _polyline(picture, zone.outline, ZONE_COLOUR, width, closed=True)
+            polyline(zone.outline, ZONE_COLOUR, closed=True)
         for line in said.shapes.lines:
-            _polyline(picture, np.array(line.points), LINE_COLOUR, width)
-            tail, tip = arrow_of(line, size).round().astype(int).tolist()
+            polyline(line.points, LINE_COLOUR)
+            middle = np.mean(visible_ends(line, size), axis=0)
+            arrow = np.array([middle, middle + np.multiply(line.inwards, max(size) / 20)])
+            tail, tip = arrow.round().astype(int).tolist()
             cv2.arrowedLine(picture, tail, tip, LINE_COLOUR, width, cv2.LINE_AA, tipLength=0.35)
         ids = [] if found.ids is None else found.ids.tolist()
         self._extend_trails(time, ids, anchors_of(found.boxes, said.anchor))
-        for track, (x0, y0, x1, y1) in zip(
-            ids, found.boxes.round().astype(int).tolist(), strict=True
-        ):
+        boxes = found.boxes.round().astype(int).tolist()
+        for track, (x0, y0, x1, y1) in zip(ids, boxes, strict=True):
             colour = colour_of(track)
-            _polyline(picture, np.array(self._trails[track])[:, 1:], colour, width)
+            polyline(np.array(self._trails[track])[:, 1:], colour)
             cv2.rectangle(picture, (x0, y0), (x1, y1), colour, width)
             label = _label(str(track), colour, 7 * width)
             _paste(picture, label, x0 - width // 2, y0 - len(label))
@@ -93,16 +98,10 @@ class TrackPainter:
         for track, (x, y) in zip(ids, places.tolist(), strict=True):
             self._trails.setdefault(track, deque()).append((time, x, y))
         for track, trail in list(self._trails.items()):
-            while trail and trail[0][0] < time - TRAIL_SECONDS:
+            while trail and trail[0][0] < time - _TRAIL_SECONDS:
                 trail.popleft()
             if not trail:
                 del self._trails[track]
-
-
-def _polyline(
-    picture: np.ndarray, points: np.ndarray, colour: Colour, width: int, closed: bool = False
-) -> None:
-    cv2.polylines(picture, [points.round().astype(np.int32)], closed, colour, width, cv2.LINE_AA)
 
 
 @lru_cache(maxsize=256)

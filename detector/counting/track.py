@@ -14,7 +14,7 @@ from detector.base import defaults
 from detector.base.errors import OptionError, PedhogError
 from detector.base.options import with_keywords
 from detector.base.shapes import Size
-from detector.counting.census import Census, Tally
+from detector.counting.counter import CountedFrame, SourceCounter
 from detector.counting.options import CameraOptions, RunOptions
 from detector.counting.outputs import OutputFiles
 from detector.counting.overlay import Caption, TrackPainter
@@ -33,8 +33,8 @@ from detector.io.records.streaming import last_ids
 from detector.tracking.step import TrackingStep
 from detector.tracking.tracker import SourceTracker, TrackerSetup
 
-_NOTE_FRAMES = 250  # how often a live source's notes are brought up to date
 _NO_FILES = OutputFiles(RunOptions.of())
+_NOTE_FRAMES = 250  # a live source's notes are brought up to date after so many frames
 _log = logging.getLogger(__name__)
 
 
@@ -63,7 +63,7 @@ class TrackingRun(Run):
         timezone: tzinfo | None = None,
     ) -> None:
         site, draw, paths = files.options.site, files.options.draw, files.paths
-        self.censuses: list[Census] = []
+        self.counters: list[SourceCounter] = []
         self._cameras: dict[Source, tuple[Camera, TrackerSetup]] = {}
         sources: list[Source] = []
         for camera in cameras:
@@ -124,9 +124,9 @@ class TrackingRun(Run):
         for source, (old, setup) in self._cameras.items():
             if old.name == camera.name:
                 self._cameras[source] = camera, setup
-        for census in self.censuses:
-            if census.source == camera.name:
-                census.typed_shapes = camera.shapes
+        for counter in self.counters:
+            if counter.source == camera.name:
+                counter.typed_shapes = camera.shapes
 
     def _step(self, source: Source) -> "CountingStep":
         camera, setup = self._cameras[source]
@@ -138,36 +138,34 @@ class TrackingRun(Run):
         ignored = camera.shapes.ignored_boxes
         tracker = SourceTracker(setup, looks_ahead=looks_ahead, first_id=first_id, ignored=ignored)
         anchor, nouns = _anchor_of(camera, setup), defaults.nouns(setup.model.label)
-        census = Census(
-            source.name, camera.shapes, anchor=anchor, min_stay=camera.min_stay, nouns=nouns
-        )
-        self.censuses.append(census)
+        counter = SourceCounter(source.name, camera.shapes, anchor, camera.min_stay, nouns)
+        self.counters.append(counter)
         is_lone = len(self.sources) == 1 and camera.name is None
-        return CountingStep(TrackingStep(tracker), census, self._is_drawn, is_lone)
+        return CountingStep(TrackingStep(tracker), counter, self._is_drawn, is_lone)
 
 
 class CountingStep:
     """Hands on each tracked frame, and then what was counted in it."""
 
-    def __init__(self, tracking: TrackingStep, census: Census, drawn: bool, lone: bool) -> None:
+    def __init__(self, tracking: TrackingStep, counter: SourceCounter, drawn: bool, lone: bool):
         """A `lone` source fails at a shape outside its frames. Any other counts at the rest."""
-        self._tracking, self._census, self._lone = tracking, census, lone
+        self._tracking, self._counter, self._lone = tracking, counter, lone
         self._painter = TrackPainter() if drawn else None
         self._said = 0
 
     def feed(self, frame: Frame) -> list[object]:
         if self._lone:
-            self._census.typed_shapes.check_within((frame.source, frame.size))
+            self._counter.typed_shapes.check_within((frame.source, frame.size))
             self._lone = False
         return self._counted(self._tracking.feed(frame))
 
     def gap(self, gap: Gap) -> list[object]:
-        return [*self._counted(self._tracking.gap(gap)), *self._census.gap(gap)]
+        return [*self._counted(self._tracking.gap(gap)), *self._counter.gap(gap)]
 
     def flush(self) -> list[object]:
         items = self._counted(self._tracking.flush())
         self._take_notes()
-        return [*items, *self._census.finish()]
+        return [*items, *self._counter.finish()]
 
     def _counted(self, frames: list[Frame]) -> list[object]:
         items: list[object] = []
@@ -175,26 +173,26 @@ class CountingStep:
             record = frame.record()
             # As they are saved, so that counting the file gives the very same.
             found = replace(record.found, boxes=record.found.boxes.round(2))
-            counted = self._census.add(replace(record, found=found), frame.picture)
-            tally = next(item for item in counted if isinstance(item, Tally))
-            if len(tally.record.found) < len(found):
-                frame = replace(frame, detections=tally.record.found)
-            extra = self._painter and partial(self._painter.draw, Caption.of(self._census))
-            items += [replace(frame, anchor=tally.record.anchor, extra=extra), *counted]
-            if frame.clock and self._census.frames % _NOTE_FRAMES == 1:
+            counted = self._counter.add(replace(record, found=found), frame.picture)
+            kept = next(item.record for item in counted if isinstance(item, CountedFrame))
+            if len(kept.found) < len(found):
+                frame = replace(frame, detections=kept.found)
+            extra = self._painter and partial(self._painter.draw, Caption.of(self._counter))
+            items += [replace(frame, anchor=kept.anchor, extra=extra), *counted]
+            if frame.clock and self._counter.frames % _NOTE_FRAMES == 1:
                 self._say_notes()
         return items
 
     def _take_notes(self) -> None:
         tracker = self._tracking.tracker
-        self._census.camera, self._census.remarks = tracker.camera, tracker.check.notes()
+        self._counter.camera, self._counter.remarks = tracker.camera, tracker.check.notes()
 
     def _say_notes(self) -> None:
         """A live run's summary may be months away."""
         self._take_notes()
-        if len(notes := self._census.notes) > self._said:
+        if len(notes := self._counter.notes) > self._said:
             self._said = len(notes)
-            _log.warning(f"{self._census.source}: {' '.join(notes)}")
+            _log.warning(f"{self._counter.source}: {' '.join(notes)}")
 
 
 def _anchor_of(camera: Camera, setup: TrackerSetup) -> str:

@@ -1,1 +1,6 @@
-"""`pedhog serve`: a worker for each camera, the counts that they add up to, and the web page."""
+"""`pedhog serve` counts a site's cameras for months. `run` starts these parts and joins them.
+
+The `supervisor` keeps a `worker` going for each camera, in `processes` of their own, as `learning`
+does for adapting. The `state` dates their events by the `clock`, commits them to the `store`, and
+then shows the figures on the `web` page and through `mqtt`.
+"""

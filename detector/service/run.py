@@ -1,4 +1,4 @@
-"""Start the parts of `pedhog serve`, and pass the cameras' readings on until it is stopped."""
+"""Start the parts of `pedhog serve`, and pass the cameras' updates on until it is stopped."""
 
 import logging
 import queue
@@ -10,15 +10,15 @@ from detector.base.errors import OptionError, PedhogError
 from detector.counting.site import read_site
 from detector.io.records.file import companion
 from detector.service.clock import local_timezone
-from detector.service.learning import Learner
-from detector.service.ledger import Ledger
+from detector.service.learning import Adapter
 from detector.service.mqtt import Mqtt
-from detector.service.processes import DrawnFor, Lesson, Reading, WorkerProcess, shares
+from detector.service.processes import Clip, DrawnFor, Update
+from detector.service.state import SiteState
 from detector.service.store.store import Store
+from detector.service.supervisor import WorkerProcess, shares
 from detector.service.web.editing import Drawing, save_drawing
-from detector.service.web.guard import listening_address
 from detector.service.web.routes import web_app
-from detector.service.web.server import listen, web_server
+from detector.service.web.server import listen, listening_address, web_server
 
 _log = logging.getLogger(__name__)
 
@@ -36,10 +36,10 @@ def serve(path: Path, stop: threading.Event) -> None:
     with ExitStack() as stack:
         store = stack.enter_context(Store(site.store, timezone))
         listener = stack.enter_context(listen(*address))
-        service = Service(path, Ledger(site, store, mqtt))
+        service = Service(path, SiteState(site, store, mqtt))
         if mqtt:
             stack.enter_context(mqtt)
-        stack.enter_context(web_server(web_app(service), listener))
+        stack.enter_context(web_server(service.app, listener))
         host, port = listener.getsockname()[:2]
         page = f"http://{f'[{host}]' if ':' in host else host}:{port}/"
         _log.info(f"Counting into {site.store}. The page is at {page} until Ctrl-C.")
@@ -50,45 +50,41 @@ def serve(path: Path, stop: threading.Event) -> None:
 
 
 class Service:
-    def __init__(self, path: Path, ledger: Ledger) -> None:
-        self.ledger, self._path = ledger, path
-        self._heard: queue.SimpleQueue[Reading | Lesson] = queue.SimpleQueue()
-        cameras, lessons = list(ledger.site.cameras.values()), companion(ledger.store.path, "learn")
-        self._processes = [
-            WorkerProcess(each, lessons, self._heard.put) for each in shares(cameras)
-        ]
+    def __init__(self, path: Path, state: SiteState) -> None:
+        self.state, self._path = state, path
+        self._heard: queue.SimpleQueue[Update | Clip] = queue.SimpleQueue()
+        cameras, clips = list(state.site.cameras.values()), companion(state.store.path, "learn")
+        self._processes = [WorkerProcess(each, clips, self._heard.put) for each in shares(cameras)]
         self._process_of = {name: each for each in self._processes for name in each.cameras}
-        self._learner = Learner(lessons, self._tell_of_learning, self._end_lesson)
+        self._adapter = Adapter(clips, self._tell_of_learning, self._return_clip)
+        self.app = web_app(state, self._photo, self._reshape)
         self._editing = threading.Lock()
         self._drawn_for: dict[str, tuple[int, int]] = {}
-        for camera in cameras:
-            if camera.has_to_learn:
-                self._tell_of_learning(
-                    str(camera.name), "It learns once enough people have passed."
-                )
+        for name in (str(camera.name) for camera in cameras if camera.has_to_learn):
+            self._tell_of_learning(name, "It learns once enough people have passed.")
 
     def run(self, stop: threading.Event) -> None:
         with ExitStack() as stack:
-            stack.enter_context(self._learner)
+            stack.enter_context(self._adapter)
             for process in self._processes:
                 stack.enter_context(process)
             while not stop.is_set():
                 self._pass_on()
         self._pass_on()
 
-    def photo(self, name: str) -> bytes:
+    def _photo(self, name: str) -> bytes:
         return self._process_of[name].photo(name)
 
-    def reshape(self, name: str, drawing: Drawing) -> None:
+    def _reshape(self, name: str, drawing: Drawing) -> None:
         with self._editing:
-            size = self.ledger.watches[name].size
-            site = save_drawing(self._path, self.ledger.site, name, drawing, size)
+            size = self.state.cameras[name].size
+            site = save_drawing(self._path, self.state.site, name, drawing, size)
             self._process_of[name].send(site.cameras[name])
-            areas, inside = self.ledger.site.occupancy, dict(self.ledger.occupancy)
-            self.ledger.use(site)
+            areas, inside = self.state.site.occupancy, dict(self.state.occupancy)
+            self.state.use(site)
             for area, people in inside.items():  # a line that is renamed starts a new history
                 if people is not None and site.occupancy[area] != areas[area]:
-                    self.ledger.correct(area, people)
+                    self.state.correct(area, people)
         _log.info(f"{name}: its shapes were changed on the page.")
 
     def _pass_on(self) -> None:
@@ -97,10 +93,10 @@ class Service:
         with suppress(queue.Empty):
             heard.append(self._heard.get(timeout=0.5))
         heard += [self._heard.get() for _ in range(self._heard.qsize())]
-        self.ledger.add(each for each in heard if isinstance(each, Reading))
+        self.state.add(each for each in heard if isinstance(each, Update))
         for each in heard:
-            if isinstance(each, Lesson):
-                self._learner.add(self.ledger.site.cameras[each.camera], each)
+            if isinstance(each, Clip):
+                self._adapter.add(self.state.site.cameras[each.camera], each)
             elif each.size and each.size != self._drawn_for.setdefault(each.camera, each.size):
                 self._keep_scale(each.camera, each.size)
 
@@ -109,7 +105,7 @@ class Service:
 
         If that leaves more shapes outside, it waits for the larger picture by itself.
         """
-        shapes, before = self.ledger.site.cameras[name].shapes, self._drawn_for[name]
+        shapes, before = self.state.site.cameras[name].shapes, self._drawn_for[name]
         outside, outside_before = len(shapes.outside(size)), len(shapes.outside(before))
         if outside < outside_before:
             self._drawn_for[name] = size
@@ -117,7 +113,7 @@ class Service:
             self._process_of[name].send(DrawnFor(name, before))
 
     def _tell_of_learning(self, name: str, text: str) -> None:
-        self.ledger.watches[name].learning = text
+        self.state.cameras[name].learning = text
 
-    def _end_lesson(self, lesson: Lesson) -> None:
-        self._process_of[lesson.camera].send(lesson)
+    def _return_clip(self, clip: Clip) -> None:
+        self._process_of[clip.camera].send(clip)

@@ -16,29 +16,31 @@ import cv2
 
 from detector.base.errors import PedhogError
 from detector.base.runtime.compiling import announce_compiling
-from detector.counting.census import Tally
+from detector.base.shapes import Line
+from detector.counting.counter import CountedFrame
 from detector.counting.events import Event
+from detector.counting.report.pictures import jpeg
 from detector.counting.site import Camera
 from detector.counting.track import TrackingRun
 from detector.io.media.frames import Gap
 from detector.io.media.urls import without_password
 from detector.io.records.record import Failure
 from detector.pictures.overlay import BOX_COLOUR
-from detector.service.learning import LessonRecorder
-from detector.service.processes import DrawnFor, Lesson, Order, Pauses, Photo, Reading
-from detector.service.store.store import Item, Observed, Place, Stopped
+from detector.service.learning import ClipRecorder
+from detector.service.processes import Clip, DrawnFor, Pauses, Photo, Request, Update
+from detector.service.store.database import Place
+from detector.service.store.store import Item, Observed, Stopped
 
 _log = logging.getLogger(__name__)
 
-READING_SECONDS = 0.5
-"""Between readings without an event."""
-_LATEST = 1.0  # seconds by which a file may fall behind the clock and still catch up
-_WIDEST_PHOTO = 1280
+_UPDATE_SECONDS = 0.5  # without an event, the service gets an update after so many seconds
+_LATEST = 1.0  # a file that falls behind the clock by up to so many seconds catches up
+_WIDEST_PHOTO = 1280  # the page's picture is at most so many pixels wide
 _TRACKING = "pedhog-worker"
 
 
-def work(cameras: list[Camera], lessons: Path, pipe: Connection) -> None:
-    """A thread for each camera. This one takes the service's orders."""
+def work(cameras: list[Camera], clips: Path, pipe: Connection) -> None:
+    """A thread for each camera. This one takes the service's requests."""
     sending = threading.Lock()
 
     def send(message: object) -> None:
@@ -48,27 +50,26 @@ def work(cameras: list[Camera], lessons: Path, pipe: Connection) -> None:
     logging.getLogger("detector").setLevel(logging.INFO)
     logging.getLogger("detector").addHandler(_Forwarder(send))
     announce_compiling(lambda: _log.info("Compiling for this processor, which is done only once."))
-    workers = {camera.name: Worker(camera, lessons, send) for camera in cameras}
+    workers = {camera.name: Worker(camera, clips, send) for camera in cameras}
     for worker in workers.values():
         threading.Thread(target=worker.keep_running, name=_TRACKING, daemon=True).start()
     with suppress(EOFError, OSError):
-        while order := pipe.recv():
-            workers[order.name if isinstance(order, Camera) else order.camera].obey(order)
+        while request := pipe.recv():
+            workers[request.name if isinstance(request, Camera) else request.camera].answer(request)
 
 
 class Worker:
     """It is its own run's output. The times that it sends are those of the monotonic clock."""
 
-    def __init__(self, camera: Camera, lessons: Path, send: Callable[[object], None]) -> None:
+    def __init__(self, camera: Camera, clips: Path, send: Callable[[object], None]) -> None:
         self._camera, self._name, self._send = camera, str(camera.name), send
-        self._recorder = LessonRecorder(camera, lessons, send) if camera.has_to_learn else None
+        self._recorder = ClipRecorder(camera, clips, send) if camera.has_to_learn else None
         self._run: TrackingRun | None = None
         self._has_new_model = False
-        self._last: Tally | None = None
+        self._last: CountedFrame | None = None
         self._trouble: str | None = "starting"
         self._items: list[Item] = []
-        self._frames = 0
-        self._sent = 0.0
+        self._frames, self._sent = 0, 0.0
         self._lead = self._seen = 0.0
         """What makes a time of the source into a monotonic one, and that of the last frame."""
 
@@ -84,37 +85,37 @@ class Worker:
             except Exception as error:  # one camera's fault must not end the others
                 failure = without_password(f"{type(error).__name__}: {error}")
             self._trouble = failure or self._trouble
-            self._report(Stopped(self._name))
+            self._update(Stopped(self._name))
             if failure:
                 _log.warning(f"{self._name}: {failure}; trying again")
             time.sleep(pauses.next() if failure else max(began + 1 - time.monotonic(), 0))
 
-    def obey(self, order: Order) -> None:
-        if isinstance(order, Photo):
+    def answer(self, request: Request) -> None:
+        if isinstance(request, Photo):
             self._send(Photo(self._name, _photo(self._last)))
-        elif isinstance(order, DrawnFor):
+        elif isinstance(request, DrawnFor):
             if last := self._last:
-                last.census.first_size = order.size
-                last.census.typed_shapes = self._camera.shapes  # which places them anew
-        elif isinstance(order, Lesson):
+                last.counter.first_size = request.size
+                last.counter.typed_shapes = self._camera.shapes  # which places them anew
+        elif isinstance(request, Clip):
             self._has_new_model = not self._camera.has_to_learn
             if self._recorder and not self._has_new_model:
                 self._recorder.begin_again()
         else:
-            self._camera = order
+            self._camera = request
             if self._run:
-                self._run.reshape(order)
+                self._run.reshape(request)
 
     def write(self, item: object) -> None:
-        if isinstance(item, Tally):
+        if isinstance(item, CountedFrame):
             self._count(item)
         elif isinstance(item, Gap) and item.end is None:
             self._trouble = item.reason
-            self._report()
+            self._update()
         elif isinstance(item, Event):
             self._trouble = item.reason or self._trouble
             moment = min(self._lead + (item.time or 0), time.monotonic())
-            self._report(replace(item, clock=datetime.fromtimestamp(moment, UTC)))
+            self._update(replace(item, clock=datetime.fromtimestamp(moment, UTC)))
 
     def _run_once(self) -> None:
         camera, self._has_new_model, self._last = self._camera, False, None
@@ -126,54 +127,51 @@ class Worker:
         if failures or not self._last:
             raise PedhogError(failures[0] if failures else "it has no frame")
 
-    def _count(self, tally: Tally) -> None:
-        tally.census.clock_jump = math.inf  # the service sees to a clock that leaps
-        if not tally.record.clock:
-            self._wait_for(tally)
+    def _count(self, frame: CountedFrame) -> None:
+        frame.counter.clock_jump = math.inf  # the service sees to a clock that leaps
+        if not frame.record.clock:
+            self._wait_for(frame)
         before, self._seen = self._seen, time.monotonic()
-        if tally.record.clock:
-            self._lead = self._seen - (tally.record.time or 0)
-        self._trouble = tally.record.blind and f"the picture is {tally.record.blind}"
-        if tally.observed:
-            named = ("line", tally.shapes.lines), ("zone", tally.shapes.zones)
-            places = (Place(self._name, kind, each.name) for kind, all_ in named for each in all_)
-            self._items.append(Observed(tuple(places), before, self._seen))
-        self._last, self._frames = tally, self._frames + 1
-        if time.monotonic() - self._sent >= READING_SECONDS:
-            self._report()
+        if frame.record.clock:
+            self._lead = self._seen - (frame.record.time or 0)
+        self._trouble = frame.record.blind and f"the picture is {frame.record.blind}"
+        if frame.observed:
+            named = (("line" if isinstance(s, Line) else "zone", s.name) for s in frame.shapes)
+            places = tuple(Place(self._name, *each) for each in named)
+            self._items.append(Observed(places, before, self._seen))
+        self._last, self._frames = frame, self._frames + 1
+        if time.monotonic() - self._sent >= _UPDATE_SECONDS:
+            self._update()
         if self._recorder:
-            self._recorder.write(tally)
-        if self._has_new_model and self._run and not tally.present[None]:
+            self._recorder.write(frame)
+        if self._has_new_model and self._run and not frame.present[None]:
             self._run.stop()  # nobody is in view, so the change loses no track
 
-    def _wait_for(self, tally: Tally) -> None:
+    def _wait_for(self, frame: CountedFrame) -> None:
         """A file stands in for a camera: it plays at its own pace, and round and round."""
-        tally.census.patience = 0  # its events need not wait to be put in order
-        ahead = self._lead + tally.now - time.monotonic()
-        if abs(ahead) > tally.observed + _LATEST or not self._last:
+        frame.counter.patience = 0  # its events need not wait to be put in order
+        ahead = self._lead + frame.now - time.monotonic()
+        if abs(ahead) > frame.observed + _LATEST or not self._last:
             self._lead -= ahead
         elif ahead > 0:
             time.sleep(ahead)
 
-    def _report(self, *items: Item) -> None:
-        last = self._last
-        size = last.census.first_size if last else None  # which shapes in pixels refer to
-        notes = last.census.notes if last else []
-        self._send(
-            Reading(self._name, [*self._items, *items], self._trouble, self._frames, size, notes)
-        )
+    def _update(self, *items: Item) -> None:
+        counter = self._last and self._last.counter
+        size, notes = (counter.first_size, counter.notes) if counter else (None, [])
+        self._items += items
+        self._send(Update(self._name, self._items, self._trouble, self._frames, size, notes))
         self._items, self._frames, self._sent = [], 0, time.monotonic()
 
 
-def _photo(tally: Tally | None) -> bytes:
-    if tally is None or tally.picture is None:
+def _photo(frame: CountedFrame | None) -> bytes:
+    if frame is None or frame.picture is None:
         return b""
-    scale = min(_WIDEST_PHOTO / tally.record.width, 1)
-    pixels = cv2.resize(tally.picture.rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
-    for x0, y0, x1, y1 in (scale * tally.record.found.boxes).round().astype(int).tolist():
+    scale = min(_WIDEST_PHOTO / frame.record.width, 1)
+    pixels = cv2.resize(frame.picture.rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    for x0, y0, x1, y1 in (scale * frame.record.found.boxes).round().astype(int).tolist():
         cv2.rectangle(pixels, (x0, y0), (x1, y1), BOX_COLOUR, 1 + pixels.shape[1] // 500)
-    quality = [cv2.IMWRITE_JPEG_QUALITY, 75]
-    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), quality)[1].tobytes()
+    return jpeg(pixels, quality=75)
 
 
 class _Forwarder(logging.Handler):

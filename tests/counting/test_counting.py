@@ -9,7 +9,7 @@ import pytest
 
 from detector.base.errors import OptionError, PedhogError
 from detector.base.shapes import Shapes
-from detector.counting.census import Census
+from detector.counting.counter import SourceCounter
 from detector.counting.events import Event
 from detector.counting.logs import CountLog
 from detector.io.media.frames import Gap
@@ -22,13 +22,17 @@ NOON = datetime(2026, 3, 1, 12, 0, 0, tzinfo=timezone(timedelta(hours=5, minutes
 
 def count(records, line=DOOR, zone=TILL, interval=60, ignore=(), timezone=None, **options):
     """The summary, the events and the rows of the counts."""
-    census, items, texts = Census("door.mp4", Shapes.parse(line, zone, ignore), **options), [], []
+    counter, items, texts = (
+        SourceCounter("door.mp4", Shapes.parse(line, zone, ignore), **options),
+        [],
+        [],
+    )
     for each in records:
-        items += census.gap(each) if isinstance(each, Gap) else census.add(each)
-    items += census.finish()
+        items += counter.gap(each) if isinstance(each, Gap) else counter.add(each)
+    items += counter.finish()
     Outputs([CountLog(texts.append, interval, timezone)]).write(*items)
     events = [item.to_json() for item in items if isinstance(item, Event)]
-    return census.summary(), events, list(csv.DictReader("".join(texts).splitlines()))
+    return counter.summary(), events, list(csv.DictReader("".join(texts).splitlines()))
 
 
 def walk(*points):
@@ -137,15 +141,19 @@ def test_intervals_go_on_after_a_clock_has_leapt_ahead_and_come_back(leap):
 
 
 def test_a_live_log_holds_its_open_interval_at_any_moment_and_ends_as_usual(tmp_path):
-    census, path, texts = Census("door.mp4", Shapes.parse(DOOR, TILL)), tmp_path / "counts.csv", []
+    counter, path, texts = (
+        SourceCounter("door.mp4", Shapes.parse(DOOR, TILL)),
+        tmp_path / "counts.csv",
+        [],
+    )
     with Outputs([CountLog(path, 60, append=True), CountLog(texts.append, 60)]) as logs:
         logs.write(Start())
         for n in range(200):
             feet = (250, 350)[n // 7 % 2], 200
-            logs.write(*census.add(record(10 * n, {1: feet}, NOON + timedelta(seconds=n))))
+            logs.write(*counter.add(record(10 * n, {1: feet}, NOON + timedelta(seconds=n))))
             rows = [r for r in csv.DictReader(path.read_text().splitlines()) if r["kind"] == "line"]
             assert sum(int(row["in"]) + int(row["out"]) for row in rows) == n // 7
-        logs.write(*census.finish())
+        logs.write(*counter.finish())
     assert path.read_text() == "".join(texts)
 
 
@@ -228,10 +236,10 @@ def test_a_shape_outside_the_frame_is_left_out_with_a_note_and_not_counted_as_ze
 
 
 def test_shapes_can_be_replaced_in_mid_run():
-    census = Census("door.mp4", Shapes.parse(DOOR, TILL))
-    items = census.add(record(0, {1: (150, 200)}))
-    census.typed_shapes = Shapes.parse(DOOR, "till=400,100,500,100,500,400")
-    items += census.add(record(1, {1: (350, 200)})) + census.finish()
+    counter = SourceCounter("door.mp4", Shapes.parse(DOOR, TILL))
+    items = counter.add(record(0, {1: (150, 200)}))
+    counter.typed_shapes = Shapes.parse(DOOR, "till=400,100,500,100,500,400")
+    items += counter.add(record(1, {1: (350, 200)})) + counter.finish()
     assert [each.event for each in items if isinstance(each, Event)] == ["enter", "leave", "out"]
 
 

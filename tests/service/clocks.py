@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 
 from detector.counting.events import Event
-from detector.service import clock, ledger
+from detector.service import clock, state
 
 
 class Machine:
@@ -12,7 +12,7 @@ class Machine:
     def __init__(self, monkeypatch):
         self.now, self.wrong = datetime(2024, 1, 2, 22, tzinfo=UTC).timestamp(), 0
         self._booted = self.now - 1000
-        for module in clock, ledger:
+        for module in clock, state:
             monkeypatch.setattr(module, "time", self)
 
     def time(self):

@@ -12,8 +12,8 @@ from detector.io.media.frames import Selection
 from detector.io.media.pictures import Picture
 from detector.io.media.video import read_video
 from detector.service import learning
-from detector.service.learning import Learner, LessonRecorder
-from detector.service.processes import Lesson
+from detector.service.learning import Adapter, ClipRecorder
+from detector.service.processes import Clip
 from detector.service.worker import Worker
 from tests.io.media.cameras import wait_until
 from tests.service.sites import walkers, write_clip
@@ -24,32 +24,32 @@ def watch(recorder, seconds, *, moving=False, people=0):
         pixels = np.zeros((48, 64, 3), np.uint8)
         pixels[10:30, 8 * (number % 6) :][:, :8] = 255 * moving
         newcomers, present = people * (number == 0), Counter({None: people})
-        tally = {"observed": 0.2, "newcomers": newcomers, "present": present}
-        recorder.write(SimpleNamespace(picture=Picture(pixels), **tally))
+        frame = {"observed": 0.2, "newcomers": newcomers, "present": present}
+        recorder.write(SimpleNamespace(picture=Picture(pixels), **frame))
 
 
 @pytest.mark.parametrize("sign", [{"people": 1}, {"moving": True}])
-def test_a_lesson_waits_for_enough_people_and_leaves_out_empty_times(tmp_path, monkeypatch, sign):
+def test_a_clip_waits_for_enough_people_and_leaves_out_empty_times(tmp_path, monkeypatch, sign):
     monkeypatch.setattr(learning, "PEOPLE", 3)
     monkeypatch.setattr(learning, "SECONDS", 5)
-    lessons = []
-    recorder = LessonRecorder(Camera(name="door"), tmp_path, lessons.append)
+    clips = []
+    recorder = ClipRecorder(Camera(name="door"), tmp_path, clips.append)
     for _ in range(3):
         watch(recorder, 30)
-        assert not lessons
+        assert not clips
         watch(recorder, 2, **sign)
     watch(recorder, 20, **sign)
-    (lesson,) = lessons
-    assert list(read_video(lesson.video, Selection()))[-1][0].time == pytest.approx(12, abs=1)
+    (clip,) = clips
+    assert list(read_video(clip.video, Selection()))[-1][0].time == pytest.approx(12, abs=1)
 
 
-def test_a_lesson_that_fails_is_told_of_and_its_footage_is_removed(tmp_path):
-    told, done, folder = [], [], tmp_path / "lessons"
+def test_a_clip_that_fails_is_told_of_and_its_footage_is_removed(tmp_path):
+    told, done, folder = [], [], tmp_path / "clips"
     camera = Camera(name="door", learn=True, model=str(tmp_path / "door.npz"))
-    with Learner(folder, lambda name, text: told.append(text), done.append) as learner:
+    with Adapter(folder, lambda name, text: told.append(text), done.append) as adapter:
         folder.mkdir()
         (video := folder / "door.mp4").write_text("cut short")
-        learner.add(camera, Lesson("door", video))
+        adapter.add(camera, Clip("door", video))
         wait_until(lambda: done, 300)
         assert ("again later" in told[-1], "door.mp4" in told[-1]) == (True, True)
         assert (video.exists(), camera.has_to_learn) == (False, True)
@@ -61,21 +61,21 @@ def test_a_worker_takes_up_the_model_that_was_learned(tmp_path, monkeypatch):
     camera = Camera(name="door", source=str(clip), learn=True, model=str(model))
     worker = Worker(camera, tmp_path, lambda message: None)
     worker._run_once()
-    assert worker._last.census.nouns[0] == "person"
+    assert worker._last.counter.nouns[0] == "person"
     replace(load_model(), label="shopper").save(model)
-    worker.obey(Lesson("door", clip))
+    worker.answer(Clip("door", clip))
     worker._run_once()
-    assert worker._last.census.nouns[0] != "person"
+    assert worker._last.counter.nouns[0] != "person"
 
 
-def test_a_killed_learner_leaves_nothing_and_its_files_were_private(tmp_path):
-    done, folder = [], tmp_path / "lessons"
+def test_a_killed_adapter_leaves_nothing_and_its_files_were_private(tmp_path):
+    done, folder = [], tmp_path / "clips"
     camera = Camera(name="door", learn=True, model=str(tmp_path / "door.npz"))
-    with Learner(folder, lambda name, text: None, done.append) as learner:
+    with Adapter(folder, lambda name, text: None, done.append) as adapter:
         folder.mkdir()
-        learner.add(camera, Lesson("door", write_clip(folder / "door.mp4", walkers())))
+        adapter.add(camera, Clip("door", write_clip(folder / "door.mp4", walkers())))
         wait_until(lambda: any(folder.glob("*/*/*")), 300)
         assert not any(path.stat().st_mode & 0o077 for path in folder.glob("*/**"))
-        learner._process.kill()
+        adapter._process.kill()
         wait_until(lambda: done)
         assert list(tmp_path.rglob("*")) == [folder]

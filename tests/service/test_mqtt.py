@@ -12,7 +12,7 @@ from detector.base.errors import OptionError
 from detector.counting.events import Event
 from detector.counting.site import read_site
 from detector.service.mqtt import Mqtt, Sensor
-from detector.service.store.store import Place
+from detector.service.store.database import Place
 from tests.io.media.cameras import free_port, wait_until
 from tests.service.sites import MOSQUITTO, broker, subscriber
 

@@ -14,7 +14,7 @@ import pytest
 from detector.counting.events import Event
 from detector.counting.site import Camera
 from detector.io.media.frames import Gap
-from detector.service.processes import Reading
+from detector.service.processes import Update
 from detector.service.run import Service
 from detector.service.worker import Worker
 from tests.io.media.cameras import MEDIAMTX, free_port, rtsp_server, wait_until
@@ -125,15 +125,15 @@ def test_a_worker_tells_each_new_reason_why_its_camera_is_lost(tmp_path):
     worker = Worker(Camera(name="door", source="door.mp4"), tmp_path, (sent := []).append)
     for reason in (reasons := ["Connection refused", "401 Unauthorized"]):
         worker.write(Gap("door", reason, 0, datetime.now(UTC)))
-    assert [reading.trouble for reading in sent] == reasons
+    assert [update.trouble for update in sent] == reasons
 
 
 def test_stopping_says_how_many_events_the_disk_did_not_take(tmp_path, pedhog, monkeypatch):
     def run(service, stop):
-        service.ledger.store._database.execute("PRAGMA query_only = ON")
+        service.state.store._database.execute("PRAGMA query_only = ON")
         clock = datetime.fromtimestamp(time.monotonic(), UTC)
         events = [Event("door", 0, 0, clock, "in", track, "path") for track in range(3)]
-        service.ledger.add([Reading("door", events)])
+        service.state.add([Update("door", events)])
 
     monkeypatch.setattr(Service, "run", run)
     (tmp_path / "site.toml").write_text(

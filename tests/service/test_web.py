@@ -1,4 +1,4 @@
-"""The routes, the ledger behind them and the guard before them. Readings stand in for cameras."""
+"""The routes, the state behind them and the guard before them. Updates stand in for cameras."""
 
 import socket
 import time
@@ -13,10 +13,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from detector.counting.site import read_site
 from detector.service import run
-from detector.service.ledger import Ledger
-from detector.service.processes import Reading
+from detector.service.processes import Update
+from detector.service.state import SiteState
 from detector.service.store.store import Store
-from detector.service.web.routes import LARGEST_REQUEST, server, web_app
+from detector.service.web import server
+from detector.service.web.routes import LARGEST_REQUEST
 from detector.service.web.server import listen, web_server
 from tests.service.clocks import Machine
 from tests.service.sites import ask
@@ -45,12 +46,12 @@ def start(tmp_path, monkeypatch, clock):
         stack.close()
         path.write_bytes(text.encode())
         site = read_site(path)
-        ledger = Ledger(site, stack.enter_context(Store(site.store, site.timezone)), mqtt)
-        ledger.add([Reading("door", size=(200, 100))])
+        state = SiteState(site, stack.enter_context(Store(site.store, site.timezone)), mqtt)
+        state.add([Update("door", size=(200, 100))])
         listener = stack.enter_context(listen("127.0.0.1", 0))
-        stack.enter_context(web_server(web_app(run.Service(path, ledger)), listener))
+        stack.enter_context(web_server(run.Service(path, state).app, listener))
         port = listener.getsockname()[1]
-        return SimpleNamespace(ledger=ledger, path=path, port=port, ask=partial(ask, port))
+        return SimpleNamespace(state=state, path=path, port=port, ask=partial(ask, port))
 
     with ExitStack() as stack:
         yield started
@@ -64,7 +65,7 @@ def clock(monkeypatch):
 def cross(service, clock, *kinds):
     for kind in kinds:
         clock.now += 1
-        service.ledger.add([Reading("door", [clock.crossing(kind)])])
+        service.state.add([Update("door", [clock.crossing(kind)])])
     clock.now += 1
 
 
@@ -85,7 +86,7 @@ def test_a_correction_counts_on_and_a_wrong_clock_is_not_healthy(start, clock):
 
 def test_nobody_hears_of_an_event_that_the_store_could_not_take(start, clock):
     service = start(mqtt=(mqtt := MagicMock(address="broker", trouble=None)))
-    service.ledger.store._database.execute("PRAGMA query_only = ON")
+    service.state.store._database.execute("PRAGMA query_only = ON")
     cross(service, clock, "in")
     assert not mqtt.write.called
     assert mqtt.show.call_args.args[0] == {"door": False}
@@ -93,7 +94,7 @@ def test_nobody_hears_of_an_event_that_the_store_could_not_take(start, clock):
     health = service.ask("/healthz")
     assert (health.status, "cannot write the store" in health.json["reasons"][0]) == (503, True)
     assert "cannot write the store" in service.ask("/").text
-    service.ledger.store._database.execute("PRAGMA query_only = OFF")
+    service.state.store._database.execute("PRAGMA query_only = OFF")
     cross(service, clock, "in")
     assert (mqtt.write.call_count, figures(service)) == (2, (2, 2))
     assert service.ask("/healthz").status == 200
@@ -171,7 +172,7 @@ def test_unfinished_requests_are_limited_in_number_and_time(start, monkeypatch, 
 def test_a_slow_answer_is_not_cut_off(start, monkeypatch):
     service = start()
     monkeypatch.setattr(server, "REQUEST_SECONDS", 0.5)
-    monkeypatch.setattr(service.ledger, "troubles", lambda: time.sleep(1.2) or [])
+    monkeypatch.setattr(service.state, "troubles", lambda: time.sleep(1.2) or [])
     assert service.ask("/healthz").status == 200
 
 

@@ -1,1 +1,4 @@
-"""The page on who came by, which `track` and `count` write."""
+"""The page on who came by, from `track --report` and `count --report`.
+
+An `overview` gathers a source's `timeline`, `strips` and `pictures`, and `page` writes them out.
+"""

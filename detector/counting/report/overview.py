@@ -4,26 +4,24 @@ import logging
 import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from datetime import tzinfo
 
 import numpy as np
 
 from detector.base.errors import PedhogError
-from detector.base.shapes import Point, Shapes, anchors_of
-from detector.counting.census import Census, Tally
+from detector.base.shapes import Point, anchors_of
+from detector.counting.counter import CountedFrame
 from detector.counting.events import Event
 from detector.counting.report.pictures import Backdrop, thumbnail
 from detector.counting.report.strips import Strip
-from detector.counting.report.timeline import Timeline
+from detector.counting.report.timeline import ARRIVALS, Timeline
 from detector.io.media.pictures import Picture
 from detector.pictures.pages.charts import stay_class
 
-MOST_PEOPLE = 1000
-"""Paths and thumbnails are kept of so many, the latest."""
-_MOST_POINTS = 120  # of a path
-_HEAT_COLUMNS = 128
-_LONGEST_STEP = 1.5  # seconds between two frames that a strip shows side by side
-_BETTER = 0.3  # by this much a score must beat the thumbnail's
+MOST_PEOPLE = 1000  # paths and thumbnails are kept of so many people, the latest
+_MOST_POINTS = 120  # a path with more points loses every second one
+_HEAT_COLUMNS = 128  # the heat map has so many squares along its longer side
+_LONGEST_STEP = 1.5  # a strip shows frames side by side that are less than so many seconds apart
+_BETTER = 0.3  # a box replaces a person's thumbnail if its score is higher by so much
 
 _log = logging.getLogger(__name__)
 
@@ -46,46 +44,38 @@ class Person:
 class Overview:
     """Places are in the pixels of the first frame, as a typed line or zone is."""
 
-    def __init__(
-        self,
-        census: Census,
-        interval: float | None = None,
-        pictures: bool = True,
-        timezone: tzinfo | None = None,
-    ) -> None:
-        self.census, self.pictures = census, pictures
-        self.size = (1, 1)
-        self.shapes = Shapes()
-        self.timeline = Timeline(interval, timezone)
-        self.backdrop = Backdrop()
-        self.strips: dict[str, Strip] = {}
+    def __init__(self, first: CountedFrame, timeline: Timeline, pictures: bool = True) -> None:
+        self.counter, self.shapes, record = first.counter, first.shapes, first.record
+        self.size = (record.width, record.height) if record.width else (1, 1)
+        self.timeline, self.pictures, self.backdrop = timeline, pictures, Backdrop()
+        lines = self.shapes.lines if pictures and first.picture and record.width else ()
+        self.strips = {line.name: Strip(line, self.size) for line in lines}
         self.people: dict[int, Person] = {}
         self.heat: Counter[tuple[int, int]] = Counter()
         """How many boxes had their anchor in each square of `square` pixels."""
-        self.square = 8.0
+        self.square = max(self.size) / _HEAT_COLUMNS if record.width else 8.0
         self.stays: defaultdict[str | None, Counter[int]] = defaultdict(Counter)
         """Of each zone, by their class. Under None are those of whoever has left `people`."""
         self.picture_trouble: str | None = None
-        self._first_frame, self._has_empty_frames = 0, False
+        self._first_frame, self._has_empty_frames = record.frame or 0, False
 
     @property
     def last_seconds(self) -> float:
         """For how long the last frame is taken to last."""
-        return self.census.frame_seconds if self.census.is_watching else 0
+        return self.counter.frame_seconds if self.counter.is_observing else 0
 
     @property
     def skips_empty_frames(self) -> bool:
         """As tracks in CSV or MOT do, which have no row for a frame without a box."""
-        last_frame = (self.census.last and self.census.last.frame) or 0
-        return not self._has_empty_frames and last_frame - self._first_frame >= self.census.frames
+        last_frame = (self.counter.last and self.counter.last.frame) or 0
+        return not self._has_empty_frames and last_frame - self._first_frame >= self.counter.frames
 
-    def add(self, tally: Tally) -> None:
-        record, found, now = tally.record, tally.record.found, tally.now
-        if math.isnan(self.timeline.start):
-            self._begin(tally)
+    def add(self, frame: CountedFrame) -> None:
+        record, found, now = frame.record, frame.record.found, frame.now
         self.timeline.advance(now, record.clock)
-        self.timeline.observe(now, tally.observed, tally.present[None])
-        self.timeline.count(("arrivals", None), now, tally.newcomers)
+        self.timeline.observe(now, frame.observed, frame.present[None])
+        if frame.newcomers:
+            self.timeline.count(ARRIVALS, now, frame.newcomers)
         self._has_empty_frames |= not len(found)
         if not record.width and len(found):  # a MOT file does not say
             width, height = np.maximum(self.size, found.boxes[:, 2:].max(axis=0)).clip(1, 10**4)
@@ -96,20 +86,19 @@ class Overview:
         places = (anchors_of(found.boxes, record.anchor) * scale).tolist()
         portraits = []
         for track, box, (x, y), score in zip(ids, found.boxes, places, found.scores, strict=True):
-            place = x, min(y, self.size[1] - 1) if record.width else y  # as the census takes it
+            place = x, min(y, self.size[1] - 1) if record.width else y  # as the counter takes it
             person = self._walk(track, place, (box[3] - box[1]) * scale[1], now)
             if score > person.score + _BETTER or not person.thumbnail:
                 portraits.append((person, box, score))
         while len(self.people) > MOST_PEOPLE:
             gone = self.people.pop(next(iter(self.people)))
             self.stays[None][stay_class(gone.last - gone.first)] += 1
-        if self.pictures and tally.picture and not (record.blind or self.picture_trouble):
+        if self.pictures and frame.picture and not (record.blind or self.picture_trouble):
             try:
-                self._look(tally.picture, tally, portraits)
+                self._look(frame.picture, frame, portraits)
             except PedhogError as error:  # a video that was cut short must not cost the counts
-                self.picture_trouble = (
-                    f"There are no pictures from {self.timeline.when(now // 1)} on: {error}"
-                )
+                since = self.timeline.when(now // 1)
+                self.picture_trouble = f"There are no pictures from {since} on: {error}"
                 _log.warning(self.picture_trouble)
 
     def count(self, event: Event) -> None:
@@ -122,25 +111,20 @@ class Overview:
             if event.event != "enter" and event.name in self.strips and event.id is not None:
                 self.strips[event.name].mark(event.id, event.event, event.moment)
 
-    def _begin(self, tally: Tally) -> None:
-        self.shapes, self._first_frame = tally.shapes, tally.record.frame or 0
-        if tally.record.width:
-            self.size = tally.record.width, tally.record.height
-            self.square = max(self.size) / _HEAT_COLUMNS
-            if self.pictures and tally.picture:
-                self.strips = {line.name: Strip(line, self.size) for line in self.shapes.lines}
-
     def _look(
-        self, picture: Picture, tally: Tally, portraits: list[tuple[Person, np.ndarray, float]]
+        self,
+        picture: Picture,
+        frame: CountedFrame,
+        portraits: list[tuple[Person, np.ndarray, float]],
     ) -> None:
         """The pixels are read only if something needs them."""
         for person, box, score in portraits:
             person.thumbnail = thumbnail(picture.rgb, box)
             person.score = person.score if math.isnan(score) else score
-        if tally.now >= self.backdrop.next_moment:
-            self.backdrop.add(picture.rgb, tally.now)
+        if frame.now >= self.backdrop.next_moment:
+            self.backdrop.add(picture.rgb, frame.now)
         for strip in self.strips.values():
-            strip.add(picture.rgb, tally.now, follows=0 < tally.observed < _LONGEST_STEP)
+            strip.add(picture.rgb, frame.now, follows=0 < frame.observed < _LONGEST_STEP)
 
     def _walk(self, track: int, place: Point, height: float, now: float) -> Person:
         person = self.people.pop(track, None) or Person(track, now, now, place)

@@ -2,36 +2,104 @@
 
 import math
 import re
+import time
 from collections import Counter
-from collections.abc import Sequence
+from contextlib import ExitStack
+from datetime import tzinfo
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, Self
 
+from detector.base.files.atomic import check_writable
+from detector.counting.counter import CountedFrame, SourceCounter
+from detector.counting.events import Event
+from detector.counting.local_time import HOUR
 from detector.counting.overlay import colour_of
 from detector.counting.report.overview import Overview
 from detector.counting.report.pictures import THUMBNAIL, heat_map
-from detector.counting.report.strips import PIECE_SECONDS, Strip
-from detector.counting.report.timeline import Key, Timeline
+from detector.counting.report.strips import SEGMENT_SECONDS, Strip
+from detector.counting.report.timeline import ARRIVALS, IN_VIEW, Key, Timeline
+from detector.io.pipeline.outputs import End
+from detector.io.records.file import locked
+from detector.io.records.record import Failure
 from detector.pictures.pages.charts import Chart, stay_class, stays
 from detector.pictures.pages.rendering import image_address, write_page
 
-_STRIP_PACE = (15, 300 / PIECE_SECONDS)  # pixels a second, so that a piece fits on a phone
-_LEAST_STRIP = 120  # pixels along the line
+_REWRITE_SECONDS = 300.0  # a live run writes the page anew after so many seconds
+_MOST_FAILURES = 20  # the page names so many inputs that failed
+# A strip runs at so many pixels a second at least and at most, so that a segment fits on a phone.
+_STRIP_PACE = (15, 300 / SEGMENT_SECONDS)
+_LEAST_STRIP = 120  # a strip shows its line so many pixels long at least
 _WHOLE = "Whole picture"
+_INTERRUPTED = "The run was interrupted, so this page covers only what had been read by then."
+_RUNNING = "The run had not ended when this page was written, so it may have counted more since."
 
 
-def write_report(path: Path, overviews: Sequence[Overview], troubles: Sequence[str] = ()) -> None:
-    """`troubles` are sentences on the whole run, such as that it was interrupted."""
-    sources = [_section(each, len(overviews) > 1) for each in overviews]
-    write_page(
-        path, "counting/report/page.html", sources=sources, troubles=troubles, thumbnail=THUMBNAIL
-    )
+class ReportFile:
+    """The page is written at the end of a run, and now and then during a live one."""
+
+    def __init__(
+        self,
+        path: Path,
+        interval: float | None = None,
+        pictures: bool = True,
+        timezone: tzinfo | None = None,
+        live: bool = False,
+    ) -> None:
+        self._path, self._pictures, self._live = path, pictures, live
+        self._new_timeline = partial(Timeline, interval, timezone)
+        self._overviews: dict[SourceCounter, Overview] = {}
+        self._current: dict[str, Overview] = {}
+        self._failures: list[str] = []
+        self._unseen: dict[str, str] = {}
+        """Why a live source has given no frame so far."""
+        self._stack, self._written = ExitStack(), time.monotonic()
+
+    def __enter__(self) -> Self:
+        check_writable(self._path)
+        self._stack.enter_context(locked(self._path))
+        return self
+
+    def __exit__(self, *failure: Any) -> None:
+        self._stack.close()
+
+    def write(self, item: object) -> None:
+        if isinstance(item, CountedFrame):
+            if (counter := item.counter) not in self._overviews:
+                overview = Overview(item, self._new_timeline(), self._pictures)
+                self._overviews[counter] = self._current[counter.source] = overview
+                self._unseen.pop(counter.source, None)
+            self._overviews[counter].add(item)
+        elif isinstance(item, Event) and item.source in self._current:
+            self._current[item.source].count(item)
+        elif isinstance(item, Event) and item.reason:
+            self._unseen[item.source] = item.reason
+        elif isinstance(item, SourceCounter) and item in self._overviews:
+            self._overviews[item].backdrop.finish()
+        elif isinstance(item, Failure):
+            self._failures.append(item.error)
+            self._unseen.pop(item.source, None)
+        if isinstance(item, End):
+            self._save(*[_INTERRUPTED] * item.was_interrupted)
+        elif self._live and time.monotonic() - self._written > _REWRITE_SECONDS:
+            self._save(_RUNNING)
+
+    def _save(self, *states: str) -> None:
+        self._written = time.monotonic()
+        failed = [f"An input failed: {error}" for error in self._failures]
+        failed += [f"No frame came from {source}: {why}" for source, why in self._unseen.items()]
+        if (more := len(failed) - _MOST_FAILURES) > 1:
+            failed[_MOST_FAILURES:] = [f"{more:,} more inputs failed."]
+        sources = [_section(each, len(self._overviews) > 1) for each in self._overviews.values()]
+        if sources:  # an earlier report stays until there is something to show
+            shown = {"sources": sources, "troubles": [*states, *failed], "thumbnail": THUMBNAIL}
+            write_page(self._path, "counting/report/page.html", **shown)
 
 
 def _section(overview: Overview, is_one_of_several: bool) -> dict[str, Any]:
-    census, timeline = overview.census, overview.timeline
+    timeline = overview.timeline
     people = [
         {
             "id": person.id,
@@ -45,8 +113,6 @@ def _section(overview: Overview, is_one_of_several: bool) -> dict[str, Any]:
     ]
     columns, rows = (min(int(side / overview.square) + 1, 2000) for side in overview.size)
     return {
-        "census": census,
-        "summary": census.summary(),
         "overview": overview,
         "scene": image_address("jpeg", overview.backdrop.picture()),
         "heat": image_address("png", heat_map(overview.heat, columns, rows)),
@@ -62,7 +128,7 @@ def _section(overview: Overview, is_one_of_several: bool) -> dict[str, Any]:
 
 def _camera(overview: Overview, is_one_of_several: bool) -> dict[str, Any]:
     """What the page's script needs to offer the options, and the text for a site file."""
-    source, shapes = overview.census.source, overview.shapes
+    source, shapes = overview.counter.source, overview.shapes
     kinds = {"lines": shapes.lines, "zones": shapes.zones, "ignore": shapes.ignored}
     is_address = re.search(r"[/\\:]|\.[a-zA-Z]\w+$", source)  # and else a camera's name
     return {
@@ -79,27 +145,27 @@ def _camera(overview: Overview, is_one_of_several: bool) -> dict[str, Any]:
 
 
 def _strip(strip: Strip, timeline: Timeline) -> dict[str, Any]:
-    pieces, across = strip.pieces(), max(strip.samples, _LEAST_STRIP)
+    segments, across = strip.segments(), max(strip.samples, _LEAST_STRIP)
     # Whoever passes at the usual speed is then as wide as in the video.
-    speeds = [step.speed for piece in pieces for _, step in piece.marks]
+    speeds = [step.speed for segment in segments for _, step in segment.marks]
     pace = min(max(across * median(speeds or [0.5]), _STRIP_PACE[0]), _STRIP_PACE[1])
-    steps = [later - then for piece in pieces for then, later in pairwise(piece.moments)]
-    step_seconds = min(median(steps or [0.1]), PIECE_SECONDS)
+    steps = [later - then for segment in segments for then, later in pairwise(segment.moments)]
+    step_seconds = min(median(steps or [0.1]), SEGMENT_SECONDS)
     runs: list[tuple[str, list[dict[str, Any]]]] = []
-    for piece in pieces:
-        if not (runs and piece.follows):
-            runs.append((timeline.when(math.floor(piece.moments[0]), with_day=False), []))
+    for segment in segments:
+        if not (runs and segment.follows):
+            runs.append((timeline.when(math.floor(segment.moments[0]), with_day=False), []))
         marks = [
-            (way, step, piece.place(step.moment), timeline.when(math.floor(step.moment)))
-            for way, step in sorted(piece.marks, key=lambda mark: mark[1].moment)
+            (way, step, segment.place(step.moment), timeline.when(math.floor(step.moment)))
+            for way, step in sorted(segment.marks, key=lambda mark: mark[1].moment)
         ]
-        length = math.ceil(pace * min(step_seconds * len(piece.moments), PIECE_SECONDS))
-        picture = image_address("jpeg", piece.picture)
+        length = math.ceil(pace * min(step_seconds * len(segment.moments), SEGMENT_SECONDS))
+        picture = image_address("jpeg", segment.picture)
         runs[-1][1].append({"picture": picture, "length": length, "marks": marks})
     return {
         "line": strip.line,
         "is_upright": strip.is_upright,
-        "since": timeline.when(math.floor(pieces[0].moments[0])) if strip.is_cut else None,
+        "since": timeline.when(math.floor(segments[0].moments[0])) if strip.is_cut else None,
         "marks": len(speeds),
         "across": across,
         "runs": runs,
@@ -109,25 +175,25 @@ def _strip(strip: Strip, timeline: Timeline) -> dict[str, Any]:
 def _busiest(overview: Overview) -> list[dict[str, Any]]:
     timeline, shapes = overview.timeline, overview.shapes
     counted = [
-        (_WHOLE, "arrival", ("arrivals", None)),
+        (_WHOLE, "arrival", ARRIVALS),
         *((line.name, "crossing", ("crossings", line.name)) for line in shapes.lines),
         *((zone.name, "visit", ("enter", zone.name)) for zone in shapes.zones),
     ]
     return [
-        {"name": name, "unit": unit, "peaks": [timeline.busiest(key, s) for s in (60, 3600)]}
+        {"name": name, "unit": unit, "peaks": [timeline.busiest(key, s) for s in (60, HOUR)]}
         for name, unit, key in counted
     ]
 
 
 def _over_time(overview: Overview) -> list[Chart]:
-    census, timeline, shapes = overview.census, overview.timeline, overview.shapes
-    series: list[tuple[str, dict[str, Key]]] = [("First seen", {"arrivals": ("arrivals", None)})]
-    for line in shapes.lines:
-        series.append((line.name, {"in": ("in", line.name), "out": ("out", line.name)}))
-    for zone in shapes.zones:
-        series.append((zone.name, {"visits": ("enter", zone.name)}))
-    in_view = timeline.in_view(f"Most {census.nouns[1]} in view", overview.last_seconds)
-    return [in_view, *(timeline.chart(*each, overview.last_seconds) for each in series)]
+    lines, zones = overview.shapes.lines, overview.shapes.zones
+    charts: list[tuple[str, dict[str, Key]]] = [
+        (f"Most {overview.counter.nouns[1]} in view", {"at once": IN_VIEW}),
+        ("First seen", {"arrivals": ARRIVALS}),
+        *((line.name, {"in": ("in", line.name), "out": ("out", line.name)}) for line in lines),
+        *((zone.name, {"visits": ("enter", zone.name)}) for zone in zones),
+    ]
+    return [overview.timeline.chart(*each, overview.last_seconds) for each in charts]
 
 
 def _stays(overview: Overview) -> list[Chart]:

@@ -7,9 +7,10 @@ import numpy as np
 
 from detector.base.boxes import with_aspect
 
-THUMBNAIL = (56, 112)
-_SCENE_WIDTH = 1280
-_SCENE_SAMPLES = 8
+THUMBNAIL = (56, 112)  # a person's picture is so many pixels wide and high
+_SCENE_PIXELS = 1280  # the scene's longer side has at most so many pixels
+_SCENE_SAMPLES = 8  # the scene is the median of at most so many frames
+_STILL = 8  # the camera is fixed if most of a frame is within so many grey levels of that median
 
 
 class Backdrop:
@@ -21,7 +22,7 @@ class Backdrop:
         self._seconds, self.next_moment = 0.25, -np.inf
 
     def add(self, image: np.ndarray, now: float) -> None:
-        scale = min(_SCENE_WIDTH / max(image.shape[:2]), 1)
+        scale = min(_SCENE_PIXELS / max(image.shape[:2]), 1)
         small = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
         self._samples = [each for each in self._samples if each.shape == small.shape] + [small]
         if len(self._samples) > _SCENE_SAMPLES:
@@ -37,7 +38,7 @@ class Backdrop:
         if not self._samples:
             return self._finished
         median = np.sort(self._samples, axis=0)[len(self._samples) // 2]
-        is_still = np.median(cv2.absdiff(median, self._samples[0])) < 8
+        is_still = np.median(cv2.absdiff(median, self._samples[0])) < _STILL
         return jpeg(median if is_still else self._samples[len(self._samples) // 2])
 
 
@@ -61,6 +62,6 @@ def thumbnail(image: np.ndarray, box: np.ndarray) -> bytes:
     return jpeg(cv2.resize(crop, THUMBNAIL, interpolation=cv2.INTER_AREA))
 
 
-def jpeg(image: np.ndarray) -> bytes:
+def jpeg(image: np.ndarray, quality: int = 85) -> bytes:
     bgr = cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, 85))[1].tobytes()
+    return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()

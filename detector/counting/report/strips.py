@@ -8,18 +8,18 @@ import cv2
 import numpy as np
 
 from detector.base.shapes import Line, Point
+from detector.counting.overlay import visible_ends
 from detector.counting.report.pictures import jpeg
 
-PIECE_SECONDS = 2.0
-MOST_PIECES = 300
-"""The latest are kept, which is up to ten minutes of motion."""
-_LONGEST = 280  # pixels along the line
-_MOST_COLUMNS = 120  # of a piece
-_MARGIN = 0.4  # seconds that are kept before and after any motion
-_SETTLING = 0.5  # seconds in which the background takes on whatever stands still
-_CHANGE = 20  # grey levels by which what moves differs from the background
-_LEAST_MOVING = 0.025  # of the line
-_MOST_PASSES = 1000
+SEGMENT_SECONDS = 2.0  # a strip is kept as pictures that each show at most so many seconds
+MOST_SEGMENTS = 300  # so many of the latest are kept, which is up to ten minutes of motion
+_LONGEST = 280  # a line is sampled at so many pixels at most
+_MOST_COLUMNS = 120  # a segment holds so many frames at most
+_MARGIN = 0.4  # so many seconds are kept before and after any motion
+_SETTLING = 0.5  # in so many seconds the background takes on whatever stands still
+_CHANGE = 20  # a pixel moves if it differs from the background by more grey levels
+_LEAST_MOVING = 0.025  # something passes if over this share of the line's pixels move
+_MOST_PASSES = 1000  # so many of the latest steps through the line can still get a mark
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Pass:
 
 
 @dataclass
-class Piece:
+class Segment:
     moments: list[float]
     follows: bool
     """Whether no time was left out before it."""
@@ -53,17 +53,16 @@ class Strip:
 
     def __init__(self, line: Line, size: tuple[int, int]) -> None:
         self.line = line
-        ends = cv2.clipLine((0, 0, *size), *((round(x), round(y)) for x, y in line.points))[1:]
-        (x0, y0), (x1, y1) = ends
+        (x0, y0), (x1, y1) = ends = visible_ends(line, size)
         self.is_upright = abs(y1 - y0) >= abs(x1 - x0)
         self._ends = np.array(sorted(ends, key=lambda end: end[self.is_upright]), float) / size
         self._size, self._length = size, max(math.dist(*ends), 1)
         self.samples = max(min(round(self._length), _LONGEST), 8)
         self.is_cut = False
-        """Whether its oldest pieces were dropped."""
-        self._pieces: deque[Piece] = deque()
+        """Whether its oldest segments were dropped."""
+        self._segments: deque[Segment] = deque()
         self._columns: list[np.ndarray] = []
-        """Those of the last piece, while it grows."""
+        """Those of the last segment, while it grows."""
         self._idle: deque[tuple[float, np.ndarray]] = deque()
         self._background: np.ndarray | None = None
         self._passes: deque[Pass] = deque(maxlen=_MOST_PASSES)
@@ -105,15 +104,15 @@ class Strip:
         passes = (each for each in reversed(self._passes) if each.track == track)
         if found := next((each for each in passes if each.moment <= moment + 1e-3), None):
             # A track may be unseen as it passes, and the strip may have left that moment out.
-            def distance(piece: Piece) -> float:
-                return max(piece.moments[0] - found.moment, found.moment - piece.moments[-1])
+            def distance(segment: Segment) -> float:
+                return max(segment.moments[0] - found.moment, found.moment - segment.moments[-1])
 
-            if self._pieces and found.moment <= self._now:  # the video may end before the tracks
-                min(self._pieces, key=distance).marks.append((direction, found))
+            if self._segments and found.moment <= self._now:  # the video may end before the tracks
+                min(self._segments, key=distance).marks.append((direction, found))
 
-    def pieces(self) -> list[Piece]:
+    def segments(self) -> list[Segment]:
         self._encode()
-        return list(self._pieces)
+        return list(self._segments)
 
     def _column(self, image: np.ndarray) -> np.ndarray:
         ends = self._ends * image.shape[1::-1]
@@ -131,14 +130,14 @@ class Strip:
 
     def _keep(self, moment: float, column: np.ndarray) -> None:
         has_room = self._is_running and len(self._columns) < _MOST_COLUMNS
-        if not (has_room and moment - self._pieces[-1].moments[0] < PIECE_SECONDS):
+        if not (has_room and moment - self._segments[-1].moments[0] < SEGMENT_SECONDS):
             self._encode()
-            self._pieces.append(Piece([], self._is_running))
+            self._segments.append(Segment([], self._is_running))
             self._columns = []
-            if len(self._pieces) > MOST_PIECES:
-                self._pieces.popleft()
+            if len(self._segments) > MOST_SEGMENTS:
+                self._segments.popleft()
                 self.is_cut = True
-        self._pieces[-1].moments.append(moment)
+        self._segments[-1].moments.append(moment)
         self._columns.append(column)
         self._is_running = True
 
@@ -147,4 +146,4 @@ class Strip:
             pixels = np.hstack(self._columns)
             # JPEG keeps colour for pairs of pixels only, and one pixel here is a whole frame.
             pixels = pixels.repeat(2, axis=1)
-            self._pieces[-1].picture = jpeg(pixels if self.is_upright else pixels.swapaxes(0, 1))
+            self._segments[-1].picture = jpeg(pixels if self.is_upright else pixels.swapaxes(0, 1))

@@ -2,10 +2,10 @@
 
 An output has one method, `write`, and passes over the items that do not concern it:
 
-    Frame    a picture with its boxes          Failure  an input that could not be read
-    Tally    a frame as it was counted         Event    a crossing, a visit or a gap
-    Census   the totals of a source that ends
-    Start    the first item of the run         End      its last item
+    Frame          a picture with its boxes           Failure  an input that could not be read
+    CountedFrame   a frame as it was counted          Event    a crossing, a visit or a gap
+    SourceCounter  the totals of a source that ends
+    Start          the first item of the run          End      its last item
 
 An output that is also a context manager is entered before the first item and left after the last.
 """

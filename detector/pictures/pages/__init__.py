@@ -1,1 +1,1 @@
-"""The base of every web page, and one set of charts."""
+"""What all web pages share: `rendering` a template, the `charts`, and the `wording`."""

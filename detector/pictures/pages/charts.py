@@ -12,10 +12,10 @@ from detector.pictures.pages.wording import duration, share
 STAYS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600)
 """The seconds at which the classes of stays part."""
 WHOLE = 0.95
-"""A bar of which less was observed is marked as incomplete."""
-_MOST_TICKS = 8
-_FITTING_BARS = 128  # beyond which a chart scrolls sideways
-_PHONE_LETTERS = 36  # that fit under a chart on a phone
+"""A bar with a smaller observed share of its time is marked as incomplete."""
+_MOST_TICKS = 8  # so many bars in view are labelled at most
+_FITTING_BARS = 128  # a chart with more bars scrolls sideways
+_PHONE_LETTERS = 36  # so many letters fit under a chart on a phone
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The SQLite store of crossings and visits, and the reports that are read from it."""
+"""The SQLite `database` of a site. `store` writes it, `counts` sums it, `report` shows that."""

@@ -1,12 +1,14 @@
-"""What a store holds for a period, summed for each line and zone. It only reads."""
+"""The period that a store is asked about, and what it holds for that, summed by line and zone."""
 
 import math
+import re
 import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta, tzinfo
+from functools import cached_property
 from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -14,12 +16,73 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
 
-from detector.base.errors import PedhogError
-from detector.service.store.database import reading
-from detector.service.store.periods import HOUR, Period
+from detector.base.errors import OptionError, PedhogError
+from detector.counting.local_time import DAY, HOUR, interval_edges
+from detector.service.store.database import Place, reading
 
+MOST_DAYS, MOST_INTERVALS = 3660, 100_000  # a period may have so many of each
+_NAMED_INTERVALS = {"minute": 60, "hour": HOUR, "day": DAY}
 Key = TypeVar("Key", bound=Hashable)
+_Slot = tuple[datetime, float, float]  # its start on the wall clock, and its start and end
 _WITHIN = "WHERE shape = ? AND time >= ? AND time < ?"
+
+
+@dataclass(frozen=True)
+class Period:
+    """Its times are in the site's zone, so adding a day to one keeps its time of day."""
+
+    start: datetime
+    end: datetime
+    hours: tuple[int, ...] = tuple(range(24))
+    """Those of each day that count."""
+
+    @staticmethod
+    def parse(first: str | None, last: str | None, hours: str | None, now: datetime) -> "Period":
+        """By default the last seven days and today. No period goes on past today."""
+        tonight = _midnight(now.date() + timedelta(1), now.tzinfo)
+        end = min(_moment("to", last, now, days_later=1), tonight) if last else tonight
+        period = Period(end - timedelta(1), end)
+        week_before = _midnight(period.last_day - timedelta(7), now.tzinfo)
+        start = _moment("from", first, now) if first else week_before
+        if start.timestamp() >= end.timestamp():
+            later_than = "is in the future" if end == tonight else f"is not before the end, {last}"
+            raise OptionError(f"the period's start, {first}, {later_than}")
+        if (end - start).days > MOST_DAYS:
+            raise OptionError(f"the period from {first} on is longer than {MOST_DAYS:,} days")
+        return Period(start, end, _hours(hours) if hours else period.hours)
+
+    @property
+    def last_day(self) -> date:
+        return (self.end - timedelta(microseconds=1)).date()
+
+    @property
+    def days(self) -> list[date]:
+        first = self.start.date()
+        return [first + timedelta(n) for n in range((self.last_day - first).days + 1)]
+
+    @property
+    def lag(self) -> timedelta:
+        """From the period before to this one: whole weeks, so that Mondays meet Mondays."""
+        return timedelta(weeks=max(round(len(self.days) / 7), 1))
+
+    def before(self, now: datetime) -> "Period":
+        """The period to compare with. It has gone on only as long as this one has by `now`."""
+        start = self.start - self.lag
+        return replace(self, start=start, end=max(min(self.end, now) - self.lag, start))
+
+    def edges(self, interval: int) -> list[float]:
+        """Where the intervals begin and end, in seconds since 1970."""
+        if (self.end - self.start).total_seconds() > MOST_INTERVALS * interval:
+            raise OptionError(
+                f"the period has more than {MOST_INTERVALS:,} intervals of {interval} s; "
+                "choose a longer interval or fewer days"
+            )
+        start, end = self.start.timestamp(), self.end.timestamp()
+        edges = interval_edges(start, end, interval, self.start.tzinfo)
+        return sorted({start, end, *(edge for edge in edges if start < edge < end)})
+
+    def clock(self, seconds: float) -> datetime:
+        return datetime.fromtimestamp(seconds, self.start.tzinfo)
 
 
 class Sums(NamedTuple):
@@ -55,18 +118,12 @@ class Sums(NamedTuple):
 class Series:
     """One line or zone through one period."""
 
-    camera: str
-    kind: str
-    name: str
+    place: Place
     slots: list[tuple[datetime, Sums]]
     """The start of each hour or shorter interval, and what it holds."""
     stays: np.ndarray
 
-    @property
-    def title(self) -> str:
-        return f"{self.camera}.{self.name}"
-
-    @property
+    @cached_property
     def total(self) -> Sums:
         return _added([sums for _, sums in self.slots])
 
@@ -77,13 +134,13 @@ class Series:
         return {name: _added(group) for name, group in groups.items()}
 
     def counts(self, sums: Sums) -> dict[str, int]:
-        if self.kind == "line":
+        if self.place.kind == "line":
             return {"in": sums.inward, "out": sums.outward}
         return {"visits": sums.visits}
 
     def figures(self, sums: Sums) -> dict[str, Any]:
-        stay = {"mean_seconds": sums.mean_seconds} if self.kind == "zone" else {}
-        return {**self.counts(sums), **stay, "observed_share": round(sums.share, 6)}
+        stay = {"mean_seconds": sums.mean_seconds} if self.place.kind == "zone" else {}
+        return self.counts(sums) | stay
 
 
 @dataclass(frozen=True)
@@ -91,7 +148,7 @@ class Counts:
     period: Period
     now: datetime
     series: list[Series]
-    before: list[Series]
+    before: dict[Place, Series]
     """The same in the period before."""
     held: tuple[datetime, datetime] | None
     """The first and last moment that the store has observed."""
@@ -111,15 +168,62 @@ def read_counts(
         now = datetime.fromtimestamp(math.ceil(time.time()), zone)
         period = Period.parse(first, last, hours, now)
         slots, slots_before = _slots(period, interval), _slots(period.before(now), HOUR)
-        series, before = [], []
+        series, before = [], {}
         shapes = "SELECT id, camera, kind, name, in_use FROM shapes ORDER BY camera, kind, name"
-        for *shape, in_use in database.execute(shapes).fetchall():
-            found = _series(database, slots, now, *shape)
+        for shape, *names, in_use in database.execute(shapes).fetchall():
+            found = _series(database, slots, now, shape, place := Place(*names))
             if in_use or found.total.is_known:
                 series.append(found)
-                before.append(_series(database, slots_before, now, *shape))
+                before[place] = _series(database, slots_before, now, shape, place)
     held = None if until is None else (period.clock(since), period.clock(until))
     return Counts(period, now, series, before, held)
+
+
+def parse_interval(text: str) -> int:
+    try:
+        seconds = _NAMED_INTERVALS.get(text.strip().lower()) or float(text)
+    except ValueError:
+        seconds = math.nan
+    if not seconds >= 1 or seconds % 1 or DAY % seconds:
+        raise OptionError(
+            "the interval must be minute, hour, day, or a number of seconds that divides a day, "
+            f"such as 900, not {text!r:.40}"
+        )
+    return int(seconds)
+
+
+def _moment(name: str, text: str, now: datetime, days_later: int = 0) -> datetime:
+    """A time, or the start of the day that is `days_later` than a date."""
+    recent = {"today": now.date(), "yesterday": now.date() - timedelta(1)}
+    text = text.strip()
+    try:
+        if ":" in text:
+            moment = datetime.fromisoformat(text)
+        else:
+            day = recent.get(text.lower()) or date.fromisoformat(text)
+            moment = _midnight(day + timedelta(days_later), now.tzinfo)
+        if moment.year >= 1970:
+            return moment.replace(tzinfo=moment.tzinfo or now.tzinfo).astimezone(now.tzinfo)
+    except (ValueError, OverflowError):
+        pass
+    raise OptionError(
+        f"'{name}' must be a date since 1970 as YEAR-MONTH-DAY, such as {now.date()}, "
+        f"not {text!r:.40}"
+    )
+
+
+def _hours(text: str) -> tuple[int, ...]:
+    found = re.fullmatch(r"(\d\d?)(?::00)? *[-–] *(\d\d?)(?::00)?", text.strip())
+    first, last = map(int, found.groups()) if found else (0, 0)
+    if first == last or first > 23 or last > 24:
+        raise OptionError(
+            f"the hours must be a range of whole hours from 0 to 24, as in 9-18, not {text!r:.40}"
+        )
+    return tuple(hour % 24 for hour in range(first, last if last > first else last + 24))
+
+
+def _midnight(day: date, zone: tzinfo | None) -> datetime:
+    return datetime.combine(day, datetime.min.time(), zone)
 
 
 def _timezone(database: sqlite3.Connection, store: Path) -> ZoneInfo:
@@ -130,36 +234,30 @@ def _timezone(database: sqlite3.Connection, store: Path) -> ZoneInfo:
         raise PedhogError(f"{store}: its time zone, {row[0]!r}, is unknown here") from None
 
 
-def _slots(period: Period, interval: int) -> list[tuple[datetime, float, float]]:
+def _slots(period: Period, interval: int) -> list[_Slot]:
     spans = pairwise(sorted({*period.edges(interval), *period.edges(HOUR)}))
     slots = ((period.clock(start), start, end) for start, end in spans)
     return [slot for slot in slots if slot[0].hour in period.hours]
 
 
 def _series(
-    database: sqlite3.Connection,
-    slots: list[tuple[datetime, float, float]],
-    now: datetime,
-    shape: int,
-    camera: str,
-    kind: str,
-    name: str,
+    database: sqlite3.Connection, slots: list[_Slot], now: datetime, shape: int, place: Place
 ) -> Series:
     """A query for each slot reads one stretch of the table, and nothing has to be sorted."""
     spans = np.array([slot[1:] for slot in slots]).reshape(-1, 2)
     found, stays = [], [np.empty(0)]
     for (clock, start, end), seen in zip(slots, _observed(database, shape, spans), strict=True):
-        sums, place = Sums(max(min(end, now.timestamp()) - start, seen), seen), (shape, start, end)
-        if kind == "line":
+        sums, span = Sums(max(min(end, now.timestamp()) - start, seen), seen), (shape, start, end)
+        if place.kind == "line":
             query = f"SELECT count(*), total(direction > 0) FROM crossings {_WITHIN}"
-            crossings, inward = database.execute(query, place).fetchone()
+            crossings, inward = database.execute(query, span).fetchone()
             sums = sums._replace(inward=int(inward), outward=crossings - int(inward))
-        elif rows := database.execute(f"SELECT seconds FROM visits {_WITHIN}", place).fetchall():
+        elif rows := database.execute(f"SELECT seconds FROM visits {_WITHIN}", span).fetchall():
             stays.append(ended := np.array([each for (each,) in rows if each is not None]))
             sums = sums._replace(visits=len(rows), ended=len(ended), stayed=float(ended.sum()))
         if sums.elapsed or sums.traffic:  # a clock that was ahead has counted in the hours to come
             found.append((clock, sums))
-    return Series(camera, kind, name, found, np.concatenate(stays))
+    return Series(place, found, np.concatenate(stays))
 
 
 def _observed(database: sqlite3.Connection, shape: int, spans: np.ndarray) -> list[float]:

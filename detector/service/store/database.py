@@ -1,4 +1,4 @@
-"""The store's tables, and opening it. `outputs.store` writes them, and `reports` reads them."""
+"""The store's tables, and opening and checking its file."""
 
 import shutil
 import sqlite3
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 from detector.base.errors import PedhogError, cause
 
@@ -56,6 +57,18 @@ PRAGMA user_version = {VERSION};
 """
 
 
+class Place(NamedTuple):
+    """A line or a zone, by its names."""
+
+    camera: str
+    kind: str
+    name: str
+
+    @property
+    def title(self) -> str:
+        return f"{self.camera}.{self.name}"
+
+
 @contextmanager
 def reading(path: Path) -> Iterator[sqlite3.Connection]:
     """The store as it is at one moment. It neither waits for the writer nor holds it up."""
@@ -65,7 +78,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         with ExitStack() as stack:
             database = _open_for_reading(path.resolve(), stack)
             database.execute("BEGIN")
-            check_format(database, path)
+            _check_format(database, path)
             yield database
     except sqlite3.Error as error:
         raise PedhogError(f"{path}: cannot read the store: {error}") from error
@@ -94,7 +107,28 @@ def _open_for_reading(path: Path, stack: ExitStack) -> sqlite3.Connection:
     return stack.enter_context(closing(read_only(copy)))
 
 
-def check_format(database: sqlite3.Connection, path: Path) -> None:
+def is_damage(error: BaseException | None) -> bool:
+    """Python raises this very class for a corrupt file, and subclasses for all else."""
+    return type(error) is sqlite3.DatabaseError
+
+
+def is_new(path: Path) -> bool:
+    """Whether the store is yet to be made. It is opened for reading, so a damaged one stays."""
+    if not path.exists():
+        return True
+    if Path(f"{path}-journal").exists():  # a kill came while it was made, which a writer undoes
+        with closing(sqlite3.connect(path)) as database:
+            database.execute("PRAGMA user_version")
+    with closing(read_only(path)) as database:
+        if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
+            return True
+        _check_format(database, path)
+        if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("it fails SQLite's check")
+    return False
+
+
+def _check_format(database: sqlite3.Connection, path: Path) -> None:
     (application,) = database.execute("PRAGMA application_id").fetchone()
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if application != APPLICATION:

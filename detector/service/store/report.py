@@ -4,7 +4,7 @@ import csv
 import io
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from statistics import fmean
@@ -12,18 +12,18 @@ from typing import Any
 
 import numpy as np
 
+from detector.counting.local_time import DAY, HOUR
 from detector.io.records.formats import as_text
 from detector.pictures.pages.charts import WHOLE, Bar, Chart, Grid, stay_class, stays
 from detector.pictures.pages.rendering import render
 from detector.pictures.pages.wording import day_text, share
-from detector.service.store.counts import Counts, Series, Sums, read_counts
-from detector.service.store.periods import DAY, HOUR, Period, parse_interval
+from detector.service.store.counts import Counts, Period, Series, Sums, parse_interval, read_counts
 
 _FIGURES = ("in", "out", "visits", "mean_seconds")
 _COLUMNS = ("source", "start", "end", "observed_seconds", "kind", "name", *_FIGURES)
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
-_MOST_DAY_BARS = 62  # beyond which a bar is a week
-_BUSIEST = 5
+_MOST_DAY_BARS = 62  # in a period of more days, a bar is a week
+_BUSIEST = 5  # so many of the busiest hours are listed
 
 
 def counts_json(
@@ -33,36 +33,24 @@ def counts_json(
     return as_json(read_counts(store, first, last, interval=seconds), seconds)
 
 
-def counts_page(
-    store: Path, first: str | None = None, last: str | None = None, hours: str | None = None
-) -> str:
-    return as_page(read_counts(store, first, last, hours))
-
-
 def week_charts(store: Path) -> str:
     """A part of a page, with the last seven days and today."""
     counts = read_counts(store)
-    pairs = zip(counts.series, counts.before, strict=True)
-    return render(
-        "service/store/week.html",
-        week=[_daily(now.title, counts, now, then) for now, then in pairs],
-    )
+    week = [_daily(series.place.title, counts, series) for series in counts.series]
+    return render("service/store/week.html", week=week)
 
 
 def as_json(counts: Counts, interval: int) -> dict[str, Any]:
-    def totals(period: Period, series: list[Series]) -> dict[str, Any]:
-        return {
-            "from": period.start.isoformat(),
-            "to": period.end.isoformat(),
-            **{
-                f"{kind}s": {s.title: s.figures(s.total) for s in series if s.kind == kind}
-                for kind in ("line", "zone")
-            },
-        }
+    def totals(period: Period, every: Iterable[Series]) -> dict[str, Any]:
+        kinds: dict[str, dict[str, Any]] = {"lines": {}, "zones": {}}
+        for each in every:
+            observed = {"observed_share": round(each.total.share, 6)}
+            kinds[f"{each.place.kind}s"][each.place.title] = each.figures(each.total) | observed
+        return {"from": period.start.isoformat(), "to": period.end.isoformat(), **kinds}
 
     return totals(counts.period, counts.series) | {
         "timezone": str(counts.now.tzinfo),
-        "before": totals(counts.period.before(counts.now), counts.before),
+        "before": totals(counts.period.before(counts.now), counts.before.values()),
         "intervals": list(_rows(counts, interval)),
     }
 
@@ -77,13 +65,12 @@ def as_csv(counts: Counts, interval: int) -> str:
 
 
 def as_page(counts: Counts) -> str:
-    pairs = zip(counts.series, counts.before, strict=True)
     return render(
         "service/store/report.html",
         counts=counts,
         dates=dates_text(counts.period),
         dates_before=dates_text(counts.period.before(counts.now)),
-        sections=[_section(counts, *pair) for pair in pairs],
+        sections=[_section(counts, series) for series in counts.series],
         nothing=nothing_observed(counts),
     )
 
@@ -110,23 +97,22 @@ def _rows(counts: Counts, interval: int) -> Iterator[dict[str, Any]]:
     clocks = [counts.period.clock(edge).isoformat() for edge in edges]
     for series in counts.series:
         for end, sums in series.by(lambda start: bisect_right(edges, start.timestamp())).items():
-            figures = series.figures(sums)
-            del figures["observed_share"]
-            place = clocks[end - 1], clocks[end], round(sums.observed, 2), series.kind, series.name
-            row = dict(zip(_COLUMNS, (series.camera, *place), strict=False))
+            (camera, kind, name), figures = series.place, series.figures(sums)
+            cells = camera, clocks[end - 1], clocks[end], round(sums.observed, 2), kind, name
+            row = dict(zip(_COLUMNS, cells, strict=False))
             yield row | (figures if sums.is_known else dict.fromkeys(figures))
 
 
-def _section(counts: Counts, series: Series, before: Series) -> dict[str, Any]:
+def _section(counts: Counts, series: Series) -> dict[str, Any]:
+    before = counts.before[series.place]
     earlier = before.by(lambda start: start.date() + counts.period.lag)
     days = series.by(datetime.date)
     hours = sorted(series.slots, key=lambda slot: -slot[1].traffic)[:_BUSIEST]
     return {
         "series": series,
-        "total": series.total,
         "before": before.total,
-        "change": _change(series, series.total, before.total),
-        "daily": _daily(f"Each {'week' if _is_weekly(counts) else 'day'}", counts, series, before),
+        "change": _change(series, before.total),
+        "daily": _daily(None, counts, series),
         "days": [(day, sums, earlier.get(day, Sums())) for day, sums in days.items()],
         "grid": _grid(counts.period, series),
         "busiest": [(start, sums) for start, sums in hours if sums.traffic],
@@ -135,10 +121,10 @@ def _section(counts: Counts, series: Series, before: Series) -> dict[str, Any]:
     }
 
 
-def _change(series: Series, total: Sums, before: Sums) -> str:
+def _change(series: Series, before: Sums) -> str:
     if not before.is_known:
         return "The period before was not observed"
-    then = series.counts(before)
+    total, then = series.total, series.counts(before)
     text = "Before: " + ", ".join(f"{count:,} {name}" for name, count in then.items())
     # A camera that was down for a day would otherwise read as fewer visitors.
     if min(total.share, before.share) < WHOLE * max(total.share, before.share):
@@ -149,13 +135,10 @@ def _change(series: Series, total: Sums, before: Sums) -> str:
     return f"{'Up' if percent > 0 else 'Down'} {abs(percent)}%. {text}" if percent else text
 
 
-def _is_weekly(counts: Counts) -> bool:
-    return len(counts.period.days) > _MOST_DAY_BARS
-
-
-def _daily(title: str, counts: Counts, series: Series, before: Series) -> Chart:
+def _daily(title: str | None, counts: Counts, series: Series) -> Chart:
     first, lag = counts.period.start.date(), counts.period.lag
-    is_weekly = _is_weekly(counts)
+    is_weekly = len(counts.period.days) > _MOST_DAY_BARS
+    title = title or ("Each week" if is_weekly else "Each day")
 
     def group(day: date) -> date:
         return max(day - timedelta(day.weekday()), first) if is_weekly else day
@@ -166,7 +149,7 @@ def _daily(title: str, counts: Counts, series: Series, before: Series) -> Chart:
         tick = f"{day:%a} {day.day}" if len(counts.period.days) < 15 else f"{day.day} {day:%b}"
         return Bar(label, tick, list(series.counts(sums).values()), sums.share, earlier)
 
-    earlier = before.by(lambda start: group(start.date() + lag))
+    earlier = counts.before[series.place].by(lambda start: group(start.date() + lag))
     bars = [
         bar(day, sums, bar(day - lag, earlier.get(day, Sums())))
         for day, sums in series.by(lambda start: group(start.date())).items()
@@ -193,5 +176,5 @@ def _grid(period: Period, series: Series) -> Grid:
         _WEEKDAYS[weekday][:3]: [cell(weekday, hour) for hour in period.hours]
         for weekday in sorted({weekday for weekday, _ in hours})
     }
-    unit = "crossings" if series.kind == "line" else "visits"
+    unit = "crossings" if series.place.kind == "line" else "visits"
     return Grid("A mean hour of each weekday", unit, [f"{hour:02}" for hour in period.hours], rows)

@@ -15,44 +15,36 @@ from zoneinfo import ZoneInfo
 from detector.base.errors import PedhogError
 from detector.counting.events import Event
 from detector.io.records.file import locked
-from detector.service.store.database import SCHEMA, check_format, read_only
+from detector.service.store.database import SCHEMA, Place, is_damage, is_new, read_only
 
 _log = logging.getLogger(__name__)
 
 MOST_WAITING = 100_000
 """So many items wait in memory while the disk is full. Time after that is unobserved."""
-_SEAM = 1.0  # seconds: observed stretches that are no further apart are one
+_SEAM = 1.0  # observed stretches that are at most so many seconds apart are one
 _SHAPE = "(SELECT id FROM shapes WHERE camera = ? AND kind = ? AND name = ?)"
+_WITHIN = f"WHERE shape = {_SHAPE} AND time >= ? AND time < ?"
+_SET = "INSERT OR REPLACE INTO settings VALUES (?, ?)"
 _EVERY_SHAPE = "shape IN (SELECT id FROM shapes)"  # so that the key finds the rows
 _DIRECTIONS = {"in": 1, "out": -1}
 
 
-class Place(NamedTuple):
-    """A line or a zone."""
-
-    camera: str
-    kind: str
-    name: str
-
-
-@dataclass(frozen=True)
+@dataclass
 class Observed:
-    """These places were watched from `start` to `stop`, in seconds since 1970."""
+    """These places were observed from `start` to `stop`, in seconds since 1970."""
 
     places: tuple[Place, ...]
     start: float
     stop: float
 
 
-@dataclass(frozen=True)
-class Stopped:
+class Stopped(NamedTuple):
     """A camera's tracks have ended without notice, so its open visits must be closed."""
 
     camera: str
 
 
-@dataclass(frozen=True)
-class Redated:
+class Redated(NamedTuple):
     """What is dated from `start` to `stop` really happened so many `seconds` later."""
 
     start: float
@@ -94,29 +86,20 @@ class Store:
             if self._is_damaged and self._database:
                 # The last one to leave copies the journal into the file, unless it only reads.
                 with suppress(sqlite3.Error):
-                    stack.enter_context(closing(read_only(self.path))).execute(
-                        "PRAGMA user_version"
-                    )
+                    reader = stack.enter_context(closing(read_only(self.path)))
+                    reader.execute("PRAGMA user_version")
                 self._database.close()
 
     def write(self, item: Item) -> None:
-        if isinstance(item, Observed):
-            for index in reversed(range(len(self._waiting))):
-                last = self._waiting[index]
-                if isinstance(last, Observed) and last.places == item.places:
-                    if _continues(last, item) and len(self._waiting) < MOST_WAITING:
-                        self._waiting[index] = Observed(item.places, last.start, item.stop)
-                        return
-                    break
-        if len(self._waiting) < MOST_WAITING or isinstance(item, Stopped | Redated):
+        if len(self._waiting) >= MOST_WAITING and isinstance(item, Event | Observed):
+            self._dropped += _is_counted(item)
+        elif not (isinstance(item, Observed) and self._extend_last(item)):
             self._waiting.append(item)
-        else:
-            self._dropped += _count_events([item])
 
     @property
     def unsaved(self) -> int:
         """How many events still wait, or were given up."""
-        return self._dropped + _count_events(self._waiting)
+        return self._dropped + sum(map(_is_counted, self._waiting))
 
     def set(self, name: str, value: str) -> None:
         self._settings[name] = value
@@ -137,10 +120,10 @@ class Store:
         with self._guarded():
             with self._transaction() as database:
                 if self._places is not None:
-                    _use(database, self._places)
+                    used = ", ".join(str(_shape(database, place)) for place in self._places)
+                    database.execute(f"UPDATE shapes SET in_use = id IN ({used})")
                 events = [event for item in self._waiting for event in self._add(database, item)]
-                replace = "INSERT OR REPLACE INTO settings VALUES (?, ?)"
-                database.executemany(replace, self._settings.items())
+                database.executemany(_SET, self._settings.items())
             if self.trouble and (self._waiting or self._settings or self._places is not None):
                 self.trouble = None
                 _log.warning(f"{self.path}: the store is being written again")
@@ -174,35 +157,28 @@ class Store:
             ):
                 database.execute(statement, {"time": time})
 
-    # These give nothing if the store cannot be read, and `is_readable` then says so.
-
-    @property
-    def is_readable(self) -> bool:
-        return self._database is not None and not self._is_damaged
+    # These give nothing if the store cannot be read.
 
     def total(self, place: Place, start: float, stop: float) -> dict[str, int]:
         """A line's `in` and `out`, or a zone's `visits` and how many are in it `now`."""
-        within = f"WHERE shape = {_SHAPE} AND time >= ? AND time < ?"
         if place.kind == "zone":
-            rows = self._read(f"SELECT count(*) FROM visits {within}", *place, start, stop)
+            rows = self._read(f"SELECT count(*) FROM visits {_WITHIN}", *place, start, stop)
             still = f"INDEXED BY open_visits WHERE shape = {_SHAPE} AND seconds IS NULL"
             rows += self._read(f"SELECT count(*) FROM visits {still}", *place)
             return {key: row[0] for key, row in zip(("visits", "now"), rows, strict=False)}
         sums = "SELECT total(direction > 0), total(direction < 0)"
-        rows = self._read(f"{sums} FROM crossings {within}", *place, start, stop)
+        rows = self._read(f"{sums} FROM crossings {_WITHIN}", *place, start, stop)
         return dict(zip(_DIRECTIONS, map(int, rows[0] if rows else ()), strict=False))
 
-    def steps(self, line: Place, start: float, stop: float) -> list[tuple[float, int]]:
-        """The time of each crossing, with 1 for in and -1 for out."""
-        within = f"shape = {_SHAPE} AND time >= ? AND time < ?"
-        query = f"SELECT time, direction FROM crossings WHERE {within}"
-        return self._read(query, *line, start, stop)
-
-    def correction(self, occupancy: str, start: float, stop: float) -> tuple[float, int] | None:
-        """The last one between those times: when it was made, and to how many people."""
-        within = "occupancy = ? AND time >= ? AND time < ?"
-        query = f"SELECT time, people FROM corrections WHERE {within} ORDER BY time DESC LIMIT 1"
-        return next(iter(self._read(query, occupancy, start, stop)), None)
+    def occupancy(self, name: str, doors: Iterable[Place], start: float, stop: float) -> int | None:
+        """How many are inside, from the last correction between those times or else from 0."""
+        made = "SELECT time, people FROM corrections WHERE occupancy = ? AND time >= ? AND time < ?"
+        start, people = max(self._read(made, name, start, stop), default=(start, 0))
+        query = f"SELECT time, direction FROM crossings {_WITHIN}"
+        steps = [step for door in doors for step in self._read(query, *door, start, stop)]
+        for _, direction in sorted(steps, key=lambda step: (step[0], -step[1])):
+            people = max(people + direction, 0)  # nobody leaves an empty room
+        return people if self._database and not self._is_damaged else None
 
     def setting(self, name: str) -> str | None:
         rows = self._read("SELECT value FROM settings WHERE name = ?", name)
@@ -243,6 +219,15 @@ class Store:
             _log.warning(trouble)
         self.trouble = trouble
 
+    def _extend_last(self, item: Observed) -> bool:
+        """Lengthen the last stretch of the same places that waits, if this one continues it."""
+        stretches = (each for each in reversed(self._waiting) if isinstance(each, Observed))
+        last = next((each for each in stretches if each.places == item.places), None)
+        if last and last.start <= item.start <= last.stop + _SEAM:
+            last.stop = max(last.stop, item.stop)
+            return True
+        return False
+
     @contextmanager
     def _guarded(self) -> Iterator[None]:
         try:
@@ -276,13 +261,13 @@ class Store:
             file = self.path.stat()
             if not os.path.samestat(file, self._file):
                 raise FileNotFoundError
-            if file.st_mtime_ns != self._file.st_mtime_ns and _examine(self.path):
+            if file.st_mtime_ns != self._file.st_mtime_ns and is_new(self.path):
                 raise PedhogError
         except (OSError, PedhogError):
             raise sqlite3.DatabaseError("its file was removed or replaced") from None
 
     def _open(self) -> sqlite3.Connection:
-        is_new = _examine(self.path)
+        needs_tables = is_new(self.path)
         with ExitStack() as stack:
             # The service's threads take turns.
             database = sqlite3.connect(self.path, timeout=1, check_same_thread=False)
@@ -290,11 +275,10 @@ class Store:
             # Readers never wait, and a commit is on the disk when it returns.
             for setting in "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON":
                 database.execute(f"PRAGMA {setting}")
-            if is_new:
+            if needs_tables:
                 database.executescript(f"BEGIN; {SCHEMA} COMMIT;")
             with database:
-                zone = "timezone", self.timezone.key
-                database.execute("INSERT OR REPLACE INTO settings VALUES (?, ?)", zone)
+                database.execute(_SET, ("timezone", self.timezone.key))
             cameras = database.execute("SELECT DISTINCT camera FROM shapes").fetchall()
             self._stack.push(stack.pop_all())
         self._waiting[:0] = [Stopped(camera) for (camera,) in cameras]
@@ -302,74 +286,38 @@ class Store:
         return database
 
     def _add(self, database: sqlite3.Connection, item: Item) -> list[Event]:
+        """Returns the events to tell of."""
         if isinstance(item, Observed):
             for place in item.places:
                 _observe(database, _shape(database, place), item.start, item.stop)
-            return []
-        if isinstance(item, Stopped):
-            return self._close_visits(database, item.camera)
-        if isinstance(item, Redated):
+        elif isinstance(item, Redated):
             _redate(database, item)
-            return []
-        if item.name is not None and item.clock is not None:
-            kind = "line" if item.event in _DIRECTIONS else "zone"
-            shape = _shape(database, Place(item.source, kind, item.name))
-            row = shape, round(item.clock.timestamp(), 3), item.id
-            if kind == "line":
-                direction = _DIRECTIONS[item.event]
-                insert = "INSERT OR IGNORE INTO crossings VALUES (?, ?, ?, ?)"
-                database.execute(insert, (*row, direction))
-            elif item.event == "enter":
-                database.execute("INSERT OR IGNORE INTO visits VALUES (?, ?, ?, NULL)", row)
-            else:
-                _end_visit(database, shape, item.id, item.seconds)
-        return [item]
+        else:
+            events = self._last_leaves(database, item) if isinstance(item, Stopped) else [item]
+            for event in events:
+                _add_event(database, event)
+            return events
+        return []
 
-    def _close_visits(self, database: sqlite3.Connection, camera: str) -> list[Event]:
-        """Each ends with the stretch in which it began."""
+    def _last_leaves(self, database: sqlite3.Connection, stopped: Stopped) -> list[Event]:
+        """Each open visit ends with the observed stretch in which it began."""
         query = """
-            SELECT shape, name, track, time, (
+            SELECT name, track, time, (
                 SELECT stop FROM observed WHERE observed.shape = id AND start <= time + ?
                 ORDER BY start DESC LIMIT 1
             )
             FROM visits INDEXED BY open_visits JOIN shapes ON shape = id
             WHERE seconds IS NULL AND camera = ?"""
-        events = []
-        for shape, name, track, time, stop in database.execute(query, (_SEAM, camera)).fetchall():
+        events, camera = [], stopped.camera
+        for name, track, time, stop in database.execute(query, (_SEAM, camera)).fetchall():
             seconds = round(max((stop or time) - time, 0), 3)
-            _end_visit(database, shape, track, seconds)
             clock = datetime.fromtimestamp(time + seconds, self.timezone)
             events.append(Event(camera, None, None, clock, "leave", track, name, seconds))
         return events
 
 
-def is_damage(error: BaseException | None) -> bool:
-    """Python raises this very class for a corrupt file, and subclasses for all else."""
-    return type(error) is sqlite3.DatabaseError
-
-
-def _examine(path: Path) -> bool:
-    """Whether the store is yet to be made. It is opened for reading, so a damaged one stays."""
-    if not path.exists():
-        return True
-    if Path(f"{path}-journal").exists():  # a kill came while it was made, which a writer undoes
-        with closing(sqlite3.connect(path)) as database:
-            database.execute("PRAGMA user_version")
-    with closing(read_only(path)) as database:
-        if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-            return True
-        check_format(database, path)
-        if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-            raise sqlite3.DatabaseError("it fails SQLite's check")
-    return False
-
-
-def _count_events(items: Iterable[Item]) -> int:
-    return sum(isinstance(item, Event) and item.name is not None for item in items)
-
-
-def _continues(last: Observed, item: Observed) -> bool:
-    return last.start <= item.start <= last.stop + _SEAM and item.stop >= last.stop
+def _is_counted(item: Item) -> bool:
+    return isinstance(item, Event) and item.name is not None
 
 
 def _shape(database: sqlite3.Connection, place: Place) -> int:
@@ -377,10 +325,19 @@ def _shape(database: sqlite3.Connection, place: Place) -> int:
     return database.execute(f"SELECT {_SHAPE}", place).fetchone()[0]
 
 
-def _use(database: sqlite3.Connection, places: list[Place]) -> None:
-    database.execute("UPDATE shapes SET in_use = 0")
-    for place in places:
-        database.execute("UPDATE shapes SET in_use = 1 WHERE id = ?", [_shape(database, place)])
+def _add_event(database: sqlite3.Connection, event: Event) -> None:
+    if event.name is None or event.clock is None:
+        return
+    direction = _DIRECTIONS.get(event.event)
+    shape = _shape(database, Place(event.source, "line" if direction else "zone", event.name))
+    if event.event == "leave":
+        visit = "WHERE shape = ? AND track = ? AND seconds IS NULL"
+        end = f"UPDATE visits INDEXED BY open_visits SET seconds = ? {visit}"
+        database.execute(end, (event.seconds, shape, event.id))
+    else:  # a visit has no seconds yet, where a crossing has its direction
+        table = "crossings" if direction else "visits"
+        row = shape, round(event.clock.timestamp(), 3), event.id, direction
+        database.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?)", row)
 
 
 def _observe(database: sqlite3.Connection, shape: int, start: float, stop: float) -> None:
@@ -406,13 +363,3 @@ def _redate(database: sqlite3.Connection, item: Redated) -> None:
         if start < item.start:
             _observe(database, shape, start, item.start)
         _observe(database, shape, max(start, item.start) + item.seconds, stop + item.seconds)
-
-
-def _end_visit(
-    database: sqlite3.Connection, shape: int, track: int | None, seconds: float | None
-) -> None:
-    database.execute(
-        "UPDATE visits INDEXED BY open_visits SET seconds = ? "
-        "WHERE shape = ? AND track = ? AND seconds IS NULL",
-        (seconds, shape, track),
-    )

@@ -1,1 +1,1 @@
-"""The page of the service, its routes, and who may use them."""
+"""The service's page: its `server`, its `routes`, and `editing` the site file's `toml_text`."""

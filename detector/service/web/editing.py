@@ -12,9 +12,9 @@ from detector.base.errors import OptionError, PedhogError, cause
 from detector.base.files.atomic import rewrite
 from detector.base.shapes import Size
 from detector.counting.site import Camera, Occupancy, Site, read_site
-from detector.service.toml_text import Keys, TomlText
+from detector.service.web.toml_text import Keys, TomlText
 
-_MOST = 50  # shapes of each kind
+_MOST = 50  # the page saves so many shapes of each kind
 _KINDS = "lines", "zones", "ignore"
 _ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 

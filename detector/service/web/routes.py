@@ -1,11 +1,13 @@
 """The page, and the routes behind it."""
 
 import sqlite3
-from collections.abc import Container
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable, Container, Iterator
+from typing import Any, TypeVar
 
 import pydantic
 from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
@@ -17,17 +19,14 @@ from starlette.types import ASGIApp
 from detector.base.errors import OptionError, PedhogError
 from detector.base.hiding import without_secrets
 from detector.pictures.pages.rendering import render
-from detector.service.store.report import counts_json, counts_page, week_charts
-from detector.service.store.store import is_damage
+from detector.service.state import SiteState
+from detector.service.store.counts import read_counts
+from detector.service.store.database import is_damage
+from detector.service.store.report import as_page, counts_json, week_charts
 from detector.service.web.editing import Drawing
-from detector.service.web.guard import Guard
-from detector.service.web.metrics import Metrics
+from detector.service.web.server import Guard
 
-if TYPE_CHECKING:
-    from detector.service.run import Service
-
-LARGEST_REQUEST = 2**16
-
+LARGEST_REQUEST = 2**16  # a body may have so many bytes
 Body = TypeVar("Body", bound=pydantic.BaseModel)
 
 
@@ -35,38 +34,41 @@ class _Correction(pydantic.BaseModel, extra="forbid", strict=True):
     people: int = pydantic.Field(ge=0, le=1_000_000)
 
 
-def web_app(service: "Service") -> ASGIApp:
-    ledger, store = service.ledger, service.ledger.store
+def web_app(
+    state: SiteState, photo: Callable[[str], bytes], reshape: Callable[[str, Drawing], None]
+) -> ASGIApp:
+    store = state.store
 
     def page(request: Request) -> Response:
-        return HTMLResponse(render("service/web/page.html", state=_shown(ledger.state())))
+        return HTMLResponse(render("service/web/page.html", state=_shown(state.for_page())))
 
     def report(request: Request) -> Response:
-        return HTMLResponse(counts_page(store.path, *_query(request, "from", "to", "hours")))
+        first, last, hours = _query(request, "from", "to", "hours")
+        return HTMLResponse(as_page(read_counts(store.path, first, last, hours)))
 
     def health(request: Request) -> Response:
-        reasons = _shown(ledger.troubles())
+        reasons = _shown(state.troubles())
         return JSONResponse({"ok": not reasons, "reasons": reasons}, 503 if reasons else 200)
 
     def metrics(request: Request) -> Response:
-        return Response(generate_latest(Metrics(ledger)), media_type="text/plain; version=0.0.4")
+        return Response(generate_latest(_Metrics(state)), media_type="text/plain; version=0.0.4")
 
     def counts(request: Request) -> Response:
         return JSONResponse(counts_json(store.path, *_query(request, "from", "to", "interval")))
 
     def picture(request: Request) -> Response:
-        jpeg = service.photo(_name(request, ledger.site.cameras))
+        jpeg = photo(_name(request, state.site.cameras))
         return Response(jpeg, media_type="image/jpeg") if jpeg else Response(status_code=204)
 
     async def shapes(request: Request) -> Response:
-        name, drawing = _name(request, ledger.site.cameras), await _body(request, Drawing)
-        await run_in_threadpool(service.reshape, name, drawing)
-        return JSONResponse(_shown(ledger.state()))
+        name, drawing = _name(request, state.site.cameras), await _body(request, Drawing)
+        await run_in_threadpool(reshape, name, drawing)
+        return JSONResponse(_shown(state.for_page()))
 
     async def occupancy(request: Request) -> Response:
-        name, correction = _name(request, ledger.site.occupancy), await _body(request, _Correction)
-        await run_in_threadpool(ledger.correct, name, correction.people)
-        return JSONResponse(_shown(ledger.state()))
+        name, correction = _name(request, state.site.occupancy), await _body(request, _Correction)
+        await run_in_threadpool(state.correct, name, correction.people)
+        return JSONResponse(_shown(state.for_page()))
 
     def failed(request: Request, error: Exception) -> Response:
         if isinstance(error.__cause__, sqlite3.Error) and is_damage(error.__cause__):
@@ -79,14 +81,48 @@ def web_app(service: "Service") -> ASGIApp:
         Route("/healthz", health),
         Route("/metrics", metrics),
         Route("/api/counts", counts),
-        Route("/api/state", lambda request: JSONResponse(_shown(ledger.state()))),
+        Route("/api/state", lambda request: JSONResponse(_shown(state.for_page()))),
         Route("/api/week", lambda request: HTMLResponse(week_charts(store.path))),
         Route("/api/picture/{name:path}", picture),
         Route("/api/shapes/{name:path}", shapes, methods=["PUT"]),
         Route("/api/occupancy/{name:path}", occupancy, methods=["PUT"]),
     ]
     handlers = dict.fromkeys((PedhogError, ClientDisconnect), failed)
-    return Guard(Starlette(routes=routes, exception_handlers=handlers), ledger.site.web)
+    return Guard(Starlette(routes=routes, exception_handlers=handlers), state.site.web)
+
+
+class _Metrics(Collector):
+    """The figures for Prometheus."""
+
+    def __init__(self, state: SiteState) -> None:
+        self._state = state
+
+    def collect(self) -> Iterator[Metric]:
+        state, gauge, counter = self._state, GaugeMetricFamily, CounterMetricFamily
+        camera, zone, line = ["camera"], ["camera", "zone"], ["camera", "line", "direction"]
+        observed = gauge("pedhog_camera_observed", "1 while it is counted.", labels=camera)
+        frames = counter("pedhog_frames", "Frames tracked since the start.", labels=camera)
+        for name, each in state.cameras.items():
+            observed.add_metric([name], state.is_observed(name))
+            frames.add_metric([name], each.frames)
+        crossings = counter("pedhog_crossings", "Crossings since midnight.", labels=line)
+        visits = counter("pedhog_visits", "Visits since midnight.", labels=zone)
+        present = gauge("pedhog_zone_people", "People in a zone.", labels=zone)
+        for (source, kind, name), totals in state.totals.items():
+            for key, value in totals.items():
+                if kind == "line":
+                    crossings.add_metric([source, name, key], value)
+                else:
+                    (present if key == "now" else visits).add_metric([source, name], value)
+        inside = gauge("pedhog_occupancy", "People inside.", labels=["name"])
+        for name, people in state.occupancy.items():
+            if people is not None:
+                inside.add_metric([name], people)
+        yield from (observed, frames, crossings, visits, present, inside)
+        yield gauge("pedhog_store_ok", "1 while it can be written.", not state.store.trouble)
+        yield gauge("pedhog_clock_ok", "1 while it is trusted.", not state.clock.trouble)
+        if state.mqtt:
+            yield gauge("pedhog_mqtt_connected", "1 while it is.", not state.mqtt.trouble)
 
 
 def _shown(value: Any) -> Any:

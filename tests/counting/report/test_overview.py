@@ -3,25 +3,27 @@
 from collections import Counter
 from dataclasses import replace
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
 import cv2
 import numpy as np
 import pytest
 
 from detector.base.shapes import Shapes
-from detector.counting.census import Census, Tally
+from detector.counting.counter import CountedFrame, SourceCounter
 from detector.counting.events import Event
 from detector.counting.report import overview, strips
-from detector.counting.report.timeline import Timeline
+from detector.counting.report.timeline import IN_VIEW, Timeline
 from detector.io.media.pictures import ImageFile, Picture
 from tests.tracking.scenes import record
 
 
 def gathered(line, frames):
-    census = Census("door.mp4", Shapes.parse(line, ()))
-    seen = overview.Overview(census)
-    for item in [*(item for frame in frames for item in census.add(*frame)), *census.finish()]:
-        if isinstance(item, Tally):
+    counter = SourceCounter("door.mp4", Shapes.parse(line, ()))
+    seen = None
+    for item in [*(item for frame in frames for item in counter.add(*frame)), *counter.finish()]:
+        if isinstance(item, CountedFrame):
+            seen = seen or overview.Overview(item, Timeline())
             seen.add(item)
         elif isinstance(item, Event):
             seen.count(item)
@@ -57,28 +59,28 @@ def passers_by(is_turned=False, halved_from=None):
 )
 def test_each_passer_by_is_in_the_strip_once_and_only_the_counted_have_a_mark(line, options):
     strip = gathered(line, passers_by(**options)).strips["door"]
-    pieces, pictures, marks = strip.pieces(), [], []
-    for piece in pieces:
-        picture = cv2.imdecode(np.frombuffer(piece.picture, np.uint8), cv2.IMREAD_GRAYSCALE)
+    segments, pictures, marks = strip.segments(), [], []
+    for segment in segments:
+        picture = cv2.imdecode(np.frombuffer(segment.picture, np.uint8), cv2.IMREAD_GRAYSCALE)
         picture = picture if strip.is_upright else picture.T
         before = sum(each.shape[1] for each in pictures)
-        for way, step in piece.marks:
+        for way, step in segment.marks:
             assert way == "in"
             marks.append(
-                (before + piece.place(step.moment) * picture.shape[1], step.along * len(picture))
+                (before + segment.place(step.moment) * picture.shape[1], step.along * len(picture))
             )
         pictures.append(picture)
     *_, centres = cv2.connectedComponentsWithStats((np.hstack(pictures) > 160).astype(np.uint8))
     assert len(centres) == 1 + 3
     np.testing.assert_allclose(marks, centres[[1, 3]], atol=2)
-    assert sum(len(piece.moments) for piece in pieces) < 180 / 2.5
+    assert sum(len(segment.moments) for segment in segments) < 180 / 2.5
 
 
-def test_a_strip_keeps_only_its_latest_pieces(monkeypatch):
-    monkeypatch.setattr(strips, "MOST_PIECES", 1)
+def test_a_strip_keeps_only_its_latest_segments(monkeypatch):
+    monkeypatch.setattr(strips, "MOST_SEGMENTS", 1)
     strip = gathered("door=320,400,320,0", passers_by()).strips["door"]
-    [piece] = strip.pieces()
-    assert strip.is_cut and piece.moments[0] > 12
+    [segment] = strip.segments()
+    assert strip.is_cut and segment.moments[0] > 12
 
 
 def test_a_video_that_ends_before_its_tracks_costs_only_the_later_pictures(tmp_path):
@@ -86,7 +88,9 @@ def test_a_video_that_ends_before_its_tracks_costs_only_the_later_pictures(tmp_p
     frames = ((found, picture if found.frame < 100 else gone) for found, picture in passers_by())
     seen = gathered("door=320,400,320,0", frames)
     assert "no pictures from 0:10 on" in seen.picture_trouble and len(seen.people) == 2
-    assert [step.track for piece in seen.strips["door"].pieces() for _, step in piece.marks] == [0]
+    assert [
+        step.track for segment in seen.strips["door"].segments() for _, step in segment.marks
+    ] == [0]
 
 
 def test_the_overview_of_a_long_run_stays_small(monkeypatch):
@@ -114,7 +118,7 @@ def test_bars_and_busiest_times_agree_with_a_plain_count(interval, width):
     assert [bar.values[0] for bar in bars] == np.bincount(numbers)[numbers[0] :].tolist()
     assert [bar.observed for bar in bars[1:-1]] == pytest.approx([1] * (len(bars) - 2))
     most = [present[numbers == n].max(initial=0) for n in range(numbers[0], numbers[-1] + 1)]
-    assert [bar.values[0] for bar in timeline.in_view("", 0).bars] == most
+    assert [bar.values[0] for bar in timeline.chart("", {"": IN_VIEW}, 0).bars] == most
     for seconds in 60, 3600:
         [(number, count)] = Counter(moments // seconds).most_common(1)
         span = f"{timeline.when(number * seconds)} to {timeline.when((number + 1) * seconds)}"
@@ -126,5 +130,17 @@ def test_an_hour_that_comes_twice_has_two_bars():
     for text in "01:30+02:00", "02:30+02:00", "02:00+01:00", "03:30+01:00":
         clock = datetime.fromisoformat(f"2025-10-26T{text}")
         timeline.advance(clock.timestamp(), clock)
-    ticks = [bar.tick for bar in timeline.in_view("", 0).bars]
+    ticks = [bar.tick for bar in timeline.chart("", {"": IN_VIEW}, 0).bars]
     assert ticks == ["01:00", "02:00", "02:00", "03:00"]
+
+
+def test_bars_of_a_day_begin_at_midnight_also_after_the_clocks_change():
+    timeline = Timeline(86400, ZoneInfo("Europe/Berlin"))
+    for text in "25T12:00+02:00", "26T23:30+01:00", "27T00:30+01:00":
+        clock = datetime.fromisoformat(f"2025-10-{text}")
+        timeline.advance(clock.timestamp(), clock)
+        timeline.count(("in", "door"), clock.timestamp())
+    bars = timeline.chart("door", {"in": ("in", "door")}, 0).bars
+    assert [(bar.tick[4:], *bar.values) for bar in bars] == [
+        (f"{n} 00:00", 1) for n in (25, 26, 27)
+    ]

@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from detector.base.shapes import Shapes
-from detector.counting.census import Census
+from detector.counting.counter import SourceCounter
 from detector.counting.events import Event
-from detector.counting.report.output import ReportFile
+from detector.counting.report.page import ReportFile
 from detector.io.media.frames import Gap
 from detector.io.pipeline.outputs import End
 from detector.io.records.record import Failure
@@ -120,18 +120,18 @@ def test_the_keyboard_places_points_and_chooses_a_person(pedhog, visit):
 @WIDTHS
 def test_a_live_page_shows_gaps_busiest_times_and_troubles(tmp_path, visit, width):
     start = datetime.fromisoformat("2025-03-10T09:50:00+05:30")
-    census = Census("cam", Shapes.parse("door=320,0,320,480", ()))
-    census.remarks.append("Much of what moves gets no box.")
+    counter = SourceCounter("cam", Shapes.parse("door=320,0,320,480", ()))
+    counter.remarks.append("Much of what moves gets no box.")
     report, items = ReportFile(tmp_path / "r.html", interval=60, live=True), []
     for second in [*range(0, 1220, 2), *range(1320, 2400, 2)]:
         if second == 1320:
             lost = "cam", "timeout", 1218, start + timedelta(seconds=1218)
-            items += census.gap(Gap(*lost)) + census.gap(
+            items += counter.gap(Gap(*lost)) + counter.gap(
                 Gap(*lost, 1320, start + timedelta(seconds=1320))
             )
         crowd = 3 if second // 60 == 12 else 1
         feet = {10 * (second // 60) + n: (20 + second % 60 * 10, 200 + n) for n in range(crowd)}
-        items += census.add(
+        items += counter.add(
             record(10 * second, feet, start + timedelta(seconds=second), source="cam")
         )
     never_seen = Event("attic", None, 0, start, "gap", reason="no route")
@@ -139,7 +139,7 @@ def test_a_live_page_shows_gaps_busiest_times_and_troubles(tmp_path, visit, widt
         *items,
         Failure("other", "other: refused"),
         never_seen,
-        *census.finish(),
+        *counter.finish(),
         End(True),
     ]:
         report.write(item)

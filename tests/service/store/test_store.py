@@ -12,8 +12,9 @@ import pytest
 from detector.base.errors import PedhogError
 from detector.counting.events import Event
 from detector.service.store import store as store_module
+from detector.service.store.database import Place
 from detector.service.store.report import counts_json
-from detector.service.store.store import Observed, Place, Stopped, Store
+from detector.service.store.store import Observed, Stopped, Store
 from tests.processes import run_python
 from tests.service.sites import rows
 
@@ -178,7 +179,7 @@ def test_a_store_of_version_1_opens_whole(path):
     shutil.copy(Path(__file__).parent / "fixtures/store-1.db", path)
     with Store(path, BERLIN) as store:
         assert [each.seconds for each in committed(store, event("out", 4000, 9))] == [600, None]
-        assert store.correction("shop", 0, 2 * NOON) == (NOON + 100, 4)
+        assert store.occupancy("shop", [], 0, 2 * NOON) == 4
     counts = counts_json(path, "2024-01-02", "2024-01-02")
     line, zone = counts["lines"]["door.entrance"], counts["zones"]["door.till"]
     assert (line["in"], line["out"], zone["visits"], zone["mean_seconds"]) == (2, 2, 2, 320)

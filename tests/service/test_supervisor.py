@@ -6,8 +6,8 @@ import time
 import pytest
 
 from detector.counting.site import Camera
-from detector.service import processes
-from detector.service.processes import WorkerProcess
+from detector.service import supervisor
+from detector.service.supervisor import WorkerProcess
 from tests.io.media.cameras import wait_until
 from tests.service.sites import walkers, write_clip
 
@@ -15,20 +15,20 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it needs signal
 
 
 def test_a_frozen_worker_is_replaced_while_its_camera_is_down(tmp_path, monkeypatch):
-    monkeypatch.setattr(processes, "FROZEN_SECONDS", 4)
+    monkeypatch.setattr(supervisor, "FROZEN_SECONDS", 4)
     heard, camera = [], Camera(name="door", source=str(tmp_path / "missing.mp4"))
-    with WorkerProcess([camera], tmp_path / "lessons", heard.append) as worker:
+    with WorkerProcess([camera], tmp_path / "clips", heard.append) as worker:
         wait_until(lambda: heard and "missing.mp4" in heard[-1].trouble, 300)
         first = worker._process
         time.sleep(5)
         assert first.is_alive()  # silence about frames is no hang
         os.kill(first.pid, signal.SIGSTOP)
         wait_until(lambda: worker._process not in (None, first))
-        assert "its worker hangs" in [reading.trouble for reading in heard]
+        assert "its worker hangs" in [update.trouble for update in heard]
 
 
 def test_footage_is_private_and_goes_with_a_killed_worker(tmp_path):
-    clip, folder = write_clip(tmp_path / "a.mp4", walkers()), tmp_path / "lessons"
+    clip, folder = write_clip(tmp_path / "a.mp4", walkers()), tmp_path / "clips"
     camera = Camera(name="door", source=str(clip), learn=True, model=str(tmp_path / "door.npz"))
     with WorkerProcess([camera], folder, lambda message: None) as worker:
         wait_until(lambda: any(folder.rglob("*.mp4")), 300)

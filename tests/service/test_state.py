@@ -1,4 +1,4 @@
-"""The figures, whatever the machine's clock does. Readings stand in for cameras."""
+"""The figures, whatever the machine's clock does. Updates stand in for cameras."""
 
 import random
 import time
@@ -9,11 +9,13 @@ from unittest.mock import MagicMock
 import pytest
 
 from detector.base.errors import OptionError
+from detector.counting.local_time import DAY, HOUR
 from detector.counting.site import read_site
-from detector.service.clock import DAY, HOUR, local_timezone
-from detector.service.ledger import Ledger
-from detector.service.processes import Reading
-from detector.service.store.store import Observed, Place, Store
+from detector.service.clock import local_timezone
+from detector.service.processes import Update
+from detector.service.state import SiteState
+from detector.service.store.database import Place
+from detector.service.store.store import Observed, Store
 from tests.service.clocks import Machine
 from tests.service.sites import rows
 
@@ -42,29 +44,29 @@ class Shop(Machine):
         site = read_site(self._path)
         store = self._stack.enter_context(Store(site.store, site.timezone))
         store._database.execute("PRAGMA synchronous = OFF")
-        self.ledger = Ledger(site, store, self.mqtt)
-        self.ledger.add([Reading("door", size=(640, 480))])
+        self.state = SiteState(site, store, self.mqtt)
+        self.state.add([Update("door", size=(640, 480))])
 
     def live(self, seconds, step=5, is_seen=True):
         for _ in range(0, seconds, step):
             self.now += step
             seen = Observed((LINE,), self.monotonic() - step, self.monotonic())
-            self.ledger.add([Reading("door", [seen] * is_seen)])
+            self.state.add([Update("door", [seen] * is_seen)])
 
     def cross(self, *ways):
         for way in ways:
             self.live(1, 1)
             self.happened.append(self.now)
-            self.ledger.add([Reading("door", [self.crossing(way)])])
+            self.state.add([Update("door", [self.crossing(way)])])
         self.live(1, 1)
 
     @property
     def figures(self):
-        return self.ledger.totals[LINE]["in"], self.ledger.occupancy["shop"]
+        return self.state.totals[LINE]["in"], self.state.occupancy["shop"]
 
     @property
     def stored(self):
-        return [t for (t,) in rows(self.ledger.store.path, "SELECT time FROM crossings ORDER BY 1")]
+        return [t for (t,) in rows(self.state.store.path, "SELECT time FROM crossings ORDER BY 1")]
 
     def _hear(self, cameras, figures, last_reset, outside):
         self.is_online, self.outside = cameras["door"], outside
@@ -84,13 +86,22 @@ def test_totals_and_occupancy_survive_a_restart_and_reset_each_at_its_time(shop)
     shop.start()
     shop.cross("out", "in", "in")
     assert shop.figures == (2, 2)
-    shop.ledger.correct("shop", 10)
+    shop.state.correct("shop", 10)
     shop.cross("out")
     shop.start()
     assert shop.figures == (2, 9)
     for expected in (0, 9), (0, 0):
         shop.live(3 * HOUR, HOUR)
-        assert (shop.figures, shop.ledger.troubles()) == (expected, [])
+        assert (shop.figures, shop.state.troubles()) == (expected, [])
+
+
+def test_nobody_leaves_an_empty_room_and_so_no_debt_builds_up(shop):
+    shop.start()
+    shop.cross("out", "out", "in", "in")
+    assert shop.figures == (2, 2)
+    shop.state.correct("shop", 5)
+    shop.cross("out", "out")
+    assert shop.figures == (2, 3)
 
 
 @pytest.mark.parametrize(("is_seen", "pause"), [(True, 2), (False, 2), (False, 1200)])
@@ -102,7 +113,7 @@ def test_keep_days_removes_what_was_outlived_also_with_restarts_or_no_camera(sho
         shop.start("keep_days = 2", after=pause)
         shop.live(3 * HOUR, HOUR, is_seen)
     shop.start("keep_days = 2")
-    assert (shop.stored, shop.ledger.store.trouble) == ([], None)
+    assert (shop.stored, shop.state.store.trouble) == ([], None)
 
 
 @pytest.mark.parametrize("restarts", [False, True])
@@ -115,10 +126,10 @@ def test_a_leap_ahead_deletes_nothing_and_nobody_counts_twice(shop, leap, second
         if restarts:
             shop.start("keep_days = 1")
         shop.cross("in")
-        assert restarts or not shop.wrong or "leapt ahead" in shop.ledger.troubles()[0]
+        assert restarts or not shop.wrong or "leapt ahead" in shop.state.troubles()[0]
         shop.live(lasts, min(lasts, 600))
     shop.cross("in")
-    assert (len(shop.stored), shop.ledger.troubles()) == (5, [])
+    assert (len(shop.stored), shop.state.troubles()) == (5, [])
     assert shop.stored[:2] == shop.happened[:2]
     assert shop.happened[-1] in [pytest.approx(each, abs=0.01) for each in shop.stored]
     assert shop.sum <= 5
@@ -136,7 +147,7 @@ def test_a_clock_that_is_wrong_around_the_start_leaves_the_right_times(shop, err
     for shop.wrong in errors:
         shop.cross("in")
         shop.live(100)
-    assert (shop.stored, shop.ledger.troubles()) == (pytest.approx(shop.happened, abs=0.01), [])
+    assert (shop.stored, shop.state.troubles()) == (pytest.approx(shop.happened, abs=0.01), [])
 
 
 @pytest.mark.parametrize("back", [5, 60, HOUR, 3 * DAY, YEARS / 1000])
@@ -145,13 +156,13 @@ def test_the_later_correction_wins_after_the_clock_is_put_back(shop, back, resta
     shop.now += 10 * DAY
     shop.start()
     shop.cross("in", "in")
-    shop.ledger.correct("shop", 10)
+    shop.state.correct("shop", 10)
     shop.cross("in")
     shop.wrong = -back
     if restarts:
         shop.start()
     for people in 4, 7:
-        shop.ledger.correct("shop", people)
+        shop.state.correct("shop", people)
         shop.cross("in", "out", "in")
         assert shop.figures[1] == people + 1
         shop.live(100)
@@ -166,9 +177,9 @@ def test_no_day_comes_twice_when_the_clock_is_put_back_over_midnight(shop, caplo
     for number in range(2, 10):
         shop.cross("in")
         assert (shop.figures[0], shop.sum) == (number, number + 2)
-        assert number > 6 or "clock is behind" in shop.ledger.state()["clock"]
+        assert number > 6 or "clock is behind" in shop.state.for_page()["clock"]
         shop.live(600, 60)
-    assert shop.ledger.troubles() == []
+    assert shop.state.troubles() == []
     assert len(caplog.messages) == 2 and "trusted again" in caplog.messages[1]
 
 
@@ -183,14 +194,14 @@ def test_who_is_counted_in_1970_gets_the_right_time_once_the_clock_is_set(shop, 
     shop.start("keep_days = 1", after=DAY)
     shop.cross("in")
     shop.live(600)
-    assert "clock is not set: it says 1970-01-01" in shop.ledger.troubles()[0]
+    assert "clock is not set: it says 1970-01-01" in shop.state.troubles()[0]
     shop.wrong = 0
     if restarts:
         shop.start()
     shop.cross("in")
     assert shop.stored == pytest.approx(shop.happened, abs=5)
-    assert (shop.figures, shop.sum, shop.ledger.troubles()) == ((2, 2), len(shop.happened), [])
-    ((start,),) = rows(shop.ledger.store.path, "SELECT max(start) FROM observed")
+    assert (shop.figures, shop.sum, shop.state.troubles()) == ((2, 2), len(shop.happened), [])
+    ((start,),) = rows(shop.state.store.path, "SELECT max(start) FROM observed")
     assert start == pytest.approx(shop.happened[-2] - 1, abs=5)
 
 
@@ -214,8 +225,8 @@ def test_a_camera_has_its_present_trouble_and_since_when(shop):
     shop.start()
     for why in "Connection refused", "401 Unauthorized", "401 Unauthorized":
         shop.now += 60
-        shop.ledger.add([Reading("door", trouble=why)])
-    assert shop.ledger.troubles() == [
+        shop.state.add([Update("door", trouble=why)])
+    assert shop.state.troubles() == [
         "door: 401 Unauthorized, since 22:02:02 on Tue 2 Jan; "
         "it last counted at 22:00:02 on Tue 2 Jan"
     ]
@@ -223,11 +234,11 @@ def test_a_camera_has_its_present_trouble_and_since_when(shop):
 
 def test_a_line_outside_the_picture_is_named_and_not_observed(shop):
     shop.start()
-    shop.ledger.add([Reading("door", size=(320, 240))])
-    assert "'entrance' lies wholly outside" in shop.ledger.troubles()[0]
+    shop.state.add([Update("door", size=(320, 240))])
+    assert "'entrance' lies wholly outside" in shop.state.troubles()[0]
     assert (shop.is_online, list(shop.outside)) == (False, [LINE])
-    shop.ledger.add([Reading("door", size=(640, 480))])
-    assert (shop.is_online, shop.ledger.troubles()) == (True, [])
+    shop.state.add([Update("door", size=(640, 480))])
+    assert (shop.is_online, shop.state.troubles()) == (True, [])
 
 
 @pytest.mark.skipif(not hasattr(time, "tzset"), reason="Windows names its zones")

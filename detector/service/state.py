@@ -1,49 +1,48 @@
-"""What the cameras' readings add up to. It commits each event, and only then tells of it."""
+"""What the cameras' updates add up to. It commits each event, and only then tells of it."""
 
 import threading
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from detector.counting.events import Event
+from detector.counting.local_time import DAY, HOUR, Span, interval_around
 from detector.counting.site import Camera, Site
 from detector.pictures.pages.wording import day_text
-from detector.service.clock import DAY, HOUR, Clock
+from detector.service.clock import Clock
 from detector.service.mqtt import Mqtt, Sensor
-from detector.service.occupancy import day_around, people_inside
-from detector.service.processes import Reading
-from detector.service.store.store import Item, Observed, Place, Store
+from detector.service.processes import Update
+from detector.service.store.database import Place
+from detector.service.store.store import Item, Observed, Store
 from detector.service.web.editing import drawing_of
 
 COMMIT_SECONDS = 5.0
 """Without events, so much observed time waits for the next commit. That spares a memory card."""
-SILENT_SECONDS = 15.0
+SILENT_SECONDS = 15.0  # a camera that has sent no update for so long is not observed
 Figures = dict[Place, dict[str, int]]
 
 
-@dataclass
-class Watch:
+class CameraState:
     """How a camera is doing. Its times are monotonic."""
 
-    last: Reading
-    heard: float = field(default_factory=time.monotonic)
-    changed: float = field(default_factory=time.monotonic)
-    """When its trouble became what it is."""
-    counted: float | None = None
-    frames: int = 0
-    size: tuple[int, int] | None = None
-    learning: str | None = None
+    def __init__(self, name: str) -> None:
+        self.last, self.frames = Update(name, trouble="starting"), 0
+        self.heard = self.changed = time.monotonic()
+        """When its last update came, and when its trouble became what it is."""
+        self.counted: float | None = None
+        self.size: tuple[int, int] | None = None
+        self.learning: str | None = None
 
-    def hear(self, reading: Reading) -> None:
+    def hear(self, update: Update) -> None:
         self.heard = time.monotonic()
-        if reading.trouble != self.last.trouble:
+        if update.trouble != self.last.trouble:
             self.changed = self.heard
-        if not reading.trouble:
+        if not update.trouble:
             self.counted = self.heard
-        self.last, self.size = reading, reading.size or self.size
-        self.frames += reading.frames
+        self.last, self.size = update, update.size or self.size
+        self.frames += update.frames
 
     @property
     def trouble(self) -> str | None:
@@ -51,13 +50,12 @@ class Watch:
         return self.last.trouble or ("no frame is being tracked" if is_silent else None)
 
 
-class Ledger:
+class SiteState:
     """Every figure is read back from the store, so it is the same after a restart."""
 
     def __init__(self, site: Site, store: Store, mqtt: Mqtt | None) -> None:
-        self.site, self.store, self.mqtt = site, store, mqtt
-        self.clock = Clock(store)
-        self.watches = {name: Watch(Reading(name, trouble="starting")) for name in site.cameras}
+        self.store, self.mqtt, self.clock = store, mqtt, Clock(store)
+        self.cameras = {name: CameraState(name) for name in site.cameras}
         self.totals: Figures = {}
         """Today's. A place has none while the store cannot be read."""
         self.occupancy: dict[str, int | None] = {}
@@ -65,25 +63,30 @@ class Ledger:
         self._commit_at = self._remove_at = 0.0
         self._outside: dict[Place, str] = {}
         self._cycle: tuple[datetime, Figures] | None = None
-        self._days: list[tuple[float, float]] = []
         self.use(site)
 
     def use(self, site: Site) -> None:
         """Take up other lines and zones."""
         with self._lock:
-            self.site, self._days = site, []
-            self.store.use(self._places())
+            self.site, self._days = site, list[Span]()
+            self._places = [place for camera in site.cameras.values() for place in places(camera)]
+            self._lines = [place for place in self._places if place.kind == "line"]
+            self._doors = {
+                name: tuple(line for line in self._lines if line.title in area.lines)
+                for name, area in site.occupancy.items()
+            }
+            self.store.use(self._places)
             self.add([])
 
-    def add(self, readings: Iterable[Reading]) -> None:
-        """Call it every second at least, also with no reading."""
+    def add(self, updates: Iterable[Update]) -> None:
+        """Call it every second at least, also with no update."""
         with self._lock:
             is_urgent = False
-            for reading in readings:
-                watch = self.watches[reading.camera]
-                is_urgent |= reading.size not in (None, watch.size)
-                watch.hear(reading)
-                for item in reading.items:
+            for update in updates:
+                state = self.cameras[update.camera]
+                is_urgent |= update.size not in (None, state.size)
+                state.hear(update)
+                for item in update.items:
                     self.store.write(self._dated(item))
                     is_urgent |= not isinstance(item, Observed)
             has_leapt = self.clock.check()
@@ -102,34 +105,33 @@ class Ledger:
 
     def troubles(self) -> list[str]:
         """Why something that happens now might not be counted, or not at its time."""
-        cameras = [f"{name}: {why}" for name in self.watches if (why := self._trouble_of(name))]
+        cameras = [f"{name}: {why}" for name in self.cameras if (why := self._trouble_of(name))]
         return [*filter(None, [self.store.trouble, self.clock.trouble]), *cameras]
 
     def is_observed(self, camera: str) -> bool:
         own = places(self.site.cameras[camera])
         is_all_outside = bool(own) and all(place in self._outside for place in own)
-        return not (self.watches[camera].trouble or self.store.trouble or is_all_outside)
+        return not (self.cameras[camera].trouble or self.store.trouble or is_all_outside)
 
-    def state(self) -> dict[str, Any]:
-        """What the page shows."""
+    def for_page(self) -> dict[str, Any]:
         mqtt = self.mqtt
         return {
             "store": self.store.trouble,
             "clock": self.clock.trouble,
             "broker": mqtt and {"address": mqtt.address, "trouble": mqtt.trouble},
-            "cameras": [self._camera_state(*each) for each in self.site.cameras.items()],
+            "cameras": [self._camera_for_page(*each) for each in self.site.cameras.items()],
             "occupancy": [{"name": name, "people": now} for name, now in self.occupancy.items()],
         }
 
-    def _camera_state(self, name: str, camera: Camera) -> dict[str, Any]:
-        watch = self.watches[name]
+    def _camera_for_page(self, name: str, camera: Camera) -> dict[str, Any]:
+        state = self.cameras[name]
         return {
             "name": name,
             "observed": self.is_observed(name),
             "trouble": self._trouble_of(name),
-            "learning": " ".join(filter(None, [watch.learning, *watch.last.notes])),
-            "size": watch.size,
-            "drawing": drawing_of(camera, watch.size) if watch.size else [],
+            "learning": " ".join(filter(None, [state.learning, *state.last.notes])),
+            "size": state.size,
+            "drawing": drawing_of(camera, state.size) if state.size else [],
             "today": [
                 {"kind": place.kind, "name": place.name, **self.totals.get(place, {})}
                 for place in places(camera)
@@ -137,14 +139,14 @@ class Ledger:
         }
 
     def _trouble_of(self, camera: str) -> str | None:
-        watch = self.watches[camera]
-        if not (why := watch.trouble):
+        state = self.cameras[camera]
+        if not (why := state.trouble):
             outside = (text for place, text in self._outside.items() if place.camera == camera)
             return "; ".join(f"{text}, and is not observed" for text in outside) or None
-        since = watch.changed if watch.last.trouble else watch.heard
+        since = state.changed if state.last.trouble else state.heard
         text = f"{why}, since {self._when(since)}"
-        if watch.counted is not None and since - watch.counted > 1:
-            text += f"; it last counted at {self._when(watch.counted)}"
+        if state.counted is not None and since - state.counted > 1:
+            text += f"; it last counted at {self._when(state.counted)}"
         return text
 
     def _left_out(self) -> dict[Place, str]:
@@ -152,25 +154,22 @@ class Ledger:
         return {
             place: sentence
             for name, camera in self.site.cameras.items()
-            if (size := self.watches[name].size)
+            if (size := self.cameras[name].size)
             for called, sentence in camera.shapes.outside(size).items()
             for place in places(camera)
             if called == f"{place.kind} {place.name!r}"
         }
 
     def _when(self, monotonic: float) -> str:
-        clock = self._local(self.clock.at(monotonic))
+        clock = self.clock.local(self.clock.at(monotonic))
         return f"{clock:%H:%M:%S} on {day_text(clock)}"
-
-    def _local(self, moment: float) -> datetime:
-        return datetime.fromtimestamp(moment, self.store.timezone)
 
     def _dated(self, item: Item) -> Item:
         """Workers tell the time by the monotonic clock."""
         if isinstance(item, Observed):
             return Observed(item.places, self.clock.at(item.start), self.clock.at(item.stop))
         if isinstance(item, Event):
-            return replace(item, clock=self._local(self.clock.at(item.moment)))
+            return replace(item, clock=self.clock.local(self.clock.at(item.moment)))
         return item
 
     def _commit(self, is_stale: bool) -> None:
@@ -190,18 +189,15 @@ class Ledger:
             self._remove_at = time.monotonic() + min(HOUR, self._days[0][1] - self.clock.now())
             midday = self._days[0][0] + (0.5 - days) * DAY  # days differ in length
             lived = self.store.lived_since(days * DAY, self.clock.now())
-            self.store.remove_before(day_around(min(midday, lived), timezone)[0])
+            self.store.remove_before(interval_around(min(midday, lived), DAY, timezone)[0])
 
     def _add_up(self) -> None:
         today, *days = self._days
-        totals = {place: self.store.total(place, *today) for place in self._places()}
-        occupancy = {}
-        for name, (start, stop) in zip(self.site.occupancy, days, strict=True):
-            start, people = self.store.correction(name, start, stop) or (start, 0)
-            doors = self._doors(name)
-            steps = [step for door in doors for step in self.store.steps(door, start, stop)]
-            occupancy[name] = people_inside(steps, people) if self.store.is_readable else None
-        self.totals, self.occupancy = totals, occupancy
+        self.totals = {place: self.store.total(place, *today) for place in self._places}
+        self.occupancy = {
+            name: self.store.occupancy(name, doors, *day)
+            for (name, doors), day in zip(self._doors.items(), days, strict=True)
+        }
         self._cycle = self._published(*today)
 
     def _published(self, midnight: float, end: float) -> tuple[datetime, Figures]:
@@ -211,45 +207,33 @@ class Ledger:
         if not midnight <= start < end:
             start = max(midnight, self.clock.unpublished_from)
         self.store.set("totals since", str(start))
-        totals = {line: self.store.total(line, start, end) for line in self._lines()}
+        totals = {line: self.store.total(line, start, end) for line in self._lines}
         is_whole = all(totals[line] == self.totals[line] for line in totals)
-        return self._local(midnight if is_whole else start), totals
+        return self.clock.local(midnight if is_whole else start), totals
 
     def _show(self) -> None:
         if not (self.mqtt and self._cycle):
             return
         began, totals = self._cycle
         figures = {}
-        for place in self._places():
+        for place in self._places:
             is_line = place.kind == "line"
-            known = (
-                {}
-                if is_line and self.clock.is_provisional
-                else totals.get(place, self.totals[place])
-            )
+            is_withheld = is_line and self.clock.is_provisional
+            known = {} if is_withheld else totals.get(place, self.totals[place])
             for key in ("in", "out") if is_line else ("now",):
                 path = place.camera, place.name, key
                 figures[Sensor(path, f"{place.name} {key}", (place,), is_line)] = known.get(key)
         for name, people in self.occupancy.items():
-            figures[Sensor(("occupancy", name), name, self._doors(name))] = people
-        cameras = {name: self.is_observed(name) for name in self.watches}
+            figures[Sensor(("occupancy", name), name, self._doors[name])] = people
+        cameras = {name: self.is_observed(name) for name in self.cameras}
         self.mqtt.show(cameras, figures, began, self._outside)
 
-    def _doors(self, occupancy: str) -> tuple[Place, ...]:
-        named = self.site.occupancy[occupancy].lines
-        return tuple(each for each in self._lines() if f"{each.camera}.{each.name}" in named)
-
-    def _lines(self) -> list[Place]:
-        return [place for place in self._places() if place.kind == "line"]
-
-    def _places(self) -> list[Place]:
-        return [place for camera in self.site.cameras.values() for place in places(camera)]
-
-    def _current_days(self) -> list[tuple[float, float]]:
+    def _current_days(self) -> list[Span]:
         """Today, and the day of each occupancy."""
-        now, timezone = self.clock.now(), self.store.timezone
-        resets = (day_around(now, timezone, area.reset) for area in self.site.occupancy.values())
-        return [day_around(now, timezone), *resets]
+        resets = (area.reset for area in self.site.occupancy.values())
+        begins = [0, *(HOUR * each.hour + 60 * each.minute + each.second for each in resets)]
+        now = self.clock.now()
+        return [interval_around(now, DAY, self.store.timezone, each) for each in begins]
 
 
 def places(camera: Camera) -> tuple[Place, ...]:

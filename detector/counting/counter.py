@@ -13,17 +13,17 @@ from detector.io.media.frames import Gap
 from detector.io.media.pictures import Picture
 from detector.io.records.record import Record
 
-_LEAP_SECONDS, _LEAP_FACTOR = 5.0, 4  # by which time may outrun the frames at their usual rate
-_MOST_CUT_OFF = 0.1  # of a line's crossings
+# Two records have a gap between them if they lie further apart than their frames would take at the
+# usual rate, times this factor, plus so many seconds.
+_LEAP_FACTOR, _LEAP_SECONDS = 4, 5.0
+_MOST_CUT_OFF = 0.1  # a line gets a note if the frame's edge costs it over this share of crossings
 _NO_FRAMES = "no frames were recorded"
 _CUT = "the recording is cut, for an unknown time"
 
 
 @dataclass(frozen=True)
-class Tally:
-    """One frame, as it was counted."""
-
-    census: "Census"
+class CountedFrame:
+    counter: "SourceCounter"
     record: Record
     """Without the people in ignored areas."""
     picture: Picture | None = field(repr=False)
@@ -38,18 +38,13 @@ class Tally:
     """How many people are in each zone, and under None in the picture. Empty if it is blind."""
 
 
-Counted = list[Any]
-"""Tallies and events. The census itself is its source's last item."""
-
-
-class Census:
-    """Each method returns what is now final."""
+class SourceCounter:
+    """Each method returns the frames and events that are now final. The last item is itself."""
 
     def __init__(
         self,
         source: str,
         shapes: Shapes,
-        *,
         anchor: str | None = None,
         min_stay: float = 0.0,
         nouns: tuple[str, str] = ("person", "people"),
@@ -70,7 +65,7 @@ class Census:
         """What the tracker or the reader has to say of the counts."""
         self.first_size: Size | None = None
         self.last: Record | None = None
-        self.is_watching = False
+        self.is_observing = False
         self._anchor, self._finder = anchor, EventFinder(min_stay)
         self._placed: tuple[Shapes, Size] | None = None
         self._known: dict[int, None] = {}
@@ -108,35 +103,34 @@ class Census:
             ),
         ]
 
-    def add(self, record: Record, picture: Picture | None = None) -> Counted:
+    def add(self, record: Record, picture: Picture | None = None) -> list[object]:
         counted = self._follow_time(record)
         counted += self._count(self._place_shapes(record), -math.inf)
         if self._anchor:
             record = replace(record, anchor=self._anchor)
         if self.shapes.ignored:
-            found = record.found
-            record = replace(
-                record, found=found[~self.shapes.are_ignored(found.boxes, record.anchor)]
-            )
+            are_ignored = self.shapes.are_ignored(record.found.boxes, record.anchor)
+            record = replace(record, found=record.found[~are_ignored])
         now, observed, newcomers, events = moment_of(record), 0.0, 0, []
-        if self.last and self.is_watching:
+        if self.last and self.is_observing:
             observed = self.frame_seconds = max(now - moment_of(self.last), 0)
         if not record.blind:
             newcomers, events = self._newcomers(record), self._finder.update(record)
             self.totals.observe(newcomers, self.present)
-        self.frames, self.last, self.is_watching = self.frames + 1, record, not record.blind
-        tally = Tally(self, record, picture, self.shapes, now, observed, newcomers, self.present)
+        self.frames, self.last, self.is_observing = self.frames + 1, record, not record.blind
+        shapes, present = self.shapes, self.present
+        frame = CountedFrame(self, record, picture, shapes, now, observed, newcomers, present)
         # That somebody has left is known only later. A file's events wait, and so come in order.
         until = math.inf if record.clock else now - self.patience
-        return [*counted, tally, *self._count(events, until)]
+        return [*counted, frame, *self._count(events, until)]
 
-    def gap(self, gap: Gap) -> Counted:
+    def gap(self, gap: Gap) -> list[object]:
         """Hear that a live source is lost, or that the gap is over."""
         if gap.end is None:
             return self._lose(gap.start, gap.start_clock, gap.reason)
         return self._regain(gap.end, gap.end_clock)
 
-    def finish(self) -> Counted:
+    def finish(self) -> list[object]:
         lost, last = self._lost, self.last
         if lost and lost.clock:
             clock = datetime.now().astimezone() if not (last and last.blind) else last.clock
@@ -177,10 +171,11 @@ class Census:
             raise OptionError(f"{self.source}: it states no frame size, so give pixels, not %")
         return events + self._finder.reshape(typed)
 
-    def _follow_time(self, record: Record) -> Counted:
+    def _follow_time(self, record: Record) -> list[object]:
         """The gaps that only the records tell of."""
-        counted, last, time = [], self.last, record.time or 0
-        if last and self.is_watching and self._has_leapt(last, record):
+        counted: list[object] = []
+        last, time = self.last, record.time or 0
+        if last and self.is_observing and self._has_leapt(last, record):
             reason = _CUT if record.gap == 0 and not record.clock else _NO_FRAMES
             counted = self._lose(last.time or 0, last.clock, reason)
         if last and time < (last.time or 0):  # a new run, which took the pixels as they are typed
@@ -201,14 +196,14 @@ class Census:
         has_slept = waited - played >= self.clock_jump
         return record.gap is not None or is_leap or played < 0 or has_slept
 
-    def _lose(self, time: float, clock: datetime | None, reason: str) -> Counted:
+    def _lose(self, time: float, clock: datetime | None, reason: str) -> list[object]:
         if self._lost:
             return []
-        self.is_watching, self._known = False, {}
+        self.is_observing, self._known = False, {}
         self._lost = Event(self.source, None, time, clock, "gap", reason=reason)
         return [*self._count(self._finder.end(), math.inf), self._lost]
 
-    def _regain(self, time: float, clock: datetime | None) -> Counted:
+    def _regain(self, time: float, clock: datetime | None) -> list[object]:
         if not self._lost:
             return []
         seconds = round(max(time - (self._lost.time or 0), 0), 3)
@@ -229,9 +224,9 @@ class Census:
             del self._known[next(iter(self._known))]
         return newcomers
 
-    def _count(self, events: list[Event], until: float) -> Counted:
+    def _count(self, events: list[Event], until: float) -> list[object]:
         for event in events:
             self.totals.add(event)
         held = sorted(self._held + events, key=moment_of)
         self._held = [event for event in held if event.moment >= until]
-        return held[: len(held) - len(self._held)]
+        return [event for event in held if event.moment < until]
