@@ -23,10 +23,10 @@ from detector.io.labels.reading import read_labels
 from detector.training.kernel_trainer import CENTRES, GAMMA
 from detector.training.kernel_windows import Negatives, Positives
 from detector.training.loading import DatasetLoader
+from detector.training.options import Settings
 from detector.training.plan import make_plan
 from detector.training.quotas import set_quotas
 from detector.training.sampling import WindowSampler
-from detector.training.settings import Settings
 from svmcore import KernelSVM, reduce_svm
 from svmcore.gram import Gram
 from svmcore.problem import Problem

@@ -6,9 +6,9 @@ import numpy as np
 
 from detector.base.runtime.workers import Threads, thread_count
 from detector.training.loading import DatasetLoader
+from detector.training.options import Settings
 from detector.training.plan import make_plan
 from detector.training.quotas import set_quotas
-from detector.training.settings import Settings
 from detector.training.trainer import Trainer
 
 

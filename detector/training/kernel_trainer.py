@@ -17,11 +17,11 @@ from detector.detection.model.kernel_stage import KernelStage
 from detector.training.components import principal_projection
 from detector.training.dataset import TrainingImage
 from detector.training.kernel_windows import Negatives, Positives
+from detector.training.options import Settings
 from detector.training.plan import Plan
 from detector.training.pool import Pool
 from detector.training.quotas import Quotas
 from detector.training.sampling import WindowSampler
-from detector.training.settings import Settings
 from svmcore import ConvergenceWarning, KernelSVM, reduce_svm
 
 COMPONENTS, CENTRES = 128, 1024

@@ -13,8 +13,8 @@ from detector.training.dataset import Dataset
 from detector.training.evaluation.curve import Curve
 from detector.training.gates import gates_for
 from detector.training.kernel_trainer import KernelTrainer
+from detector.training.options import Settings
 from detector.training.schedule import Schedule
-from detector.training.settings import Settings
 from detector.training.validation import HeldOut
 
 logger = logging.getLogger(__name__)

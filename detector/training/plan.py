@@ -11,7 +11,7 @@ from detector.detection.features.extractor import Extractor
 from detector.detection.model import Model, Stage, Window
 from detector.detection.scanning.pyramid import Pyramid
 from detector.training.dataset import Dataset
-from detector.training.settings import Settings
+from detector.training.options import Settings
 
 Jitter = tuple[float, float]
 """The most that a box is moved, over its height, and the log of the most that it is scaled."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from detector.base.errors import OptionError
 from detector.training.dataset import Dataset
+from detector.training.options import Settings
 from detector.training.plan import Plan
-from detector.training.settings import Settings
 
 _POSITIVES, _RANDOM_NEGATIVES, _HARD_NEGATIVES = 4800, 6000, 18000  # what to aim at, in all
 _FEWEST_ROWS = 200

@@ -19,7 +19,7 @@ from detector.io.labels.labelled import LabelSet
 from detector.io.labels.locating import folded
 from detector.io.labels.reading import read_labels
 from detector.training.loading import DatasetLoader
-from detector.training.settings import Settings, parse_c, parse_memory, parse_window
+from detector.training.options import Settings, parse_c, parse_memory, parse_window
 from detector.training.validated import ValidatedRun
 
 

@@ -7,10 +7,10 @@ from detector.base.runtime.progress import Progress
 from detector.base.runtime.workers import Workers
 from detector.detection.model import Model
 from detector.training.dataset import Dataset, TrainingImage
+from detector.training.options import Settings
 from detector.training.plan import Plan
 from detector.training.quotas import set_quotas
 from detector.training.reports.history import History, Round
-from detector.training.settings import Settings
 from detector.training.trainer import Trainer
 
 logger = logging.getLogger(__name__)

@@ -15,10 +15,10 @@ from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import cut_features
 from detector.training.dataset import Dataset, TrainingImage
 from detector.training.negatives import NegativeSampler
+from detector.training.options import Settings
 from detector.training.plan import Plan
 from detector.training.quotas import set_quotas
 from detector.training.reports.history import Example
-from detector.training.settings import Settings
 from detector.training.trainer import Trainer
 
 _OTHER_IMAGES = 1000

@@ -12,10 +12,10 @@ from detector.base.boxes import areas, around, centres, sizes
 from detector.base.defaults import MAX_PIXELS
 from detector.detection.scanning.pyramid import Pyramid, plane_features
 from detector.training.dataset import Dataset, TrainingImage
+from detector.training.options import Settings
 from detector.training.pasting import Surroundings, backdrop_regions, paste
 from detector.training.plan import Plan, StagePlan
 from detector.training.samples import Samples
-from detector.training.settings import Settings
 
 _OUTSIDE = 0.2  # of a window's area, in a close-up
 _MANY = 0.2  # of the objects: among fewer, streaks are no commoner than among the negatives

@@ -11,14 +11,14 @@ from detector.base.runtime.progress import Progress, tracked
 from detector.base.runtime.workers import Threads, Workers
 from detector.detection.model import Model, Stage
 from detector.training.dataset import TrainingImage
-from detector.training.learner import C_CHOICES, FOLDS, Learner
 from detector.training.mining import Miner
+from detector.training.options import Settings
 from detector.training.plan import Plan
 from detector.training.quotas import Quotas
 from detector.training.reports.history import Fit
 from detector.training.ridge import fit_ridge
 from detector.training.sampling import WindowSampler
-from detector.training.settings import Settings
+from detector.training.stage_trainer import C_CHOICES, FOLDS, Learner
 from svmcore import ConvergenceWarning
 
 Result = TypeVar("Result")

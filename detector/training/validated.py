@@ -11,17 +11,17 @@ from detector.base.detections import Detections
 from detector.base.runtime.progress import Progress
 from detector.base.runtime.workers import Threads, Workers
 from detector.detection.model import Model, without_kernel
-from detector.training.advice import advice_on_data, advice_on_rounds, advice_on_tuning
 from detector.training.dataset import Dataset
 from detector.training.evaluation.curve import Curve
 from detector.training.evaluation.seen import fingerprint, recorded
 from detector.training.fixed_camera import FixedCamera
 from detector.training.last_look import LastLook
+from detector.training.messages import advice_on_data, advice_on_rounds, advice_on_tuning
+from detector.training.options import Settings
 from detector.training.plan import make_plan
 from detector.training.reports.history import Example, cautions
 from detector.training.schedule import Schedule
 from detector.training.screening import ignore_unlabelled, set_aside
-from detector.training.settings import Settings
 from detector.training.surrounding import surrounded
 from detector.training.upright import on_pieces
 from detector.training.validation import HeldOut, split

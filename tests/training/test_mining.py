@@ -9,10 +9,10 @@ from detector.detection.scanning.candidates import suppressors
 from detector.io.labels.reading import read_labels
 from detector.training.loading import DatasetLoader
 from detector.training.mining import Miner
+from detector.training.options import Settings
 from detector.training.plan import make_plan
 from detector.training.samples import hardest
 from detector.training.schedule import Schedule
-from detector.training.settings import Settings
 from tests.training.scenes import labelled
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import detector
 from detector.training.evaluation.curve import Curve
-from detector.training.learner import C_CHOICES
+from detector.training.stage_trainer import C_CHOICES
 from detector.training.validation import HeldOut
 from tests.training.scenes import crops, labelled, negatives, share_found
 

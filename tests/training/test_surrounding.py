@@ -12,10 +12,10 @@ from detector.detection.scanning.pyramid import cut_features
 from detector.io.labels.reading import read_labels
 from detector.io.media.images import read_image
 from detector.training.loading import DatasetLoader
+from detector.training.options import Settings
 from detector.training.pasting import paste
 from detector.training.plan import make_plan
 from detector.training.samples import Samples
-from detector.training.settings import Settings
 from detector.training.surrounding import Seamer, surrounded
 from tests.training.scenes import ASPECT, crops, labelled, negatives
 

@@ -8,9 +8,9 @@ import detector
 from detector.base.runtime.workers import Threads
 from detector.training.evaluation.curve import Curve
 from detector.training.loading import DatasetLoader
+from detector.training.options import Settings
 from detector.training.plan import make_plan
 from detector.training.schedule import Schedule
-from detector.training.settings import Settings
 from detector.training.validation import HeldOut, split
 from tests.training.scenes import ASPECT, crops, negatives
 

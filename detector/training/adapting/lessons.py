@@ -15,10 +15,10 @@ from detector.tracking.tracker import TrackerSetup
 from detector.training.adapting.footage import Shot
 from detector.training.adapting.pieces import Labelled
 from detector.training.dataset import Dataset, TrainingImage
+from detector.training.options import Settings, parse_memory
 from detector.training.plan import make_plan
 from detector.training.reports.history import History
 from detector.training.schedule import Schedule
-from detector.training.settings import Settings, parse_memory
 from detector.training.upright import for_scanning, on_pieces, piece_shape, saved
 
 Lesson = tuple[Model, History, dict[Path, str]]

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from detector.base import defaults
 from detector.training.evaluation.curve import Curve
 from detector.training.negatives import is_photo
+from detector.training.options import Settings
 from detector.training.plan import PERSON_ASPECT
 from detector.training.schedule import Schedule
-from detector.training.settings import Settings
 
 _FEW_NEGATIVES = 100
 _FEW_PEOPLE = 1000

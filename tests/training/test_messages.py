@@ -5,9 +5,9 @@ import pytest
 
 import detector
 from detector.base.runtime.workers import Threads
-from detector.training.advice import advice_on_tuning
 from detector.training.evaluation.curve import Curve
 from detector.training.evaluation.margins import estimate_fill
+from detector.training.messages import advice_on_tuning
 from tests.training.scenes import ASPECT, crops, labelled, negatives
 
 QUICK = {"features": "dalal", "rounds": 0, "threads": 1, "memory": "8M"}
