@@ -8,6 +8,7 @@ in that file, and reads them from it if it exists. Both solvers get one thread a
 
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +20,13 @@ from threadpoolctl import threadpool_limits
 from detector import load_model
 from detector.base.runtime.workers import Threads, thread_count
 from detector.detection.model import without_kernel
-from detector.io.labels.reading import read_labels
-from detector.training.kernel_trainer import CENTRES, GAMMA
-from detector.training.kernel_windows import Negatives, Positives
-from detector.training.loading import DatasetLoader
-from detector.training.options import Settings
+from detector.training.dataset import Runner
+from detector.training.kernel_trainer import CENTRES, GAMMA, cut_positives
+from detector.training.loading import load_dataset
+from detector.training.mining import Miner
+from detector.training.options import TrainingOptions
 from detector.training.plan import make_plan
-from detector.training.quotas import set_quotas
+from detector.training.pool import set_quotas
 from detector.training.sampling import WindowSampler
 from svmcore import KernelSVM, reduce_svm
 from svmcore.gram import Gram
@@ -36,20 +37,17 @@ SVC_TOL, TOL = 0.01, 0.008  # they measure different things, and give about the 
 
 
 def cut_windows(data: Path) -> tuple[np.ndarray, np.ndarray]:
-    options, model, workers = recipe(data), load_model(), Threads(thread_count(None))
-    loader = DatasetLoader(workers, None)
-    loader.add_crops(options["pos"], options["object_fill"], options["object_aspect"])
-    loader.add_labels(read_labels(options["data"], "person", None, "train"))
-    loader.add_backgrounds(options["neg"])
-    found, kernel = loader.dataset("person"), model.stages[-1].kernel
+    options = TrainingOptions(**recipe(data) | {"memory": "1G"})
+    model, workers = load_model(), Threads(thread_count(None))
+    found, kernel = load_dataset(options, None, Runner(workers)), model.stages[-1].kernel
     assert kernel
-    plan, stages = make_plan(found, Settings()), without_kernel(model).stages
-    quotas = set_quotas(found, plan, Settings())
-    cutter = Positives(stages[-1], kernel.projection, WindowSampler(plan, quotas, True, 0))
+    plan, stages = make_plan(found, options), without_kernel(model).stages
+    sampler = WindowSampler(plan, set_quotas(found, plan, options), True, 0)
+    cutter = partial(cut_positives, stages[-1], kernel.projection, sampler)
     positives = list(workers.map(cutter, [image for image in found.images if len(image.objects)]))
     photos, negatives = [image for image in found.images if not image.is_crop], []
     for view in range(4):
-        miner = Negatives(stages, kernel.projection, plan, quotas.hard, True, 0, view)
+        miner = partial(Miner(stages, sampler, view).for_kernel_stage, kernel.projection)
         negatives += workers.map(miner, photos)
     counts = [sum(map(len, each)) for each in (positives, negatives)]
     return np.vstack(positives + negatives), np.repeat([1, -1], counts)

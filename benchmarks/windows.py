@@ -5,26 +5,23 @@ from pathlib import Path
 import numpy as np
 
 from detector.base.runtime.workers import Threads, thread_count
-from detector.training.loading import DatasetLoader
-from detector.training.options import Settings
+from detector.training.dataset import Runner
+from detector.training.loading import load_dataset
+from detector.training.options import TrainingOptions
 from detector.training.plan import make_plan
-from detector.training.quotas import set_quotas
 from detector.training.trainer import Trainer
 
 
 def mined_windows(data: Path, count: int) -> tuple[np.ndarray, np.ndarray]:
     """The pool of a `dalal` run after two rounds, thinned at random to `count` rows."""
-    settings, workers = Settings(features="dalal", mirror=False), Threads(thread_count(None))
-    loader = DatasetLoader(workers, None)
-    loader.add_crops(data / "inria/pos", 0.6, 0.41)
-    loader.add_backgrounds(data / "inria/neg")
-    found = loader.dataset("person")
-    plan = make_plan(found, settings)
-    trainer = Trainer(plan, set_quotas(found, plan, settings), settings, workers, None)
-    trainer.fit(trainer.cut(found.images))
-    trainer.fit(trainer.mine(found.images))
+    inria = {"pos": data / "inria/pos", "neg": data / "inria/neg", "object_fill": 0.6}
+    options = TrainingOptions(**inria, object_aspect=0.41, features="dalal", mirror=False, rounds=1)
+    runner = Runner(Threads(thread_count(None)))
+    found = load_dataset(options, None, runner)
+    trainer = Trainer(found, make_plan(found, options), options, runner)
+    trainer.run()
     trainer.mine(found.images)
-    pool = trainer.learners[0].pool
+    pool = trainer.svms[0].pool
     y = pool.about["y"].astype(int)
     rows = np.lexsort([np.random.default_rng(0).random(len(y)), -y])[:count]  # every positive
     return pool.X[rows], y[rows]

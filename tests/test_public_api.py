@@ -36,7 +36,8 @@ SIGNATURES = {
     "track": f"source=None, *, model='pedestrian', {SEARCH}, {FRAMES}, {COUNTING}, every=1, "
     "reconnect=None, join=False, camera='auto', online=False, out=None, format=None, draw=None",
     "count": f"tracks, *, source=None, {COUNTING}, {CORRECTION}",
-    "train": f"*, {DATA}, out=None, object_aspect=None, set_aside=None, init=None, window=None, "
+    "train": f"*, {DATA.replace('data=None', 'data=[]')}, out=None, "
+    "object_aspect=None, set_aside=None, init=None, window=None, "
     "features='rich', c=None, rounds=2, mirror=True, kernel=None, threshold=None, seed=0, "
     "memory='1G', threads=None, scheduler=None, report=None, log=None",
     "adapt": f"source, *, model='pedestrian', {FRAMES}, fps=None, out=None, report=None, "

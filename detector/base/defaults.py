@@ -17,9 +17,6 @@ MODEL = "pedestrian"
 BUNDLED = (MODEL, "dalal-triggs")
 PRESET = PresetName.balanced.value
 
-FEATURES = "rich"
-ROUNDS = 2
-MEMORY = "1G"
 
 MAX_PIXELS = 200_000_000
 """Per image, also after the upsampling that a small `min_height` implies."""

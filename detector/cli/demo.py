@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from detector.base.errors import PedhogError, refuse_with
+from detector.base.errors import OptionError, PedhogError
 from detector.base.files.atomic import atomic_path
 from detector.cli import serve as serving
 from detector.cli.console import say
@@ -54,7 +54,8 @@ def demo(
 ) -> None:
     """Track the people in a bundled clip, find those in a photo, and draw the model's weights."""
     if serve:
-        refuse_with("--serve", training_set=training_set or None)
+        if training_set:
+            raise OptionError("--training-set does not go with --serve")
         _serve(out)
     elif training_set:
         _write_signs(out)

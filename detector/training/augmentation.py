@@ -5,9 +5,9 @@ import numpy as np
 
 from detector.detection.model import Window
 
-_CUT, _STRIDING, _CHILDREN = 0.35, 0.55, 0.25  # shares of the copies
-_WIDEST_STRIDE = 1.8
-_CHILD = 0.3  # how much wider a small child is for its height, and how much larger its head
+_CUT = 0.35  # the share of the copies that the image's edge cuts
+_STRIDING, _WIDEST_STRIDE = 0.55, 1.8  # the share whose feet are spread, and by what factor at most
+_CHILDREN, _CHILD = 0.25, 0.3  # the share made children, and how much wider and larger-headed
 _NOISE = (3, 11)  # σ in grey levels, of a night picture once it has been brightened
 
 

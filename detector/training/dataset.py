@@ -1,11 +1,14 @@
-"""The images that training learns from."""
+"""The images that training learns from, and the workers that go through them."""
 
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from detector.base.boxes import sizes
+from detector.base.runtime.progress import Progress, tracked
+from detector.base.runtime.workers import Item, Result, Threads, Workers
 from detector.io.media.images import read_image
 from detector.training.pasting import Surroundings
 from detector.training.reports.history import Example
@@ -58,13 +61,15 @@ class Dataset:
     label: str
     aspect: float
     """The objects' width over their height."""
-    room: tuple[float, float]
+    room: tuple[float, float] = (np.inf, np.inf)
     """The width and height of real pixels around an object's centre, in object heights."""
-    skipped: list[str]
+    skipped: list[str] = field(default_factory=list)
     """A message for each image or box that was left out."""
-    unreadable: int
-    set_aside: int = 0
-    """How many labels have become ignored regions, because no template fits them."""
+    unreadable: int = 0
+    set_aside: list[Example] = field(default_factory=list)
+    """The labels that have become ignored regions, because no template fits them."""
+    unlabelled: list[Example] = field(default_factory=list)
+    """The places that have, because the starting model is sure of an object there."""
     estimated: str = ""
     """The options that were estimated for crops with a margin, as they would be typed."""
     misshapen: list[Example] = field(default_factory=list)
@@ -77,6 +82,11 @@ class Dataset:
     @property
     def has_labelled_photos(self) -> bool:
         return any(image.is_labelled_photo for image in self.images)
+
+    def split(self, groups: Collection[int]) -> tuple[list[TrainingImage], list[TrainingImage]]:
+        """The images outside these groups, and those in them."""
+        inside = [image for image in self.images if image.group in groups]
+        return [image for image in self.images if image.group not in groups], inside
 
     def examples(self, mirror: bool) -> int:
         """The number of objects, with the mirror images that training adds."""
@@ -93,8 +103,31 @@ class Dataset:
         }
         return {name: count for name, count in kinds.items() if count} | {
             "objects": len(self.heights),
-            **({"set_aside": self.set_aside} if self.set_aside else {}),
+            **({"set_aside": len(self.set_aside)} if self.set_aside else {}),
             "negative_images": sum(image.is_background for image in self.images),
             "skipped": len(self.skipped),
             "unreadable_images": self.unreadable,
         }
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Applies a function to images on the workers, and reports the progress under a task's name."""
+
+    workers: Workers
+    progress: Progress | None = None
+
+    @property
+    def threads(self) -> Threads:
+        """For work that stays on this machine."""
+        return self.workers if isinstance(self.workers, Threads) else Threads(1)
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], task: str
+    ) -> Iterator[Result]:
+        return tracked(self.workers.map(function, items), task, len(items), self.progress)
+
+    def pairs(
+        self, function: Callable[[Item], Result], items: Sequence[Item], task: str
+    ) -> Iterator[tuple[Item, Result]]:
+        return zip(items, self.map(function, items, task), strict=True)

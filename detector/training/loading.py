@@ -1,61 +1,83 @@
 """Read every input once, before the long work, and describe what there is to learn from."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+from PIL import Image
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from detector.base.boxes import areas, around, sizes
 from detector.base.errors import OptionError, PedhogError
+from detector.base.files.atomic import protect_inputs
 from detector.base.files.folders import find_images
-from detector.base.runtime.progress import Progress, tracked
-from detector.base.runtime.workers import Workers
+from detector.detection.model import Model
 from detector.io.labels.labelled import LabelledImage, LabelSet
+from detector.io.labels.locating import folded
+from detector.io.labels.reading import read_labels
 from detector.io.media.images import read_image
-from detector.training.dataset import Dataset, TrainingImage
+from detector.training.dataset import Dataset, Runner, TrainingImage
 from detector.training.evaluation.margins import estimate_fill
-from detector.training.mirrors import mirror_groups, thumbnail
+from detector.training.options import TrainingOptions
 from detector.training.reports.history import Example
 
 _SMALLEST = 8  # pixels: below this an object has no shape to learn
-_LEAST_VISIBLE = 0.6
-_MISSHAPEN = 1.5  # times as wide, or as narrow, as the window's box
+_LEAST_VISIBLE = 0.6  # the share of a box that must lie inside its image
+_MISSHAPEN = 1.5  # a label so many times as wide, or as narrow, as the usual one is odd
+_THUMBNAIL = 6  # the side, in pixels, at which images are compared with mirror images
+_SAME = 1.0  # their root mean square difference in grey levels, if only JPEG has changed them
 
 
-class _Preview(NamedTuple):
-    width: int
-    height: int
-    thumbnail: np.ndarray
+def load_dataset(options: TrainingOptions, start: Model | None, runner: Runner) -> Dataset:
+    crops, negatives = (find_images(path) if path else [] for path in (options.pos, options.neg))
+    label_sets = [
+        read_labels(path, options.label, options.split, "train", images=options.images)
+        for path in options.data
+    ]
+    protect_inputs([options.out, options.report], crops, negatives, *(x.files for x in label_sets))
+    label = label_sets[0].label if label_sets else options.label or (start and start.label)
+    for path, labels in zip(options.data, label_sets, strict=True):
+        if folded(labels.label) != folded(label_sets[0].label):
+            raise OptionError(
+                f"{path} labels '{labels.label}', but {options.data[0]} labels '{label}': "
+                "a model learns one class, so give it one name"
+            )
+    loader = _Loader(runner)
+    if crops:
+        loader.add_crops(crops, options, start)
+    for labels in label_sets:
+        loader.add_labels(labels)
+    if negatives:
+        loader.add_backgrounds(negatives)
+    return loader.dataset(label or "object")
 
 
-@dataclass
-class DatasetLoader:
-    workers: Workers
-    progress: Progress | None
-    _images: list[TrainingImage] = field(default_factory=list)
-    _skipped: list[str] = field(default_factory=list)
-    _unreadable: int = 0
-    _aspect: float | None = None
-    _estimated: str = ""
-    _room: tuple[float, float] = (np.inf, np.inf)
+class _Loader:
+    def __init__(self, runner: Runner) -> None:
+        self._runner, self._unreadable, self._estimated = runner, 0, ""
+        self._images: list[TrainingImage] = []
+        self._skipped: list[str] = []
+        self._aspect: float | None = None
+        self._room = np.inf, np.inf
 
-    def add_crops(
-        self, folder: Path, fill: float | None, aspect: float | None, *, may_cut: bool = False
-    ) -> None:
-        """Without `fill`, a margin is estimated. With `may_cut`, `aspect` need not fit in them."""
-        crops = self._open(find_images(folder), "Checking crops", _SMALLEST / (fill or 1))
+    def add_crops(self, paths: list[Path], options: TrainingOptions, start: Model | None) -> None:
+        """Without `--object-fill`, a margin is estimated. The shape of `start` need not fit."""
+        fill, aspect = options.object_fill, start.object_aspect if start else options.object_aspect
+        crops = self._open(paths, "Checking crops", _SMALLEST / (fill or 1))
         width_over_height = float(np.median([crop.width / crop.height for crop in crops]))
-        if fill is None and (shares := estimate_fill([crop.path for crop in crops], self.workers)):
+        paths = [crop.path for crop in crops]
+        if fill is None and (shares := estimate_fill(paths, self._runner.workers)):
             fill = round(shares[1], 2)
             self._estimated = f"--object-fill {fill:g}"
             if aspect is None:
                 aspect = round(float(np.clip(width_over_height * shares[0] / fill, 0.05, 20)), 2)
                 self._estimated += f" --object-aspect {aspect:g}"
         fill, aspect = fill or 1.0, aspect or float(np.clip(width_over_height, 0.05, 20))
-        if aspect * fill > 1.25 * width_over_height and not may_cut:
+        if aspect * fill > 1.25 * width_over_height and not start:
             raise OptionError(
-                f"{folder}: with --object-aspect {aspect:g}, the object is wider than these crops"
+                f"with --object-aspect {aspect:g}, the object is wider than these crops"
             )
         for crop in crops:
             centre = np.array([[crop.width, crop.height]]) / 2
@@ -67,7 +89,7 @@ class DatasetLoader:
         self._skipped += labels.skipped
         self._unreadable += labels.unreadable
         labelled = {image.path.absolute(): image for image in labels.images}
-        if again := self._among(list(labelled), self._images):
+        if again := _among(list(labelled), self._images):
             raise OptionError(f"{again} is in two of the data sets; give each image once")
         photos = self._open(list(labelled), "Checking images")
         photos = [self._with_labels(photo, labelled[photo.path]) for photo in photos]
@@ -75,10 +97,9 @@ class DatasetLoader:
             raise PedhogError(f"no box of '{labels.label}' is usable: {self._skipped[-1]}")
         self._images += photos
 
-    def add_backgrounds(self, folder: Path) -> None:
-        paths = find_images(folder)
-        if shared := self._among(paths, [image for image in self._images if len(image.objects)]):
-            raise OptionError(f"{folder}: the negatives include {shared}, which shows the object")
+    def add_backgrounds(self, paths: list[Path]) -> None:
+        if shared := _among(paths, [image for image in self._images if len(image.objects)]):
+            raise OptionError(f"the negatives include {shared}, which shows the object")
         for image in self._open(paths, "Checking negatives"):
             self._images.append(replace(image, is_background=True))
 
@@ -101,46 +122,31 @@ class DatasetLoader:
                     found.append((ratio, image.example(box)))
         return [example for _, example in sorted(found, key=lambda pair: -pair[0])]
 
-    @staticmethod
-    def _among(paths: list[Path], images: list[TrainingImage]) -> Path | None:
-        taken = {image.path.resolve() for image in images}
-        return next((path for path in paths if path.resolve() in taken), None)
-
     def _open(
         self, paths: list[Path], task: str, least_height: float = _SMALLEST
     ) -> list[TrainingImage]:
         """Those of the images that decode and are large enough."""
         paths = [path.absolute() for path in paths]
-        previews = tracked(self.workers.map(_preview, paths), task, len(paths), self.progress)
-        usable = []
-        for path, preview in zip(paths, previews, strict=True):
+        usable, thumbnails = [], []
+        for path, preview in self._runner.pairs(_preview, paths, task):
             if isinstance(preview, str):
                 self._skipped.append(f"{preview}; image left out")
                 self._unreadable += 1
-            elif preview.height < least_height or preview.width < _SMALLEST:
-                why = (
-                    " at this --object-fill"
-                    if min(preview.width, preview.height) >= _SMALLEST
-                    else ""
-                )
-                self._skipped.append(f"{path}: {preview.width}×{preview.height} is too small{why}")
+                continue
+            width, height, thumbnail = preview
+            if height < least_height or width < _SMALLEST:
+                why = " at this --object-fill" if min(width, height) >= _SMALLEST else ""
+                self._skipped.append(f"{path}: {width}×{height} is too small{why}")
             else:
-                usable.append((path, preview))
+                usable.append((path, width, height))
+                thumbnails.append(thumbnail)
         if not usable:
             raise PedhogError(f"{self._skipped[-1]}, and no other image there is usable")
-        first = len(self._images)
-        groups = mirror_groups(np.array([preview.thumbnail for _, preview in usable]))
-        paired = np.bincount(groups)[groups] > 1
+        first, groups = len(self._images), _mirror_groups(np.array(thumbnails))
+        paired = (np.bincount(groups)[groups] > 1).tolist()
         return [
-            TrainingImage(
-                first + index,
-                path,
-                preview.width,
-                preview.height,
-                first + int(groups[index]),
-                has_mirror=bool(paired[index]),
-            )
-            for index, (path, preview) in enumerate(usable)
+            TrainingImage(first + at, *file, first + int(groups[at]), has_mirror=paired[at])
+            for at, file in enumerate(usable)
         ]
 
     def _with_labels(self, photo: TrainingImage, labels: LabelledImage) -> TrainingImage:
@@ -157,9 +163,28 @@ class DatasetLoader:
         return replace(photo, objects=boxes[~unusable], ignored=ignored)
 
 
-def _preview(path: Path) -> _Preview | str:
+def _among(paths: list[Path], images: list[TrainingImage]) -> Path | None:
+    taken = {image.path.resolve() for image in images}
+    return next((path for path in paths if path.resolve() in taken), None)
+
+
+def _preview(path: Path) -> tuple[int, int, np.ndarray] | str:
+    """An image's width, height and thumbnail, or why it cannot be read."""
     try:
-        pixels = read_image(path)
+        green = Image.fromarray(read_image(path)[..., 1])
     except PedhogError as error:
         return str(error)
-    return _Preview(pixels.shape[1], pixels.shape[0], thumbnail(pixels))
+    return *green.size, np.asarray(green.resize((_THUMBNAIL,) * 2, Image.Resampling.BILINEAR))
+
+
+def _mirror_groups(thumbnails: np.ndarray) -> np.ndarray:
+    """For each image, the index of the first one among it and its mirror images."""
+    count = len(thumbnails)
+    mirrored = thumbnails[..., ::-1].reshape(count, -1)
+    _, mirrors = KDTree(thumbnails.reshape(count, -1)).query(
+        mirrored, distance_upper_bound=_SAME * _THUMBNAIL
+    )
+    paired = np.flatnonzero(mirrors < count)
+    links = coo_array((np.ones(len(paired)), (paired, mirrors[paired])), shape=(count, count))
+    _, components = connected_components(links, directed=False)
+    return np.unique(components, return_index=True)[1][components]

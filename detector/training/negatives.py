@@ -13,20 +13,12 @@ from detector.detection.scanning.tiles import tallest_object
 from detector.training.dataset import TrainingImage
 from detector.training.plan import Plan
 
-_MAX_IOU = 0.35
-_PART_SCALES = (0.35, 0.7)  # a part's height, over the object's
-_SURROUNDING_SCALES = (1.7, 2.2)
-_PART_COVER = 0.6
-_SLACK = 0.05
-_ZOOM = 0.6  # backgrounds are also enlarged, which gives more negatives than the scan would meet
-
-
-def is_photo(image: TrainingImage, plan: Plan) -> bool:
-    """Whether the image is large enough for its edges to be like those that a scan meets."""
-    window = plan.stages[-1].window
-    width, height = np.array(window.pixels()) * plan.min_height / window.object_height
-    small = image.width < 2 * width and image.height < 2 * height
-    return not (image.is_crop or (image.is_background and small))
+_MAX_IOU = 0.35  # a window that overlaps every object less is a negative
+_PART_SCALES = (0.35, 0.7)  # so is a part of an object, whose height is this share of the object's
+_PART_COVER = 0.6  # a part has more than this share of its area on the object
+_OVERSIZED_SCALES = (1.7, 2.2)  # the height of a window far too large, over its object's
+_SLACK = 0.05  # how far a window may leave a crop, in object heights
+_ZOOM = 0.6  # backgrounds are searched from this share of the minimum height, for more negatives
 
 
 @dataclass(frozen=True)
@@ -43,7 +35,7 @@ class NegativeSampler:
         if image.is_crop:
             low, high = np.array(_PART_SCALES) * sizes(image.objects)[0, 1]
             return low, high
-        if not self._is_photo:
+        if not self.plan.is_photo(image):
             scale = min(image.width / window.width, image.height / window.height)
             return _ZOOM * scale * window.object_height, scale * window.object_height
         tallest = min(tallest_object(window, image.width, image.height), self.plan.max_height)
@@ -56,7 +48,7 @@ class NegativeSampler:
         boxes = np.ascontiguousarray(boxes, float)
         if len(image.objects) or len(image.ignored):
             _forbid(boxes, *self._tables, image.is_crop, allowed)
-        if not self._is_photo:  # a smeared edge on most negatives is what the SVM would learn
+        if not self.plan.is_photo(image):  # or the SVM would learn their smeared edges
             _forbid_outside(boxes, *self._reach, image.width, image.height, allowed)
         return allowed
 
@@ -75,8 +67,11 @@ class NegativeSampler:
         boxes = around(centre, heights * [self._window.object_aspect, 1])
         return boxes[self.allows(boxes)][:count]
 
-    def random_parts(self, each: int, rng: np.random.Generator) -> np.ndarray:
-        """About `each` negatives on every object: legs, torsos and so on."""
+    def random_misfits(self, parts: int, oversized: int, rng: np.random.Generator) -> np.ndarray:
+        """So many negatives on each object that are too small for it, and too large."""
+        return np.vstack([self._parts(parts, rng), self._oversized(oversized, rng)])
+
+    def _parts(self, each: int, rng: np.random.Generator) -> np.ndarray:
         objects = np.repeat(self._objects, 2 * each, axis=0)
         size = sizes(objects) * rng.uniform(*_PART_SCALES, (len(objects), 1))
         places = rng.random((len(objects), 2))
@@ -86,10 +81,9 @@ class NegativeSampler:
         boxes = np.hstack([corner, corner + size])
         return rng.permutation(boxes[self.allows(boxes)])[: each * len(self._objects)]
 
-    def random_surroundings(self, each: int, rng: np.random.Generator) -> np.ndarray:
-        """Up to `each` negatives that are far too large for the object inside them."""
+    def _oversized(self, each: int, rng: np.random.Generator) -> np.ndarray:
         objects = np.repeat(self._objects, 0 if self.image.is_crop else each, axis=0)
-        size = sizes(objects) * rng.uniform(*_SURROUNDING_SCALES, (len(objects), 1))
+        size = sizes(objects) * rng.uniform(*_OVERSIZED_SCALES, (len(objects), 1))
         corner = objects[:, :2] - rng.random((len(objects), 2)) * (size - sizes(objects))
         boxes = np.hstack([corner, corner + size])
         return boxes[self.allows(boxes)]
@@ -111,10 +105,6 @@ class NegativeSampler:
     def _reach(self) -> list[float]:
         """How far a window needs pixels, across and down from its centre, in object heights."""
         return [side / self._window.object_height / 2 - _SLACK for side in self._window.pixels()]
-
-    @cached_property
-    def _is_photo(self) -> bool:
-        return is_photo(self.image, self.plan)
 
 
 @brief_kernel

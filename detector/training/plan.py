@@ -10,21 +10,24 @@ from detector.base.errors import OptionError
 from detector.detection.features.extractor import Extractor
 from detector.detection.model import Model, Stage, Window
 from detector.detection.scanning.pyramid import Pyramid
-from detector.training.dataset import Dataset
-from detector.training.options import Settings
+from detector.training.dataset import Dataset, TrainingImage
+from detector.training.options import TrainingOptions
 
 Jitter = tuple[float, float]
 """The most that a box is moved, over its height, and the log of the most that it is scaled."""
 
-_PERSON_CELLS, PERSON_ASPECT = 12, 0.41  # other shapes get about as many cells in all
-_TIGHT = 1.2  # a crop's height over its object's
-_UPRIGHT = 0.55  # a narrower object is taken to have legs
-_JITTER, _FIRST_JITTER = (0.03, 0.05), (0.06, 0.09)
-_TUNING_C = 0.002
-_TUNING_STEPS = (0.33, 0.2)  # the last stage decides the ranking on other scenes, so it moves less
-_OVERHANG, _MAX_GAIN, _GAMMA = (0.4, 0.1, 0.3), 4.0, 0.6
+PERSON_ASPECT = 0.41  # a person's width over their height
+_PERSON_CELLS = 12  # a person's height in cells; other shapes get about as many cells in all
 _MARGIN = (3, 4)  # cells around the object, across and down
-_FIRST_MARGIN, _FIRST_CELL, _FIRST_DETAIL = 2, 4, 5 / 6
+_FIRST_MARGIN, _FIRST_CELL = 2, 4  # the same for the first stage, and its cells' side in pixels
+_FIRST_DETAIL = 5 / 6  # the object's height in cells in the first stage, over that in the second
+_TIGHT = 1.2  # a crop that is less than so many times as tall as its object has no margin
+_UPRIGHT = 0.55  # the width over the height under which an object is taken to have legs
+_JITTER, _FIRST_JITTER = (0.03, 0.05), (0.06, 0.09)  # of the positives, by stage
+_BOX_JITTER, _FIRST_BOX_JITTER = (0.07, 0.16), (0.09, 0.2)  # what the box corrections undo
+_OVERHANG, _MAX_GAIN, _GAMMA = (0.4, 0.1, 0.3), 4.0, 0.6  # see `Window`
+_TUNING_C = 0.002  # the price of slack in fine-tuning
+_TUNING_BLENDS = (0.33, 0.2)  # by stage: the last decides the ranking elsewhere, so it moves less
 
 
 @dataclass(frozen=True)
@@ -39,13 +42,14 @@ class StagePlan:
     """What the box correction learns to undo. Without it there is no correction."""
     prior: Stage | None = None
     """The stage that is fine-tuned. Its weights are the centre of the penalty."""
-    step: float = 1.0
-    """How far it moves from the prior to the fit: one scene is no fair sample of the next."""
+    blend: float = 1.0
+    """The fit's share of the weights, beside the prior's: one scene is no fair sample of all."""
 
 
 @dataclass(frozen=True)
 class Plan:
     stages: tuple[StagePlan, ...]
+    """One that slides, and perhaps a second that scores the best windows anew."""
     min_height: float
     """The shortest object that the model looks for by default."""
     max_height: float = math.inf
@@ -66,14 +70,24 @@ class Plan:
     def is_fine_tuning(self) -> bool:
         return self.stages[0].prior is not None
 
-    def with_steps(self, first: float, later: float) -> "Plan":
-        steps = [first, *[later] * (len(self.stages) - 1)] if self.stages[1:] else [later]
-        pairs = zip(self.stages, steps, strict=True)
-        return replace(self, stages=tuple(replace(stage, step=step) for stage, step in pairs))
+    @property
+    def is_on_patches(self) -> bool:
+        return math.isfinite(self.max_height)
+
+    def with_blends(self, first: float, last: float) -> "Plan":
+        pairs = zip(self.stages, (first, last)[-len(self.stages) :], strict=True)
+        return replace(self, stages=tuple(replace(stage, blend=blend) for stage, blend in pairs))
 
     @property
     def is_upright(self) -> bool:
         return self.stages[-1].window.object_aspect < _UPRIGHT
+
+    def is_photo(self, image: TrainingImage) -> bool:
+        """Whether the image is large enough for its edges to be like those that a scan meets."""
+        window = self.stages[-1].window
+        width, height = np.array(window.pixels()) * self.min_height / window.object_height
+        small = image.width < 2 * width and image.height < 2 * height
+        return not (image.is_crop or (image.is_background and small))
 
     def pyramid(self, pixels: np.ndarray) -> Pyramid:
         return Pyramid(pixels, self.stages[0].window)
@@ -88,10 +102,10 @@ class Plan:
         )
 
 
-def make_plan(data: Dataset, settings: Settings, start: Model | None = None) -> Plan:
-    stages = _stages(data, settings) if start is None else _stages_of(start)
-    if isinstance(settings.c, float):
-        stages = (*stages[:-1], replace(stages[-1], c=settings.c))
+def make_plan(data: Dataset, options: TrainingOptions, start: Model | None = None) -> Plan:
+    stages = _stages(data, options) if start is None else _stages_of(start)
+    if isinstance(options.c, float):
+        stages = (*stages[:-1], replace(stages[-1], c=options.c))
     if crops := [sizes(image.objects)[0, 1] for image in data.images if image.is_crop]:
         shortest = float(np.median(crops))  # it says only at what resolution they were saved
     else:
@@ -99,43 +113,40 @@ def make_plan(data: Dataset, settings: Settings, start: Model | None = None) -> 
     natural = stages[-1].window.object_height if start is None else start.object_height
     lowest = math.ceil(stages[0].window.object_height / 4)
     plan = Plan(stages, float(max(round(min(shortest, natural)), lowest)))
-    return plan if start is None else plan.with_steps(*_TUNING_STEPS)
+    return plan if start is None else plan.with_blends(*_TUNING_BLENDS)
 
 
 def _stages_of(start: Model) -> tuple[StagePlan, ...]:
     """The model's own windows. Its box corrections stay, since few labels would spoil them."""
-    first, *later = start.stages
-    return (
-        StagePlan(
-            first.window, first.window.extractor.context, _TUNING_C, _FIRST_JITTER, prior=first
-        ),
-        *(StagePlan(stage.window, 0, _TUNING_C, _JITTER, prior=stage) for stage in later),
-    )
+    first, last = start.stages[0], start.stages[-1]
+    context = first.window.extractor.context
+    sliding = StagePlan(first.window, context, _TUNING_C, _FIRST_JITTER, prior=first)
+    return (sliding, StagePlan(last.window, 0, _TUNING_C, _JITTER, prior=last))[: len(start.stages)]
 
 
-def _stages(data: Dataset, settings: Settings) -> tuple[StagePlan, ...]:
+def _stages(data: Dataset, options: TrainingOptions) -> tuple[StagePlan, ...]:
     def sliding(names: tuple[str, ...], c: float, jitter: Jitter | None) -> tuple[StagePlan]:
         # Tight crops have no neighbouring cells to give, and the object's outline matters more.
         context = Extractor(names, 8).context if data.room[1] >= _TIGHT else 0
-        return (StagePlan(_window(names, context, data, settings.window), context, c, jitter),)
+        return (StagePlan(_window(names, context, data, options.window), context, c, jitter),)
 
     # The fewer the objects, the more each one's slack must cost to weigh against the margin.
-    c = float(f"{np.clip(0.35 / math.sqrt(data.examples(settings.mirror)), 0.01, 0.05):.1g}")
-    if settings.features == "dalal":
+    c = float(f"{np.clip(0.35 / math.sqrt(data.examples(options.mirror)), 0.01, 0.05):.1g}")
+    if options.features == "dalal":
         return sliding(("dalal",), 0.01, None)
-    if settings.features == "fhog":
+    if options.features == "fhog":
         return sliding(("fhog",), c, _JITTER)
-    if not settings.window:  # tight crops will get surroundings
+    if not options.window:  # tight crops will get surroundings
         data = replace(data, room=(math.inf, math.inf))
-    second = _window(("fhog", "colour-far", "texture"), 0, data, settings.window)
+    second = _window(("fhog", "colour-far", "texture"), 0, data, options.window)
     first = _first_window(second)
     first, second = (
         replace(each, overhang=_OVERHANG, max_gain=_MAX_GAIN, gamma=_GAMMA)
         for each in (first, second)
     )
     return (
-        StagePlan(first, first.extractor.context, min(c, 0.02), _FIRST_JITTER, (0.09, 0.2)),
-        StagePlan(second, 0, c, _JITTER, (0.07, 0.16)),
+        StagePlan(first, first.extractor.context, min(c, 0.02), _FIRST_JITTER, _FIRST_BOX_JITTER),
+        StagePlan(second, 0, c, _JITTER, _BOX_JITTER),
     )
 
 

@@ -1,17 +1,124 @@
-"""The windows that one stage's SVM is fitted on, in a fixed amount of memory."""
+"""The windows that a stage's SVM is fitted on: how many to take, and a bounded pool of them."""
 
 import heapq
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from detector.training.dataset import TrainingImage
-from detector.training.samples import Samples
+from detector.base.errors import OptionError
+from detector.base.runtime.compiling import brief_kernel
+from detector.detection.scanning.candidates import box_areas
+from detector.training.dataset import Dataset, TrainingImage
+from detector.training.options import TrainingOptions
+from detector.training.plan import Plan
 
+_POSITIVES, _RANDOM_NEGATIVES, _HARD_NEGATIVES = 4800, 6000, 18000  # windows to aim at, in all
+_FEWEST_ROWS = 200  # windows that a pool must have room for
+_FROM_ONE_IMAGE = 8 * 2**20  # bytes of windows: several images are in flight, outside the pool
+_SPACING = 0.6  # the IoU above which two negatives teach the same
 _ABOUT = np.dtype(
     [("y", np.int8), ("alpha", float), ("image", int), ("group", int), ("box", float, 4)]
 )
 ANCHOR = -1
 """In place of an image's number, for the row that is from none."""
+
+
+@dataclass(frozen=True)
+class Quotas:
+    """More from each image where there are few, and all within memory."""
+
+    rows: int
+    """What each stage's pool holds."""
+    copies: int
+    """Of each positive: the centred one, and jittered ones."""
+    positive_share: float
+    """Below 1 only where the positives would fill over half of the pool."""
+    varied: int
+    """Further copies of each positive, which are reshaped, cut or without colour."""
+    random: int
+    hard: int
+    """Negatives from one image; hard ones are per round."""
+
+
+def set_quotas(data: Dataset, plan: Plan, options: TrainingOptions) -> Quotas:
+    row_bytes = 4 * sum(stage.window.length for stage in plan.stages)
+    rows = options.memory // row_bytes
+    if rows < _FEWEST_ROWS:
+        least = math.ceil(_FEWEST_ROWS * row_bytes / 2**20)
+        raise OptionError(f"--memory is too small for this window: give at least {least}M")
+    objects = max(data.examples(options.mirror), 1)
+    images = max(sum(not image.is_crop for image in data.images), 1)
+    copies = _between(plan.effort * _POSITIVES / objects, 2, 12) if plan.stages[-1].jitter else 1
+    copies = _between(rows // 2 // objects, 1, copies)
+    most = max(_FROM_ONE_IMAGE // row_bytes, 10)
+    return Quotas(
+        rows,
+        copies,
+        positive_share=min(rows / 2 / objects, 1),
+        varied=_between(rows // 2 // objects - copies, 0, copies - 1) if plan.is_varied else 0,
+        random=_between(plan.effort * _RANDOM_NEGATIVES / images, 2, min(most, 100)),
+        hard=_between(plan.effort * _HARD_NEGATIVES / images, 10, min(most, 200)),
+    )
+
+
+def _between(value: float, low: int, high: int) -> int:
+    return min(max(round(value), low), high)
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """Feature vectors, with the boxes that they were taken from."""
+
+    vectors: np.ndarray
+    boxes: np.ndarray
+    scores: np.ndarray
+    """Under the model that mined them; 0 if they were not mined."""
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, index: np.ndarray) -> "Samples":
+        return Samples(self.vectors[index], self.boxes[index], self.scores[index])
+
+    @staticmethod
+    def none(length: int) -> "Samples":
+        return Samples(np.empty((0, length), np.float32), np.empty((0, 4)), np.empty(0))
+
+    @staticmethod
+    def join(parts: Sequence["Samples"]) -> "Samples":
+        return Samples(
+            np.concatenate([part.vectors for part in parts]),
+            np.concatenate([part.boxes for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+        )
+
+    def hardest(self, count: int) -> "Samples":
+        return self[hardest(self.boxes, self.scores, count)]
+
+
+def hardest(boxes: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """Indices of the highest scores, without a box that repeats a better one."""
+    order = np.argsort(-scores, kind="stable")[: 10 * count]
+    return order[: _gather_distinct(np.ascontiguousarray(boxes, float), order, count)]
+
+
+@brief_kernel
+def _gather_distinct(boxes: np.ndarray, order: np.ndarray, count: int) -> int:
+    """Move up to `count` of them to the front of `order`, and say how many."""
+    kept = 0
+    for index in order:
+        if kept == count:
+            break
+        for better in order[:kept]:
+            shared, area, other = box_areas(boxes[index], boxes[better])
+            if shared > _SPACING * (area + other - shared) * (1 + 1e-9):
+                break
+        else:
+            order[kept] = index
+            kept += 1
+    return kept
 
 
 class Pool:

@@ -7,8 +7,8 @@ from threadpoolctl import threadpool_limits
 
 from detector.base.runtime.workers import Threads
 
-_PENALTY = 0.003  # for each sample
-_STEPS = 30
+_PENALTY = 0.003  # λ, for each row of X
+_STEPS = 30  # of conjugate gradients
 _BLOCK = 2**18  # values of X: a block is still in the cache for its second product
 _ALONE = Threads(1)
 

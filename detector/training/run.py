@@ -1,138 +1,170 @@
-"""Train a model: the function behind `pedhog train`."""
+"""`pedhog train`: from the options to a model file and its report."""
 
+import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from detector.base import defaults
-from detector.base.errors import OptionError, check_type, refuse_with
+from detector.base.detections import Detections
+from detector.base.errors import OptionError
 from detector.base.files.atomic import check_writable, protect_inputs
-from detector.base.files.folders import iter_images
+from detector.base.options import with_keywords
 from detector.base.runtime.cluster import open_workers
 from detector.base.runtime.progress import Progress, logging_to
-from detector.detection.detector import ModelLike, as_model
+from detector.detection.detector import as_model
 from detector.detection.model import Model
 from detector.detection.model.archive import check_model_path
-from detector.io.labels.labelled import LabelSet
-from detector.io.labels.locating import folded
-from detector.io.labels.reading import read_labels
-from detector.training.loading import DatasetLoader
-from detector.training.options import Settings, parse_c, parse_memory, parse_window
-from detector.training.validated import ValidatedRun
+from detector.detection.model.geometry import Geometry
+from detector.training import messages
+from detector.training.dataset import Dataset, Runner
+from detector.training.evaluation.seen import fingerprint, recorded
+from detector.training.fixed_camera import cut_patches, find_camera
+from detector.training.kernel_trainer import KernelTrainer
+from detector.training.loading import load_dataset
+from detector.training.options import TrainingOptions
+from detector.training.plan import make_plan
+from detector.training.screening import screen_labels
+from detector.training.surrounding import surrounded
+from detector.training.trainer import Trainer
+from detector.training.upright import for_scanning
+from detector.training.validation import HeldOut, figures, held_out_images
+
+logger = logging.getLogger(__name__)
 
 
+@with_keywords()
 def train(
     *,
-    pos: str | Path | None = None,
-    neg: str | Path | None = None,
-    object_fill: float | None = None,
-    object_aspect: float | None = None,
-    data: str | Path | Sequence[str | Path] | None = None,
-    label: str | None = None,
-    split: str | None = None,
-    out: str | Path | None = None,
-    window: str | tuple[int, int] | None = None,
-    features: str = defaults.FEATURES,
-    c: float | str | None = None,
-    rounds: int = defaults.ROUNDS,
-    mirror: bool = True,
-    threshold: float | None = None,
-    seed: int = 0,
-    memory: str | int = defaults.MEMORY,
-    threads: int | None = None,
-    scheduler: str | None = None,
-    report: str | Path | None = None,
+    options: TrainingOptions,
     progress: Progress | None = None,
     log: Callable[[str], None] | None = None,
-    set_aside: float | None = None,
-    init: ModelLike | None = None,
-    images: str | Path | None = None,
-    kernel: bool | None = None,
 ) -> Model:
     """Train on crops (`pos`), on one or several sets of labelled images (`data`), or on both.
 
     The keywords are the options of `pedhog train`. `log` is called with each line that the command
     would print. `out`, if given, is rewritten after every round.
     """
-    paths = {"pos": pos, "neg": neg, "out": out, "report": report, "images": images}
-    for keyword, path in paths.items():
-        check_type(keyword, path, str | os.PathLike | None, "a path")
-    check_type("features", features, str, "a name")
-    check_type("kernel", kernel, bool | None, "True, False or None")
-    settings = Settings(
-        object_fill,
-        object_aspect,
-        parse_window(window),
-        features.lower(),
-        parse_c(c),
-        rounds,
-        mirror,
-        threshold,
-        seed,
-        parse_memory(memory),
-        set_aside,
-        kernel,
-    )
-    label_paths = _label_paths(data)
-    if pos is None and label_paths:
-        refuse_with("--data alone", object_fill=object_fill, object_aspect=object_aspect)
-    elif not label_paths:
-        if pos is None or neg is None:
-            raise OptionError("give --data, or both --pos and --neg")
-        refuse_with("--pos alone", split=split, set_aside=set_aside, images=images)
-    start = None if init is None else as_model(init)
-    if start:
-        if conflict := settings.conflict_with_init(start.object_aspect):
-            raise OptionError(conflict)
-        object_aspect = start.object_aspect
-    check_outputs(out, report, [*label_paths, init])
-    protect_inputs([out, report], *(iter_images(folder) for folder in (pos, neg) if folder))
-    label_sets = [read_labels(path, label, split, "train", images=images) for path in label_paths]
-    protect_inputs([out, report], *(labels.files for labels in label_sets))
-    name = _one_class(label_paths, label_sets) or label or (start.label if start else "object")
-
+    if not (options.data or (options.pos and options.neg)):
+        raise OptionError("give --data, or both --pos and --neg")
+    if not options.pos:
+        options.refuse_with("--data alone", "object_fill", "object_aspect")
+    if not options.data:
+        options.refuse_with("--pos alone", "split", "set_aside", "images")
+    start = None if options.init is None else as_model(options.init)
+    if start and (conflict := options.conflict_with_init(start.object_aspect)):
+        raise OptionError(conflict)
+    check_outputs(options.out, options.report, [*options.data, options.init])
     with (
         logging_to(log),
-        open_workers(threads, scheduler) as workers,
+        open_workers(options.threads, options.scheduler) as workers,
         TemporaryDirectory(prefix="pedhog-") as scratch,
     ):
-        loader = DatasetLoader(workers, progress)
-        if pos is not None:
-            loader.add_crops(Path(pos), object_fill, object_aspect, may_cut=start is not None)
-        for labels in label_sets:
-            loader.add_labels(labels)
-        if neg is not None:
-            loader.add_backgrounds(Path(neg))
-        found = loader.dataset(name)
-        target = None if out is None else Path(out)
-        run = ValidatedRun(found, settings, target, workers, progress, start, Path(scratch))
-        model = run.run()
-        if report is not None:
-            from detector.training.reports.training import write_report
+        runner = Runner(workers, progress)
+        data = load_dataset(options, start, runner)
+        return _train(data, options, start, runner, Path(scratch))
 
-            write_report(report, model, found.skipped, run.history)
+
+def _train(
+    data: Dataset, options: TrainingOptions, start: Model | None, runner: Runner, scratch: Path
+) -> Model:
+    # 1. Plan the stages, and hold a fifth of the images out, with their labels as given.
+    camera = find_camera(data, options, start)
+    if start and start.geometry and not camera:
+        logger.warning("The new model is for any camera, though that of --init was for one")
+        start = replace(start, geometry=None)
+    plan = make_plan(data, options, start)
+    if not camera:
+        data, plan = surrounded(data, plan, options)
+    held_out = HeldOut(held_out_images(data, options.seed), plan, runner)
+
+    # 2. Ignore the labels that would do harm. A kernel stage can use those that are set aside.
+    learned = screened = screen_labels(data, plan, options, start, runner)
+    if camera:  # the rounds learn from upright patches, and are measured on whole frames
+        learned, plan = cut_patches(screened, camera, options, start, scratch)
+    trainer = Trainer(learned, plan, options, runner, held_out.groups)
+    kernel = KernelTrainer(trainer, screened if start else data, held_out)
+    file = _ModelFile(screened, kernel, start, camera)
+    messages.introduce(trainer, screened, held_out, camera)
+
+    # 3. Fit the linear stages, round by round.
+    history, found = trainer.history, list[Detections]()
+    if held_out.images and start:
+        before = replace(start, object_height=held_out.plan.min_height)
+        history.start = held_out.curve(held_out.detect(before))
+    for round_ in trainer.rounds():
+        found = held_out.detect(file.save(finished=False))
+        if held_out.images:
+            curve, on_crops = held_out.curve(found), held_out.has_crops
+            history.rounds[-1] = replace(round_, held_out=curve, on_crops=on_crops)
+        logger.info("%s", history.rounds[-1])
+    messages.advise(history, messages.advice_on_rounds(trainer))
+
+    # 4. Try a kernel stage. Then choose the threshold, and measure the model at it.
+    found = kernel.choose(found)
+    reason = "that of the starting model" if options.threshold is None else "as given"
+    if options.threshold is None and not start:
+        threshold, reason = held_out.threshold(found, kernel.model)
+        file.threshold = round(threshold, 3)
+    if held_out.images:
+        history.missed, history.false_positives = held_out.mistakes(found, file.threshold)
+        old = figures(history.start, start.threshold) if start and history.start else None
+        file.record["held_out"] = held_out.quality(found, kernel.model, file.threshold, old)
+        messages.conclude(file.record["held_out"])
+    if history.start:
+        messages.advise(history, messages.advice_on_tuning(history.start, held_out.curve(found)))
+    logger.info("Threshold %g, %s", file.threshold, reason)
+
+    # 5. Learn the held-out images too.
+    if refit := trainer.finish():
+        logger.info("%s", refit)
+    kernel.refit()
+    model = file.save(finished=True)
+    if options.report:
+        from detector.training.reports.training import write_report
+
+        write_report(options.report, model, data.skipped, history)
     return model
 
 
-def _label_paths(data: str | Path | Sequence[str | Path] | None) -> list[Path]:
-    given: Sequence[Any] = (
-        data if isinstance(data, list | tuple) else [] if data is None else [data]
-    )
-    for path in given:
-        check_type("data", path, str | os.PathLike, "a path or a list of paths")
-    return [Path(path) for path in given]
+class _ModelFile:
+    """The model as last fitted, with its threshold and its training record."""
 
+    def __init__(
+        self, data: Dataset, kernel: KernelTrainer, start: Model | None, camera: Geometry | None
+    ) -> None:
+        self._kernel, self._start, self._camera = kernel, start, camera
+        options, workers = kernel.trainer.options, kernel.trainer.runner.workers
+        usual = start.threshold if start else 0.0
+        self.threshold = usual if options.threshold is None else options.threshold
+        files = workers.map(fingerprint, [image.path for image in data.images])
+        self.record: dict[str, Any] = {
+            "finished": False,
+            "seed": options.seed,
+            "settings": options.recorded(),
+            "data": data.counts(),
+            "last_fit": [],
+            "held_out": None,
+            "fingerprints": recorded(files, start),
+        }
 
-def _one_class(paths: list[Path], label_sets: list[LabelSet]) -> str | None:
-    for path, labels in zip(paths, label_sets, strict=True):
-        if folded(labels.label) != folded(first := label_sets[0].label):
-            raise OptionError(
-                f"{path} labels '{labels.label}', but {paths[0]} labels '{first}': "
-                "a model learns one class, so give it one name"
-            )
-    return label_sets[0].label if label_sets else None
+    def save(self, *, finished: bool) -> Model:
+        model, trainer = self._kernel.model, self._kernel.trainer
+        fits = [fit.facts() for fit in trainer.history.rounds[-1].fits]
+        record = self.record | {"finished": finished, "last_fit": fits}
+        if self._kernel.record:
+            record["kernel_stage"] = self._kernel.record
+        if start := self._start:
+            record["fine_tuned"] = True
+            model = replace(start, stages=model.stages, object_height=model.object_height)
+        if self._camera:
+            model = for_scanning(model, self._camera)
+        model = replace(model, threshold=self.threshold, training=record)
+        if trainer.options.out:
+            model.save(trainer.options.out)
+        return model
 
 
 def check_outputs(out: str | Path | None, report: str | Path | None, inputs: list[Any]) -> None:

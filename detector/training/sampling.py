@@ -1,6 +1,7 @@
 """The windows that training cuts from an image without a model's help."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,16 +13,14 @@ from detector.training.augmentation import varied, without_colour
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler
 from detector.training.plan import Jitter, Plan, StagePlan
-from detector.training.quotas import Quotas
-from detector.training.samples import Samples
+from detector.training.pool import Quotas, Samples
 from detector.training.surrounding import Seamer
 
-_PARTS_OF_EACH, _SURROUNDINGS_OF_EACH = 2, 2
-_WITHOUT_COLOUR = 0.5  # of the images, for their varied copies
+_PARTS, _OVERSIZED = 2, 2  # negatives on each object that are too small for it, and too large
+_WITHOUT_COLOUR = 0.5  # the share of the images whose varied copies are grey
 
 
-@dataclass(frozen=True, eq=False)
-class FirstSamples:
+class FirstSamples(NamedTuple):
     positives: list[Samples]
     negatives: list[Samples]
     """An entry for each stage."""
@@ -53,8 +52,7 @@ class WindowSampler:
             positives.append(self._positives(stage, image, pyramid, other, rng))
             boxes = sampler.random_boxes(0 if image.is_crop else self.quotas.random, rng)
             if stage.jitter and len(image.objects):
-                boxes = np.vstack([boxes, sampler.random_parts(_PARTS_OF_EACH, rng)])
-                boxes = np.vstack([boxes, sampler.random_surroundings(_SURROUNDINGS_OF_EACH, rng)])
+                boxes = np.vstack([boxes, sampler.random_misfits(_PARTS, _OVERSIZED, rng)])
             cut = _cut(stage, image, other, boxes, np.zeros(len(boxes), bool))
             negatives.append(with_seams(cut, stage))
 

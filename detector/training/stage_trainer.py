@@ -1,38 +1,43 @@
-"""One stage in training: its pool, its SVM and its box correction."""
+"""One stage in training: its pool, its SVM, its box correction and its gates."""
 
+import itertools
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from detector.base.boxes import with_aspect
+from detector.base.defaults import PresetName
 from detector.base.errors import PedhogError
+from detector.base.runtime.progress import Progress, tracked
 from detector.detection.model import Stage
+from detector.detection.scanning.presets import usual_gates
 from detector.training.dataset import TrainingImage
 from detector.training.plan import StagePlan
-from detector.training.pool import ANCHOR, Pool
+from detector.training.pool import ANCHOR, Pool, Samples
 from detector.training.reports.history import Example, Fit
 from svmcore import ConvergenceWarning, LinearSVM, cross_validate_c
 
-C_CHOICES = (0.003, 0.01, 0.03, 0.1, 0.3)
-FOLDS = 3
-_MAX_PASSES = 5000
-_ODD_SLACK = 0.75  # beyond the median: most of the way from the margin to the boundary
+C_CHOICES, _FOLDS = (0.003, 0.01, 0.03, 0.1, 0.3), 3  # what `--c auto` tries, in so many folds
+_MAX_PASSES = 5000  # of the solver over the pool
+_ODD_SLACK = 0.75  # a label with so much more slack than the median one is shown as odd
+# The share of the positives that pass the first stage's gate, and that of the kernel stage. They
+# include moved, reshaped and cut copies, and a scan has several tries, so more objects than these.
+_PASSED = {"fast": (0.795, 0.946), "balanced": (0.84, 0.96), "accurate": (0.9, 0.954)}
+_LEEWAY = 0.3  # the most that a gate's score leaves the usual one: bad labels must not slow a scan
+_MANY = 1000  # objects from which a gate may rise: an SVM learns fewer by heart
 
 
-class Learner:
+class StageTrainer:
     def __init__(self, plan: StagePlan, rows: int, seed: int) -> None:
         self.window, self.c, self._prior = plan.window, plan.c, plan.prior
-        self._step = plan.step
-        self.pool = Pool(rows, plan.window.length)
+        self.pool, self.new_negatives = Pool(rows, plan.window.length), 0
+        self._blend, self._fitted = plan.blend, plan.prior
         self.correction: tuple[np.ndarray, np.ndarray] | tuple[None, None] = None, None
         self._options: dict[str, Any] = {"max_iter": _MAX_PASSES, "random_state": seed}
         self._slack = np.empty(0)  # kept in place of the SVM, which would hold on to the pool
-        self._fitted = plan.prior
-        self.positive_scores = np.empty(0)
-        """In the last fit, up to the margin of 1. The gates follow from them."""
+        self.positive_scores = np.empty(0)  # in the last fit, up to the margin of 1
 
     @property
     def stage(self) -> Stage:
@@ -44,9 +49,13 @@ class Learner:
 
     @property
     def rejects_most_positives(self) -> bool:
-        return bool(np.median(self._slack[self.pool.about["y"] > 0]) > 1)
+        return bool(np.median(self.positive_scores) < 0)
 
-    def fit(self, new_negatives: int) -> Fit:
+    def add_negatives(self, samples: Samples, image: TrainingImage) -> None:
+        self.pool.add(samples, -1, image)
+        self.new_negatives += len(samples)
+
+    def fit(self) -> Fit:
         if self.pool.about["y"].min(initial=1) > 0:
             raise PedhogError("the objects fill their images, so there are no negatives: add --neg")
         if self._prior and not (self.pool.about["image"] == ANCHOR).any():
@@ -59,14 +68,13 @@ class Learner:
         self._fitted = self._as_stage(svm.coef_.reshape(self.window.shape), svm.intercept_[0])
         positives = int(((about["y"] > 0) & (about["image"] != ANCHOR)).sum())
         negatives, support = int((about["y"] < 0).sum()), len(svm.support_)
-        return Fit(
-            new_negatives, positives, negatives, self.c, support, svm.n_iter_, svm.duality_gap_
-        )
+        new, self.new_negatives = self.new_negatives, 0
+        return Fit(new, positives, negatives, self.c, support, svm.n_iter_, svm.duality_gap_)
 
     def _as_stage(self, weights: np.ndarray, bias: float) -> Stage:
         if prior := self._prior:
-            weights = prior.weights + self._step * (weights - prior.weights)
-            bias = prior.bias + self._step * (bias - prior.bias)
+            weights = prior.weights + self._blend * (weights - prior.weights)
+            bias = prior.bias + self._blend * (bias - prior.bias)
             return replace(
                 prior, weights=weights.astype(np.float32), bias=float(bias), unadapted=None
             )
@@ -93,28 +101,22 @@ class Learner:
         weights = np.where(is_anchor, len(is_anchor), 1.0)
         return {"sample_weight": weights, "prior": self._prior.weights.ravel()}
 
-    def choose_c(self, on_fit: Callable[[], object]) -> bool:
-        """Cross-validate C, with each image's windows in one fold. Says whether it could."""
-        about = self.pool.about
-        if any(len(np.unique(about["group"][about["y"] == y])) < FOLDS for y in (-1, 1)):
-            return False
-        options = self._options | {"tol": 1e-2}
+    def choose_c(self, progress: Progress | None) -> str:
+        """Cross-validate C, with each image's windows in one fold. Says how it was chosen."""
+        y, groups = self.pool.about["y"], self.pool.about["group"]
+        if any(len(np.unique(groups[y == side])) < _FOLDS for side in (-1, 1)):
+            return "since there are too few images to choose it"
+        fits = tracked(itertools.count(), "Choosing C", _FOLDS * len(C_CHOICES), progress)
+        options: dict[str, Any] = {"tol": 1e-2, "folds": _FOLDS, "on_fit": lambda: next(fits)}
+        options |= self._options
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            self.c = cross_validate_c(
-                self.pool.X,
-                about["y"],
-                C_CHOICES,
-                groups=about["group"],
-                folds=FOLDS,
-                on_fit=on_fit,
-                **options,
-            ).best_C
-        return True
+            self.c = cross_validate_c(self.pool.X, y, C_CHOICES, groups=groups, **options).best_C
+        return "by cross-validation"
 
     def hardest_negatives(self, images: list[TrainingImage], count: int) -> list[Example]:
         return self._most_slack((self.pool.about["y"] < 0) & (self._slack > 0), images, count)
 
-    def worst_positives(self, images: list[TrainingImage], count: int) -> list[Example]:
+    def worst_positives(self, images: list[TrainingImage]) -> list[Example]:
         """The labels that score far below the typical one. Their moved copies do not count."""
         about, aspect = self.pool.about, self.window.object_aspect
         labels = {
@@ -127,7 +129,7 @@ class Learner:
         if not is_label.any():
             return []
         is_odd = self._slack > np.median(self._slack[is_label]) + _ODD_SLACK
-        return self._most_slack(is_label & is_odd, images, count)
+        return self._most_slack(is_label & is_odd, images, len(images))
 
     def _most_slack(
         self, among: np.ndarray, images: list[TrainingImage], count: int
@@ -140,3 +142,14 @@ class Learner:
             images[about["image"]].example(about["box"], about["y"] * (1 - slack))
             for about, slack in zip(self.pool.about[rows[:count]], self._slack[rows], strict=False)
         ]
+
+
+def gates_for(scores: np.ndarray, objects: int, *, is_last: bool) -> dict[str, float]:
+    """For each preset, the score that a window needs to go on, from those of the positives."""
+    gates = {}
+    for preset, shares in _PASSED.items():
+        usual = usual_gates(PresetName(preset))[is_last]
+        highest = usual + _LEEWAY if objects >= _MANY else usual
+        gate = np.clip(np.quantile(scores, 1 - shares[is_last]), usual - _LEEWAY, highest)
+        gates[preset] = round(float(gate), 2)
+    return gates

@@ -12,29 +12,29 @@ from detector.base.boxes import areas, around, centres, sizes
 from detector.base.defaults import MAX_PIXELS
 from detector.detection.scanning.pyramid import Pyramid, plane_features
 from detector.training.dataset import Dataset, TrainingImage
-from detector.training.options import Settings
+from detector.training.options import TrainingOptions
 from detector.training.pasting import Surroundings, backdrop_regions, paste
 from detector.training.plan import Plan, StagePlan
-from detector.training.samples import Samples
+from detector.training.pool import Samples
 
-_OUTSIDE = 0.2  # of a window's area, in a close-up
-_MANY = 0.2  # of the objects: among fewer, streaks are no commoner than among the negatives
+_OUTSIDE = 0.2  # in a close-up, more than this share of a window's area lies outside the photo
+_MANY = 0.2  # the share of close-ups from which streaks are commoner than among the negatives
 _AS_IT_IS = 6  # one close-up in so many keeps its streaks, which a scan of close-ups meets
 _SLACK = 1.04  # a window that is so much larger than its crop can still be squeezed into it
 _REACH = 1.3  # how much larger than the window its moved and scaled copies may be
-_WITH_SEAM = 0.75  # of the negatives; the others teach what real surroundings look like
-_SEAMS = 64
+_WITH_SEAM = 0.75  # the share of the negatives with a seam; the others show real surroundings
+_SEAMS = 64  # positives whose seams the negatives take
 _MOST_STRETCH = 0.3  # the share of a crop's width that stretching may have added
 
 
-def surrounded(data: Dataset, plan: Plan, settings: Settings) -> tuple[Dataset, Plan]:
+def surrounded(data: Dataset, plan: Plan, options: TrainingOptions) -> tuple[Dataset, Plan]:
     """The data with surroundings where they lack, and the plan with the seams that these leave."""
     cramped = _tight_crops(data, plan) + _close_ups(data, plan)
     if not cramped:
         return data, plan
-    rng, images = np.random.default_rng([settings.seed, 3]), list(data.images)
+    rng, images = np.random.default_rng([options.seed, 3]), list(data.images)
     backdrops = [image for image in data.images if not len(image.objects)] or data.images
-    seams, is_stretched = [], not settings.object_aspect and _look_stretched(data)
+    seams, is_stretched = [], not options.object_aspect and _look_stretched(data)
     for image in cramped:
         frame, reach = _frame(image), _regions(image.objects, plan, _REACH)
         wanted = np.r_[-reach[:, :2].min(axis=0), reach[:, 2:].max(axis=0) - frame[2:]]

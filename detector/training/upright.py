@@ -1,4 +1,4 @@
-"""Pieces of a fixed camera's frames in which people stand upright, to train on as on photos."""
+"""Patches of a fixed camera's frames in which people stand upright, to train on as on photos."""
 
 import math
 from dataclasses import dataclass, replace
@@ -15,28 +15,28 @@ from detector.io.media.images import write_image
 from detector.training.dataset import TrainingImage
 from detector.training.plan import Plan
 
-_ROOM = np.array([2.2, 1.4])  # lengths that a piece has across and down, beside one person
-_C, _STEPS = 0.005, (1.0, 0.8)
+_ROOM = np.array([2.2, 1.4])  # a patch's width and height beside one person, in person lengths
+_WINDOW_MARGIN = 0.2  # the lengths around a person that must be in a patch for them to count
+_HEIGHTS = (0.75, 1.35)  # the range of the negatives' heights, in lengths
 _NEW_AREA = 96 * 40  # pixels of a person, for a new model
-_HEIGHTS = (0.75, 1.35)  # of the usual length
-_WINDOW_MARGIN = 0.2  # lengths around a person that must be in a piece
+_C, _BLENDS = 0.005, (1.0, 0.8)  # in fine-tuning, the least price of slack, and each stage's blend
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Patch:
     """The surroundings of one place, as a scan sees them."""
 
     middle: np.ndarray
     turn: np.ndarray
-    """What turns a step in the piece into one in the frame."""
+    """What turns a step in the patch into one in the frame."""
     length: float
-    """Of a usual person in the piece, in pixels."""
+    """Of a usual person in the patch, in pixels."""
     aspect: float
 
     @staticmethod
-    def at(point: np.ndarray, geometry: Geometry, length: float, aspect: float) -> "Piece":
+    def at(point: np.ndarray, geometry: Geometry, length: float, aspect: float) -> "Patch":
         usual = geometry.figures(point[None]).lengths.clip(geometry.shortest)[0]
-        return Piece(point, geometry.uprights(point[None])[0] * usual / length, length, aspect)
+        return Patch(point, geometry.uprights(point[None])[0] * usual / length, length, aspect)
 
     @property
     def size(self) -> np.ndarray:
@@ -70,7 +70,7 @@ class Piece:
 def saved(
     path: Path, number: int, group: int, pixels: np.ndarray, people: np.ndarray, ignored: np.ndarray
 ) -> TrainingImage:
-    """A piece as an image to train on. People whom its edge cuts are ignored."""
+    """A patch as an image to train on. People whom its edge cuts are ignored."""
     write_image(path, pixels)
     height, width = pixels.shape[:2]
     margins = np.minimum(people[:, :2], (width, height) - people[:, 2:]).min(axis=1)
@@ -81,7 +81,7 @@ def saved(
 
 
 def near(position: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The middle of a piece that holds this person, who is seldom in the middle of a cell."""
+    """The middle of a patch that holds this person, who is seldom in the middle of a cell."""
     return position[:2] + rng.uniform(-0.25, 0.25, 2) * position[2]
 
 
@@ -93,22 +93,22 @@ def scattered(geometry: Geometry, count: int, rng: np.random.Generator) -> np.nd
     return rng.permutation(chosen[:, :2] + rng.random((count, 2)) * sizes(chosen))
 
 
-def piece_shape(geometry: Geometry, start: Model | None) -> tuple[float, float]:
-    """A person's width and height in a piece: as in the window of `start`, or their own shape."""
+def patch_shape(geometry: Geometry, start: Model | None) -> tuple[float, float]:
+    """A person's width and height in a patch: as in the window of `start`, or their own shape."""
     if start:
         return start.stages[-1].window.object_width, start.stages[-1].window.object_height
     height = math.sqrt(_NEW_AREA / geometry.aspect)
     return height * geometry.aspect, height
 
 
-def on_pieces(plan: Plan, length: float) -> Plan:
+def on_patches(plan: Plan, length: float) -> Plan:
     """Only the heights that a scan meets are negatives.
 
     A model for one camera need not suit any other, so fine-tuning goes much further than usual.
     """
     if plan.is_fine_tuning:
         stages = tuple(replace(stage, c=max(stage.c, _C)) for stage in plan.stages)
-        plan = replace(plan, stages=stages).with_steps(*_STEPS)
+        plan = replace(plan, stages=stages).with_blends(*_BLENDS)
     return replace(plan, min_height=_HEIGHTS[0] * length, max_height=_HEIGHTS[1] * length)
 
 

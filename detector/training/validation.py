@@ -2,38 +2,36 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from detector.base.boxes import areas, intersections, ious, sizes
 from detector.base.detections import Detections
-from detector.base.runtime.progress import Progress, tracked
-from detector.base.runtime.workers import Workers
 from detector.detection.detector import Detector
 from detector.detection.model import Model
 from detector.detection.scanning.window_scores import centred_window_score, every_window_score
 from detector.io.labels.labelled import LabelledImage
-from detector.training.dataset import Dataset, TrainingImage
+from detector.training.dataset import Dataset, Runner, TrainingImage
 from detector.training.evaluation.curve import Curve
 from detector.training.evaluation.matching import match
 from detector.training.evaluation.mistakes import find_mistakes
 from detector.training.evaluation.per_window import window_curve
-from detector.training.negatives import is_photo
 from detector.training.plan import Plan
 from detector.training.reports.history import Example
 
-FALSE_POSITIVES_PER_PHOTO = 0.01
-"""What the default threshold allows on negative photos, after training on crops."""
-_LOWEST_SCORE = -1.0
-_LOWEST_THRESHOLD = -0.75  # just above where the held-out scans end
-_FEWEST_PHOTOS = 20
-_WITH_A_PART, _SMALLEST_PART = 0.1, 0.4  # shares of the objects, and of their height
-_ONE_IN, _BLOCKS = 5, 20
-_FEWEST = 10  # images of a kind, for a fifth of them to be held out
+FALSE_POSITIVES_PER_PHOTO = 0.01  # what the threshold allows, after training on crops
+_LOWEST_SCORE = -1.0  # where the held-out scans end
+_LOWEST_THRESHOLD = -0.75  # a score just above that
+_FEWEST_PHOTOS = 20  # held-out negative photos from which their false positives set the threshold
+_WITH_A_PART = 0.1  # the share of the objects of which the threshold lets a part be reported
+_SMALLEST_PART = 0.4  # the share of its object's height from which a part is looked for
+_ONE_IN, _BLOCKS = 5, 20  # one run of files in so many is held out, of so many runs
+_FEWEST = 10  # images of a kind that it takes to hold any out
 
 
-def split(data: Dataset, seed: int) -> tuple[list[TrainingImage], list[TrainingImage]]:
-    """The images to train on, and those held out: none, if there are too few.
+def held_out_images(data: Dataset, seed: int) -> list[TrainingImage]:
+    """A fifth of the images, or none if there are too few.
 
     They are held out in runs, since neighbouring files often show the same scene.
     """
@@ -43,10 +41,7 @@ def split(data: Dataset, seed: int) -> tuple[list[TrainingImage], list[TrainingI
     positive = _held_groups(photos, seed) or _held_groups(crops, seed)  # photos are the real test
     negative = _held_groups(without, seed)
     held = positive | negative if positive and (negative or data.has_labelled_photos) else set()
-    return (
-        [image for image in data.images if image.group not in held],
-        [image for image in data.images if image.group in held],
-    )
+    return data.split(held)[1]
 
 
 def _held_groups(images: list[TrainingImage], seed: int) -> set[int]:
@@ -61,20 +56,18 @@ def _held_groups(images: list[TrainingImage], seed: int) -> set[int]:
 class HeldOut:
     images: list[TrainingImage]
     plan: Plan
-    workers: Workers
-    progress: Progress | None
+    runner: Runner
 
     @property
-    def photos(self) -> int:
-        return sum(is_photo(image, self.plan) for image in self.images)
+    def groups(self) -> set[int]:
+        return {image.group for image in self.images}
 
     @property
     def has_crops(self) -> bool:
         return any(image.is_crop for image in self.images)
 
     def detect(self, model: Model) -> list[Detections]:
-        scans = self.workers.map(partial(_detect, model), self.images)
-        return list(tracked(scans, "Validating", len(self.images), self.progress))
+        return list(self.runner.map(partial(_detect, model), self.images, "Validating"))
 
     def curve(self, found: list[Detections]) -> Curve:
         """How the whole detector does. In a crop, only finding its object counts."""
@@ -98,22 +91,23 @@ class HeldOut:
     def _aspect(self) -> float:
         return self.plan.stages[-1].window.object_aspect
 
-    def threshold(self, curve: Curve | None, model: Model) -> tuple[float, str]:
+    def threshold(self, found: list[Detections], model: Model) -> tuple[float, str]:
         """The default threshold, and the reason for it."""
-        if curve is None:
+        if not self.images:
             return 0.0, "since there are too few images to hold any out"
-        if not curve.hits.any():
+        if not (curve := self.curve(found)).hits.any():
             return 0.0, "since nothing was found in the held-out images"
         if any(image.is_labelled_photo for image in self.images):
             return curve.best_f1_threshold or 0.0, "for the best F1 on the held-out images"
         return max(self._above_background(curve), self._above_parts(model))
 
     def _above_background(self, curve: Curve) -> tuple[float, str]:
-        if self.photos < _FEWEST_PHOTOS:
+        photos = sum(map(self.plan.is_photo, self.images))
+        if photos < _FEWEST_PHOTOS:
             # So little background shows few of a photo's false positives, so it can only raise it.
             best = max(curve.best_f1_threshold or 0.0, 0.0)
             return best, "a guess from the held-out crops, since few negatives are whole photos"
-        allowed = int(self.photos * FALSE_POSITIVES_PER_PHOTO)
+        allowed = int(photos * FALSE_POSITIVES_PER_PHOTO)
         false = np.append(curve.scores[~curve.hits], np.full(allowed + 1, _LOWEST_SCORE))
         above = false[allowed - 1] if allowed else false[0] + 0.1
         return (
@@ -124,25 +118,38 @@ class HeldOut:
     def _above_parts(self, model: Model) -> tuple[float, str]:
         """A scan meets every object at smaller sizes too, and may report a part of it."""
         crops = [image for image in self.images if image.is_crop]
-        scans = self.workers.map(partial(_part_score, model), crops)
-        scores = list(tracked(scans, "Validating parts", len(crops), self.progress))
+        scores = list(self.runner.map(partial(_part_score, model), crops, "Validating parts"))
         return (
             float(np.quantile(scores, 1 - _WITH_A_PART)),
             f"so that a scan reports a part of at most {_WITH_A_PART:.0%} of the objects",
         )
 
-    def window_miss_rate(self, model: Model) -> float | None:
-        """Dalal and Triggs' figure for crops: the misses at 1e-4 false positives per window."""
-        crops = [image for image in self.images if image.is_crop]
-        if not crops:
-            return None
-        photos = [image for image in self.images if image.is_background]
-        positives = np.array(list(self.workers.map(partial(_crop_score, model), crops)))
-        negatives = self.workers.map(partial(_photo_scores, model), photos)
-        curve = window_curve(
-            positives, tracked(negatives, "Validating windows", len(photos), self.progress), 0
-        )
-        return curve.miss_rate_at(1e-4) if curve.negative_windows >= 10_000 else None
+    def quality(
+        self, found: list[Detections], model: Model, threshold: float, start: dict[str, Any] | None
+    ) -> dict[str, Any]:
+        """The figures for the training record, with those of the model that is fine-tuned."""
+        curve = self.curve(found)
+        quality = {"images": len(self.images), "objects": curve.objects} | figures(curve, threshold)
+        quality |= {"start": start} if start else {}
+        if crops := [image for image in self.images if image.is_crop]:
+            photos = [image for image in self.images if image.is_background]
+            positives = list(self.runner.workers.map(partial(_crop_score, model), crops))
+            negatives = self.runner.map(partial(_photo_scores, model), photos, "Validating windows")
+            windows = window_curve(np.array(positives), negatives, 0)
+            if windows.negative_windows >= 10_000:  # Dalal and Triggs' figure
+                quality["miss_rate_at_1e-4_fppw"] = round(windows.miss_rate_at(1e-4), 4)
+            quality["centred_crops"] = True
+        return quality
+
+
+def figures(curve: Curve, threshold: float | None = None) -> dict[str, Any]:
+    shares = {
+        "log_average_miss_rate": curve.log_average_miss_rate,
+        "average_precision": curve.average_precision,
+    }
+    if threshold is not None:
+        shares |= {"precision": curve.precision_at(threshold), "recall": curve.recall_at(threshold)}
+    return {name: round(share, 4) for name, share in shares.items()}
 
 
 def _detect(model: Model, image: TrainingImage) -> Detections:

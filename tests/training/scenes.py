@@ -7,9 +7,14 @@ from PIL import Image, ImageDraw
 
 import detector
 from detector.base.boxes import around, centres, ious
+from detector.base.runtime.workers import Threads
 from detector.io.media.images import write_image
+from detector.training.dataset import Runner
+from detector.training.loading import load_dataset
+from detector.training.options import TrainingOptions
 
 ASPECT = 0.5
+RUNNER = Runner(Threads(1))
 
 
 def background(rng, size=(160, 128)):
@@ -69,6 +74,12 @@ def negatives(folder, count=6, size=(200, 160)):
     for number in range(count):
         write_image(folder / f"{number}.png", np.asarray(background(rng, size)))
     return folder
+
+
+def loaded(**keywords):
+    """The data that these options of training name, and the options."""
+    options = TrainingOptions(**keywords)
+    return load_dataset(options, None, RUNNER), options
 
 
 def share_found(model):

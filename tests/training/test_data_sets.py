@@ -51,7 +51,7 @@ def test_few_people_suggest_fine_tuning(tmp_path):
 
 @pytest.mark.parametrize("options", [{"data": 3}, {"data": [np.zeros(2)]}, {"pos": 1, "neg": 2}])
 def test_an_argument_of_the_wrong_type(options):
-    with pytest.raises(detector.PedhogError, match="must be a path"):
+    with pytest.raises(detector.PedhogError, match="path"):
         detector.train(**options)
 
 
@@ -67,7 +67,7 @@ def test_images_may_lie_apart_from_their_labels(tmp_path):
 
 def test_frames_of_one_camera_give_a_model_with_its_geometry(tmp_path, monkeypatch):
     monkeypatch.setattr("detector.training.fixed_camera._ANYWHERE", 32)
-    monkeypatch.setattr("detector.training.quotas._POSITIVES", 200)
+    monkeypatch.setattr("detector.training.pool._POSITIVES", 200)
     rng, size = np.random.default_rng(0), (320, 240)
     empty = background(rng, size)
     (tmp_path / "classes.txt").write_text("person")

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import detector
-from detector.training import kernel_trainer, last_look
-from detector.training.components import principal_projection
-from detector.training.gates import gates_for
+from detector.training import kernel_trainer
+from detector.training.kernel_trainer import principal_projection
+from detector.training.stage_trainer import gates_for
 from tests.training.scenes import labelled, share_found
 
 
@@ -42,8 +42,8 @@ def test_a_kernel_stage_that_is_asked_for_is_learned_the_same_on_any_threads(dat
 
 @pytest.mark.parametrize(("fewest", "clear"), [(100, -1), (1, 1), (1, -1)])
 def test_by_default_it_takes_enough_held_out_objects_and_a_gain(data, fewest, clear, monkeypatch):
-    monkeypatch.setattr(last_look, "_FEWEST_OBJECTS", fewest)
-    monkeypatch.setattr(last_look, "_CLEAR", clear)
+    monkeypatch.setattr(kernel_trainer, "_FEWEST_OBJECTS", fewest)
+    monkeypatch.setattr(kernel_trainer, "_CLEAR", clear)
     model, log = trained(data)
     is_added = (fewest, clear) == (1, -1)
     assert (model.stages[-1].kernel is not None) == is_added == ("No kernel stage" not in log)

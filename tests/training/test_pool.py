@@ -3,8 +3,7 @@ from pathlib import Path
 import numpy as np
 
 from detector.training.dataset import TrainingImage
-from detector.training.pool import Pool
-from detector.training.samples import Samples
+from detector.training.pool import Pool, Samples
 
 
 def add(pool, y, scores):

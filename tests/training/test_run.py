@@ -1,3 +1,5 @@
+from itertools import chain, repeat
+
 import pytest
 
 import detector
@@ -132,7 +134,7 @@ def test_tight_crops_keep_their_whole_object_in_an_fhog_window(tmp_path):
 
 @pytest.mark.parametrize(("rates", "advised"), [((0.5, 0.3), True), ((0.31, 0.3), False)])
 def test_more_rounds_are_suggested_when_the_last_gained_much(tmp_path, monkeypatch, rates, advised):
-    measure, rates, lines = HeldOut.curve, iter([*rates, rates[-1]]), []
+    measure, rates, lines = HeldOut.curve, chain(rates, repeat(rates[-1])), []
 
     def curve(self, found):
         measured = measure(self, found)

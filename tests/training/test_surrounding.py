@@ -7,17 +7,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import detector
-from detector.base.runtime.workers import Threads
 from detector.detection.scanning.pyramid import cut_features
-from detector.io.labels.reading import read_labels
 from detector.io.media.images import read_image
-from detector.training.loading import DatasetLoader
-from detector.training.options import Settings
 from detector.training.pasting import paste
 from detector.training.plan import make_plan
-from detector.training.samples import Samples
+from detector.training.pool import Samples
 from detector.training.surrounding import Seamer, surrounded
-from tests.training.scenes import ASPECT, crops, labelled, negatives
+from tests.training.scenes import ASPECT, crops, labelled, loaded, negatives
 
 
 def pasted_plainly(picture, canvas, left, top):
@@ -67,15 +63,13 @@ def close_ups(folder):
     return folder / "labels.json"
 
 
-def prepared(add, **options):
-    add(loader := DatasetLoader(Threads(1), None))
-    data = loader.dataset("figure")
-    return data, *surrounded(data, make_plan(data, Settings()), Settings(**options))
+def prepared(**keywords):
+    data, options = loaded(**keywords)
+    return data, *surrounded(data, make_plan(data, options), options)
 
 
 def test_the_windows_of_most_close_ups_lie_on_real_pixels_even_without_negatives(tmp_path):
-    labels = read_labels(close_ups(tmp_path), None, None, "train")
-    before, after, plan = prepared(lambda loader: loader.add_labels(labels))
+    before, after, plan = prepared(data=close_ups(tmp_path))
     assert after.images[0] is before.images[0]  # so that the model knows close-ups too
     for old, new in zip(before.images[1:], after.images[1:], strict=True):
         pixels, (left, top, *_) = new.pixels(), new.surroundings.margins
@@ -88,21 +82,15 @@ def test_the_windows_of_most_close_ups_lie_on_real_pixels_even_without_negatives
 
 
 def test_images_with_room_stay_as_they_are(tmp_path):
-    labels = read_labels(labelled(tmp_path), None, None, "train")
-    for add in (
-        lambda loader: loader.add_labels(labels),
-        lambda loader: loader.add_crops(crops(tmp_path / "pos", 2), 0.6, ASPECT),
-    ):
-        before, after, plan = prepared(add)
+    padded = {"pos": crops(tmp_path / "pos", 2), "object_fill": 0.6, "object_aspect": ASPECT}
+    for keywords in {"data": labelled(tmp_path)}, padded:
+        before, after, plan = prepared(**keywords)
         assert after is before and not plan.seams
 
 
 def test_most_negatives_get_a_seam_which_leaves_their_middle_alone(tmp_path):
-    def add(loader):
-        loader.add_crops(crops(tmp_path / "pos", 2, (28, 48), 1), 1, None)
-        loader.add_backgrounds(negatives(tmp_path / "neg", 1))
-
-    _, data, plan = prepared(add)
+    pos, neg = crops(tmp_path / "pos", 2, (28, 48), 1), negatives(tmp_path / "neg", 1)
+    _, data, plan = prepared(pos=pos, neg=neg, object_fill=1)
     photo, stage = data.images[-1], replace(plan.stages[-1], jitter=None)
     pyramid, boxes = plan.pyramid(photo.pixels()), np.tile([60.0, 40, 90, 100], (40, 1))
     plain = cut_features(stage.window, pyramid, boxes)
@@ -119,7 +107,7 @@ def test_most_negatives_get_a_seam_which_leaves_their_middle_alone(tmp_path):
 )
 def test_crops_that_look_stretched_are_narrowed(tmp_path, size, aspect, is_narrowed):
     pos = crops(tmp_path, 4, size, 1)
-    _, data, plan = prepared(lambda loader: loader.add_crops(pos, 1, aspect), object_aspect=aspect)
+    _, data, plan = prepared(pos=pos, object_fill=1, object_aspect=aspect)
     for image, seam in zip(data.images, plan.seams, strict=True):
         (left, top, *_), less = image.surroundings.margins, image.surroundings.narrowing
         width = size[0] - 2 * less
@@ -131,7 +119,7 @@ def test_crops_that_look_stretched_are_narrowed(tmp_path, size, aspect, is_narro
 
 @pytest.mark.parametrize("is_pasted", [True, False])
 def test_crops_and_pasted_images_get_no_kernel_stage_unasked(tmp_path, monkeypatch, is_pasted):
-    monkeypatch.setattr("detector.training.last_look._FEWEST_OBJECTS", 0)
+    monkeypatch.setattr("detector.training.kernel_trainer._FEWEST_OBJECTS", 0)
     if is_pasted:
         options = {"data": close_ups(tmp_path)}
     else:

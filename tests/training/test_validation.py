@@ -5,14 +5,12 @@ import pytest
 from PIL import Image, ImageOps
 
 import detector
-from detector.base.runtime.workers import Threads
 from detector.training.evaluation.curve import Curve
-from detector.training.loading import DatasetLoader
-from detector.training.options import Settings
+from detector.training.options import TrainingOptions
 from detector.training.plan import make_plan
-from detector.training.schedule import Schedule
-from detector.training.validation import HeldOut, split
-from tests.training.scenes import ASPECT, crops, negatives
+from detector.training.trainer import Trainer
+from detector.training.validation import HeldOut, held_out_images
+from tests.training.scenes import ASPECT, RUNNER, crops, loaded, negatives
 
 
 @pytest.fixture(scope="module")
@@ -23,15 +21,12 @@ def mirrored(tmp_path_factory):
         with Image.open(path) as crop:
             ImageOps.mirror(crop).save(folder / "pos" / f"mirror-{path.stem}.jpg", quality=92)
     neg = negatives(folder / "neg", 15, (48, 80))
-    loader = DatasetLoader(Threads(1), None)
-    loader.add_crops(folder / "pos", 0.6, ASPECT)
-    loader.add_backgrounds(neg)
-    return loader.dataset("figure")
+    return loaded(pos=folder / "pos", neg=neg, object_fill=0.6, object_aspect=ASPECT)[0]
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_mirror_images_stay_on_one_side(mirrored, seed):
-    sides = split(mirrored, seed)
+    sides = mirrored.split({image.group for image in held_out_images(mirrored, seed)})
     kept, held = (
         {image.path.stem.removeprefix("mirror-") for image in side if image.is_crop}
         for side in sides
@@ -60,15 +55,16 @@ def test_crops_are_validated_on_held_out_crops_and_photos(tmp_path):
     assert any(line.startswith("Threshold") and "per photo" in line for line in lines)
 
 
-def test_without_photos_the_threshold_rises_above_false_positives_and_parts(mirrored):
-    settings, workers = Settings(features="dalal", rounds=0), Threads(1)
-    plan = make_plan(mirrored, settings)
-    model = Schedule(mirrored, plan, settings, workers, None).run()
-    held = HeldOut(split(mirrored, 0)[1], plan, workers, None)
+def test_without_photos_the_threshold_rises_above_false_positives_and_parts(mirrored, monkeypatch):
+    options = TrainingOptions(features="dalal", rounds=0)
+    plan = make_plan(mirrored, options)
+    model = Trainer(mirrored, plan, options, RUNNER).run()
+    held = HeldOut(held_out_images(mirrored, 0), plan, RUNNER)
     curve = Curve(np.array([4.0, 3.5, 2.5, 2]), np.array([True, True, False, False]), 3, 2)
-    assert held.threshold(curve, model)[0] == 3
+    monkeypatch.setattr(HeldOut, "curve", lambda *_: curve)
+    assert held.threshold([], model)[0] == 3
     # A model that has turned its back on the object prefers anything else, such as its parts.
     (stage,) = model.stages
     eager = replace(model, stages=(replace(stage, weights=-stage.weights, bias=9 - stage.bias),))
-    threshold, reason = held.threshold(curve, eager)
+    threshold, reason = held.threshold([], eager)
     assert threshold > 3 and "a part" in reason

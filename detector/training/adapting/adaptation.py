@@ -34,7 +34,7 @@ from detector.training.adapting.self_labelling import Labels, Sighting, with_blo
 from detector.training.adapting.survey import Survey
 from detector.training.adapting.walking import are_walking, vehicles
 from detector.training.reports.history import History
-from detector.training.upright import piece_shape
+from detector.training.upright import patch_shape
 
 _log = logging.getLogger(__name__)
 
@@ -195,7 +195,7 @@ class Adaptation:
     ) -> Outcome:
         geometry = self_labelling.with_pace(geometry, labels).with_view(self._view)
         taught = {shot: own for shot, own in labels.items() if shot not in self._held}
-        cutter = Cutter(taught, self._standing(geometry), geometry, piece_shape(geometry, prior))
+        cutter = Cutter(taught, self._standing(geometry), geometry, patch_shape(geometry, prior))
         pieces = chain(cutter.real(_WITH_PEOPLE, _ANYWHERE, self._traffic), cutter.made_up(_CROWDS))
         folder = Path(mkdtemp(dir=self._folder))
         model, history, names = learn_people(
@@ -233,7 +233,7 @@ class Adaptation:
             how = f"On held-out frames it does better than the starting one: {now.against(before)}"
             return replace(best, reason=f"{what}. {how}.")
         if now.is_near(before) and not chosen:
-            cutter = Cutter(labels, standing, geometry, piece_shape(geometry, self._base), seed=1)
+            cutter = Cutter(labels, standing, geometry, patch_shape(geometry, self._base), seed=1)
             list(cutter.real(_CROWDS, 0))
             crowds = list(cutter.made_up(_CROWDS))
             old, new = (mistakes_in_crowds(each, crowds) for each in (self._start, best.model))

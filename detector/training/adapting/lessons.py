@@ -1,10 +1,8 @@
-"""Adapting's two recipes for training's schedule: a camera's people, and its background alone."""
+"""Adapting's two recipes for the trainer: a camera's people, and its background alone."""
 
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from detector.base.runtime.progress import Progress
 from detector.base.runtime.workers import Threads
@@ -14,22 +12,22 @@ from detector.tracking.observations import NEUTRAL, WEAKEST
 from detector.tracking.tracker import TrackerSetup
 from detector.training.adapting.footage import Shot
 from detector.training.adapting.pieces import Labelled
-from detector.training.dataset import Dataset, TrainingImage
-from detector.training.options import Settings, parse_memory
+from detector.training.dataset import Dataset, Runner, TrainingImage
+from detector.training.options import TrainingOptions
 from detector.training.plan import make_plan
 from detector.training.reports.history import History
-from detector.training.schedule import Schedule
-from detector.training.upright import for_scanning, on_pieces, piece_shape, saved
+from detector.training.trainer import Trainer
+from detector.training.upright import for_scanning, on_patches, patch_shape, saved
 
-Lesson = tuple[Model, History, dict[Path, str]]
+Learned = tuple[Model, History, dict[Path, str]]
 """The last says what to call each image of the history."""
 
-_SETTINGS = Settings(rounds=1, memory=parse_memory("500M"))
+_OPTIONS = TrainingOptions.of(rounds=1, memory="500M")
 _EFFORT = 0.3
-_LIGHT_STEPS = (1.0, 0.4)
+_LIGHT_BLENDS = (1.0, 0.4)
 _RAISED = 0.4  # scores rise with refining, which only admits doubles if nobody was missed
 _GATES = {"fast": -0.5, "balanced": -0.8, "accurate": -1.3}  # this scene's people score high
-_EMPTY_SHOTS, _BACKGROUND_STEPS = 16, (0.6, 0.5)
+_EMPTY_SHOTS, _BACKGROUND_BLENDS = 16, (0.6, 0.5)
 _MOVING = 0.1  # the share of a box in the foreground from which it may be a person
 _SURE = 0.8  # above the threshold: someone who stands still
 
@@ -44,30 +42,30 @@ def learn_people(
     progress: Progress | None,
     *,
     lightly: bool,
-) -> Lesson:
+) -> Learned:
     """Refine `start`, or train a new model. The kernel stage knows other views, and is dropped."""
     start = start and without_kernel(start)
     images, names = [], {}
     for number, (name, *piece) in enumerate(pieces):
         images.append(saved(folder / f"{number}.jpg", number, number, *piece))
         names[images[-1].path] = name
-    width, height = piece_shape(geometry, start)
-    data = Dataset(images, label, width / height, (np.inf, np.inf), [], 0)
-    settings = _SETTINGS if start else replace(_SETTINGS, rounds=2)
-    plan = replace(on_pieces(make_plan(data, settings, start), height), effort=_EFFORT)
+    width, height = patch_shape(geometry, start)
+    data = Dataset(images, label, width / height)
+    options = _OPTIONS if start else _OPTIONS.model_copy(update={"rounds": 2})
+    plan = replace(on_patches(make_plan(data, options, start), height), effort=_EFFORT)
     if start and lightly:
-        plan = plan.with_steps(*_LIGHT_STEPS)
+        plan = plan.with_blends(*_LIGHT_BLENDS)
         start = replace(start, threshold=round(start.threshold + _RAISED, 3))
-    schedule = Schedule(data, plan, settings, workers, progress)
-    model = schedule.run()
+    trainer = Trainer(data, plan, options, Runner(workers, progress))
+    model = trainer.run()
     first, *later = model.stages
     stages = (replace(first, gates=_GATES), *later) if later else model.stages
-    return for_scanning(replace(start or model, stages=stages), geometry), schedule.history, names
+    return for_scanning(replace(start or model, stages=stages), geometry), trainer.history, names
 
 
 def learn_background(
     start: Model, shots: list[Shot], workers: Threads, progress: Progress | None
-) -> Lesson | None:
+) -> Learned | None:
     """Refine a model on what it wrongly finds where nothing moves. None if it finds nothing."""
     search = TrackerSetup(replace(start, geometry=None), threads=1).search(shots[0].size)
     images, is_fooled = [], False
@@ -80,11 +78,10 @@ def learn_background(
         images.append(TrainingImage(number, shot.path, *shot.size, number, ignored=ignored))
     if not is_fooled:
         return None
-    data = Dataset(images, start.label, start.object_aspect, (np.inf, np.inf), [], 0)
-    plan = make_plan(data, _SETTINGS, without_kernel(start)).with_steps(*_BACKGROUND_STEPS)
+    data = Dataset(images, start.label, start.object_aspect)
+    plan = make_plan(data, _OPTIONS, without_kernel(start)).with_blends(*_BACKGROUND_BLENDS)
     plan = replace(plan, min_height=search.cascade.min_height)
-    schedule = Schedule(data, plan, _SETTINGS, workers, progress)
-    list(schedule.rounds())
-    schedule.finish()
-    model = replace(start, stages=retuned(start.stages, schedule.trainer.stages))
-    return model, schedule.history, {shot.path: shot.name for shot in shots}
+    trainer = Trainer(data, plan, _OPTIONS, Runner(workers, progress))
+    trainer.run()
+    model = replace(start, stages=retuned(start.stages, trainer.stages))
+    return model, trainer.history, {shot.path: shot.name for shot in shots}

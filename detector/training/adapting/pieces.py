@@ -12,7 +12,7 @@ from detector.detection.model.geometry import Geometry
 from detector.training.adapting import crowds
 from detector.training.adapting.footage import Shot, empty_scenes
 from detector.training.adapting.self_labelling import Labels, Sighting
-from detector.training.upright import Piece, near, scattered
+from detector.training.upright import Patch, near, scattered
 
 _FEWEST_CUTOUTS = 5
 _UNEXPLAINED = 0.2  # of a window: with so much foreground and no label, it may be a person
@@ -87,9 +87,9 @@ class Cutter:
             ignored = np.vstack([hidden, piece.boxes(self._standing.possibly)])
             yield Labelled("a made-up crowd", pixels, people, ignored)
 
-    def _piece(self, point: np.ndarray) -> Piece:
+    def _piece(self, point: np.ndarray) -> Patch:
         width, height = self._shape
-        return Piece.at(point, self._geometry, height, width / height)
+        return Patch.at(point, self._geometry, height, width / height)
 
     def _varied_people(self, count: int) -> list[tuple[Shot, int]]:
         """A sample in which a long walk counts less than its share, and a miss double."""
