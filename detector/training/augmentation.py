@@ -1,7 +1,10 @@
 """Variations of training windows and images, for what photos seldom show and cameras often do."""
 
+import io
+
 import cv2
 import numpy as np
+from PIL import Image
 
 from detector.detection.model import Window
 
@@ -9,6 +12,9 @@ _CUT = 0.35  # the share of the copies that the image's edge cuts
 _STRIDING, _WIDEST_STRIDE = 0.55, 1.8  # the share whose feet are spread, and by what factor at most
 _CHILDREN, _CHILD = 0.25, 0.3  # the share made children, and how much wider and larger-headed
 _NOISE = (3, 11)  # σ in grey levels, of a night picture once it has been brightened
+_SOFT_SCALES = (0.35, 0.65)  # the height of a soft copy's object, over that of the window's
+_BLURRED, _BLUR = 0.5, (0.3, 0.8)  # the share that are out of focus too, and σ in their pixels
+_QUALITY = (45, 90)  # of their JPEG
 
 
 def varied(
@@ -64,3 +70,18 @@ def without_colour(pixels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         noise = rng.standard_normal(grey.shape, np.float32) * rng.uniform(*_NOISE)
         grey = (grey + noise).round().clip(0, 255).astype(np.uint8)
     return grey[..., None]
+
+
+def softened(pixels: np.ndarray, zoom: float, rng: np.random.Generator) -> np.ndarray:
+    """The image as a scan sees it from afar: made small and compressed, and enlarged again.
+
+    `zoom` would bring its objects to the window's size.
+    """
+    size, scale = pixels.shape[1::-1], min(zoom * rng.uniform(*_SOFT_SCALES), 1)
+    width, height = (max(round(scale * side), 1) for side in size)
+    small = cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA)
+    if rng.random() < _BLURRED:
+        small = cv2.GaussianBlur(small, (0, 0), rng.uniform(*_BLUR))
+    file = io.BytesIO()
+    Image.fromarray(small).save(file, "JPEG", quality=int(rng.integers(*_QUALITY)))
+    return cv2.resize(np.asarray(Image.open(file)), size).reshape(pixels.shape)

@@ -182,12 +182,15 @@ class KernelTrainer:
 
     @property
     def _sampler(self) -> WindowSampler:
-        """The last linear stage's, with as many copies of each object as fill half of the room."""
+        """The last linear stage's, with every kind of copy, and enough to fill half of the room."""
         sampler, plan, quotas = self.trainer.sampler, self.trainer.plan, self.trainer.quotas
         each = self._room / 2 / max(self._data.examples(sampler.mirror), 1)
-        varied = min(quotas.varied, int(each / 2))
-        copies = max(min(quotas.copies, round(each) - varied), 1)
-        own = replace(quotas, copies=copies, varied=varied, positive_share=min(each, 1), random=0)
+        kinds = np.array([quotas.copies, quotas.varied, quotas.soft])
+        copies, varied, soft = np.ceil(kinds * min(each / kinds.sum(), 1)).astype(int).tolist()
+        share = min(each / (copies + varied + soft), 1)
+        own = replace(
+            quotas, copies=copies, varied=varied, soft=soft, positive_share=share, random=0
+        )
         return replace(sampler, plan=replace(plan, stages=plan.stages[-1:]), quotas=own)
 
 

@@ -16,7 +16,7 @@ from detector.training.augmentation import without_colour
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler
 from detector.training.pool import Samples, hardest
-from detector.training.sampling import WindowSampler
+from detector.training.sampling import SOFT, WindowSampler
 from detector.training.surrounding import Seamer
 
 _MARGIN = -1.0  # the score under which a negative has no slack, and would not move the SVM
@@ -83,8 +83,11 @@ class Miner:
         return projection(self._scan(cascade, pixels, collector, rng)[-1].vectors)
 
     def _pixels(self, image: TrainingImage, rng: np.random.Generator) -> np.ndarray:
-        is_grey = self.sampler.plan.is_varied and rng.random() < _WITHOUT_COLOUR
-        return without_colour(image.pixels(), rng) if is_grey else image.pixels()
+        pixels = image.pixels()
+        if self.sampler.plan.is_varied and rng.random() < _WITHOUT_COLOUR:
+            return without_colour(pixels, rng)
+        is_soft = self.sampler.quotas.soft and rng.random() < SOFT / (1 - _WITHOUT_COLOUR)
+        return self.sampler.softened(image, pixels, rng) if is_soft else pixels
 
     def _cascade(
         self, preset: Preset, low: float, high: float, rng: np.random.Generator

@@ -67,6 +67,11 @@ class Plan:
         return len(self.stages) > 1
 
     @property
+    def is_softened(self) -> bool:
+        """Whether there are soft copies. Footage to tune on is as soft as its camera already."""
+        return self.is_varied and not (self.is_fine_tuning or self.is_on_patches)
+
+    @property
     def is_fine_tuning(self) -> bool:
         return self.stages[0].prior is not None
 

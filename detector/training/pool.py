@@ -37,6 +37,8 @@ class Quotas:
     """Below 1 only where the positives would fill over half of the pool."""
     varied: int
     """Further copies of each positive, which are reshaped, cut or without colour."""
+    soft: int
+    """And those that look small and far away."""
     random: int
     hard: int
     """Negatives from one image; hard ones are per round."""
@@ -53,11 +55,14 @@ def set_quotas(data: Dataset, plan: Plan, options: TrainingOptions) -> Quotas:
     copies = _between(plan.effort * _POSITIVES / objects, 2, 12) if plan.stages[-1].jitter else 1
     copies = _between(rows // 2 // objects, 1, copies)
     most = max(_FROM_ONE_IMAGE // row_bytes, 10)
+    spare = rows // 2 // objects - copies
+    varied = _between(spare, 0, copies - 1) if plan.is_varied else 0
     return Quotas(
         rows,
         copies,
         positive_share=min(rows / 2 / objects, 1),
-        varied=_between(rows // 2 // objects - copies, 0, copies - 1) if plan.is_varied else 0,
+        varied=varied,
+        soft=_between(spare - varied, 0, copies // 2) if plan.is_softened else 0,
         random=_between(plan.effort * _RANDOM_NEGATIVES / images, 2, min(most, 100)),
         hard=_between(plan.effort * _HARD_NEGATIVES / images, 10, min(most, 200)),
     )

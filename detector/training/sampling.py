@@ -9,7 +9,7 @@ from detector.base.boxes import around, centres, sizes, with_aspect
 from detector.detection.features.extractor import BORDER
 from detector.detection.scanning.candidates import correction_towards
 from detector.detection.scanning.pyramid import Pyramid, plane_features, region_features
-from detector.training.augmentation import varied, without_colour
+from detector.training.augmentation import softened, varied, without_colour
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler
 from detector.training.plan import Jitter, Plan, StagePlan
@@ -18,6 +18,7 @@ from detector.training.surrounding import Seamer
 
 _PARTS, _OVERSIZED = 2, 2  # negatives on each object that are too small for it, and too large
 _WITHOUT_COLOUR = 0.5  # the share of the images whose varied copies are grey
+SOFT = 0.25  # the share of the images that give soft negatives, as among the positives
 
 
 class FirstSamples(NamedTuple):
@@ -42,18 +43,21 @@ class WindowSampler:
         """Positives with jittered copies, and random negatives."""
         rng = np.random.default_rng([self.seed, image.number, 0])
         pixels, sampler = image.pixels(), NegativeSampler(image, self.plan)
-        pyramid = other = self.plan.pyramid(pixels)
+        pyramid = other = soft = self.plan.pyramid(pixels)
         if self.quotas.varied and image.surroundings:
             other = self.plan.pyramid(pixels := image.pixels(variant=1))
         if self.quotas.varied and rng.random() < _WITHOUT_COLOUR:
             other = self.plan.pyramid(without_colour(pixels, rng))
-        positives, negatives, with_seams = [], [], Seamer(image, other, self.plan, rng)
+        if self.quotas.soft:
+            soft = self.plan.pyramid(self.softened(image, pixels, rng))
+        source = soft if self.quotas.soft and rng.random() < SOFT else other
+        positives, negatives, with_seams = [], [], Seamer(image, source, self.plan, rng)
         for stage in self.plan.stages:
-            positives.append(self._positives(stage, image, pyramid, other, rng))
+            positives.append(self._positives(stage, image, (pyramid, other, soft), rng))
             boxes = sampler.random_boxes(0 if image.is_crop else self.quotas.random, rng)
             if stage.jitter and len(image.objects):
                 boxes = np.vstack([boxes, sampler.random_misfits(_PARTS, _OVERSIZED, rng)])
-            cut = _cut(stage, image, other, boxes, np.zeros(len(boxes), bool))
+            cut = _cut(stage, image, source, boxes, np.zeros(len(boxes), bool))
             negatives.append(with_seams(cut, stage))
 
         last = self.plan.stages[-1]
@@ -62,6 +66,14 @@ class WindowSampler:
         return FirstSamples(
             positives, negatives, planes.sum(axis=0), _gradients(planes).sum(axis=0)
         )
+
+    def softened(
+        self, image: TrainingImage, pixels: np.ndarray, rng: np.random.Generator
+    ) -> np.ndarray:
+        height = (
+            np.median(sizes(image.objects)[:, 1]) if len(image.objects) else self.plan.min_height
+        )
+        return softened(pixels, self.plan.stages[-1].window.object_height / height, rng)
 
     def misplaced(self, image: TrainingImage) -> list[tuple[np.ndarray, np.ndarray]]:
         """For each stage, windows that are off their object, and the corrections back to it."""
@@ -83,25 +95,24 @@ class WindowSampler:
         self,
         stage: StagePlan,
         image: TrainingImage,
-        pyramid: Pyramid,
-        other: Pyramid,
+        pyramids: tuple[Pyramid, Pyramid, Pyramid],
         rng: np.random.Generator,
     ) -> Samples:
         if not len(image.objects):
             return Samples.none(stage.window.length)
-        objects, mirrored = self._objects(image)
+        (objects, mirrored), (pyramid, other, soft) = self._objects(image), pyramids
+        share = self.quotas.positive_share
 
-        def copies(count: int, share: float) -> tuple[np.ndarray, np.ndarray]:
+        def copies(count: int) -> tuple[np.ndarray, np.ndarray]:
             kept = rng.random(count * len(objects)) < share
             boxes = _jittered(np.tile(objects, (count, 1))[kept], stage.jitter, stage, image, rng)
             return boxes, np.tile(mirrored, count)[kept]
 
-        extra, share = self.quotas.copies - 1 if stage.jitter else 0, self.quotas.positive_share
         kept = rng.random(len(objects)) < share
-        boxes, flips = copies(extra, share)
+        boxes, flips = copies(self.quotas.copies - 1 if stage.jitter else 0)
         boxes, flips = np.concatenate([objects[kept], boxes]), np.append(mirrored[kept], flips)
         parts = [_cut(stage, image, pyramid, boxes, flips)]
-        boxes, flips = copies(self.quotas.varied, 1)
+        boxes, flips = copies(self.quotas.varied)
         if len(boxes):
             window, context = stage.window, stage.context
             planes = other.cut(
@@ -111,7 +122,7 @@ class WindowSampler:
                 window, varied(planes, window, self.plan.is_upright, rng), context
             )
             parts.append(Samples(features.reshape(len(boxes), -1), boxes, np.zeros(len(boxes))))
-        return Samples.join(parts)
+        return Samples.join([*parts, _cut(stage, image, soft, *copies(self.quotas.soft))])
 
     def _objects(self, image: TrainingImage) -> tuple[np.ndarray, np.ndarray]:
         """The objects' boxes, once for each side, and whether to mirror each."""

@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 
 from detector import load_model
-from detector.training.augmentation import varied, without_colour
+from detector.training.augmentation import softened, varied, without_colour
+from detector.training.plan import make_plan
+from detector.training.trainer import Trainer
+from tests.training.scenes import RUNNER, crops, loaded, negatives
 
 WINDOW = load_model().stages[-1].window
 
@@ -26,3 +29,26 @@ def test_a_night_image_is_grey_and_sometimes_noisy():
     greys = np.array([without_colour(image, rng) for _ in range(20)])
     assert greys.shape == (20, 40, 50, 1) and greys.mean() == pytest.approx(122, abs=1)
     assert greys.std(axis=(1, 2, 3)).min() == 0 and 5 < greys.std(axis=(1, 2, 3)).max() < 12
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_soft_copy_loses_fine_detail_and_keeps_shapes_in_their_place(seed):
+    rng = np.random.default_rng(seed)
+    shapes = np.kron(rng.integers(60, 200, (4, 3, 1)), np.ones((32, 32, 3)))
+    grain = rng.normal(0, 15, (128, 96, 1))
+    soft = softened((shapes + grain).clip(0, 255).astype(np.uint8), 1, rng)
+    assert np.abs(soft - shapes).mean() < 0.6 * np.abs(grain).mean()
+    assert softened(np.zeros((1, 2, 3), np.uint8), 0.01, rng).shape == (1, 2, 3)
+
+
+def test_negatives_are_soft_as_often_as_positives(tmp_path, monkeypatch):
+    """Otherwise softness alone would tell them apart. Here a soft image is one without features."""
+    monkeypatch.setattr("detector.training.sampling.softened", lambda pixels, *_: 0 * pixels)
+    pos, neg = crops(tmp_path / "pos", 2), negatives(tmp_path / "neg", 40)
+    data, options = loaded(pos=pos, neg=neg, object_fill=0.6)
+    trainer = Trainer(data, make_plan(data, options), options, RUNNER)
+    trainer.cut(data.images)
+    pool = trainer.svms[-1].pool
+    is_blank = ~pool.X.reshape(len(pool.X), -1, WINDOW.shape[2])[..., :27].any(axis=(1, 2))
+    for y in -1, 1:
+        assert 0.1 < is_blank[pool.about["y"] == y].mean() < 0.4
