@@ -3,7 +3,8 @@
     python benchmarks/crops.py DATA [--seeds 0 1 2] [--only NAME...]
 
 The crops are every fourth of INRIA's. The close-ups are COCO's people from 110 px tall, cut out
-with up to 6% of their height to spare. All have the first 200 of INRIA's negative photos.
+with up to 6% of their height to spare. They have the first 200 of INRIA's negative photos, but for
+`small-negatives`, which has two crops of 40×96 from each of the first 900.
 """
 
 import json
@@ -27,6 +28,20 @@ def cut_crops(data: Path, scratch: Path) -> None:
         tight = np.asarray(cv2.imread(str(path)))[32:128, 28:68]
         cv2.imwrite(f"{scratch}/tight/{path.stem}.png", tight)
         cv2.imwrite(f"{scratch}/stretched/{path.stem}.png", cv2.resize(tight, (64, 128)))
+
+
+def cut_negatives(data: Path, folder: Path) -> Path:
+    rng = np.random.default_rng(0)
+    for number, path in enumerate(2 * sorted((data / "inria/neg").iterdir())[:900]):
+        photo = np.asarray(cv2.imread(str(path)))
+        height = rng.integers(96, min(len(photo), 240))
+        width = height * 40 // 96
+        y, x = rng.integers(np.subtract(photo.shape[:2], (height, width)))
+        crop = cv2.resize(
+            photo[y : y + height, x : x + width], (40, 96), None, 0, 0, cv2.INTER_AREA
+        )
+        cv2.imwrite(f"{folder}/{path.stem}-{number}.png", crop)
+    return folder
 
 
 def cut_close_ups(data: Path, folder: Path) -> Path:
@@ -66,7 +81,7 @@ def main() -> None:
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        for name in ("neg", "margin", "tight", "stretched", "close"):
+        for name in ("neg", "margin", "tight", "stretched", "close", "small"):
             (scratch / name).mkdir()
         cut_crops(options.data, scratch)
         sets: dict[str, dict[str, Any]] = {
@@ -75,9 +90,13 @@ def main() -> None:
             "tight": {"pos": scratch / "tight"},
             "stretched": {"pos": scratch / "stretched"},
             "close-ups": {"data": cut_close_ups(options.data, scratch / "close")},
+            "small-negatives": {
+                "pos": scratch / "tight",
+                "neg": cut_negatives(options.data, scratch / "small"),
+            },
         }
         rows = (
-            row(options.data, name, seed, sets[name] | {"neg": scratch / "neg"})
+            row(options.data, name, seed, {"neg": scratch / "neg"} | sets[name])
             for name in options.only or sets
             for seed in options.seeds
         )

@@ -21,7 +21,7 @@ COUNTING = (
     "events=None, counts=None, report=None, pictures=True"
 )
 DATA = (
-    "data=None, images=None, label=None, split=None, pos=None, neg=None, object_fill=None, "
+    "data=None, images=None, label=None, split=None, pos=(), neg=(), object_fill=None, "
     "progress=None"
 )
 

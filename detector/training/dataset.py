@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from detector.base.boxes import sizes
 from detector.base.runtime.progress import Progress, tracked
 from detector.base.runtime.workers import Item, Result, Threads, Workers
-from detector.io.media.images import read_image
+from detector.training.mosaics import Mosaic, read_source
 from detector.training.pasting import Surroundings
 from detector.training.reports.history import Example
 
@@ -35,18 +36,26 @@ class TrainingImage:
     """Its mirror image is among the data."""
     surroundings: Surroundings | None = None
     """What the file's picture is pasted into. The size and the boxes then include the margins."""
+    mosaic: Mosaic | None = None
+    """The small negatives that it is made of. `path` is the first of them."""
 
     @property
     def is_labelled_photo(self) -> bool:
         return not (self.is_crop or self.is_background)
 
+    @property
+    def files(self) -> set[Path]:
+        return set(chain(*self.mosaic.rows)) if self.mosaic else {self.path}
+
     def pixels(self, variant: int = 0) -> np.ndarray:
         """The picture that `objects` and `ignored` refer to."""
-        pixels = read_image(self.path)
+        pixels = read_source(self.mosaic or self.path)
         return self.surroundings.around(pixels, variant) if self.surroundings else pixels
 
     def example(self, box: np.ndarray, score: float | None = None) -> Example:
         """A box of that picture, as it lies in the file."""
+        if self.mosaic:
+            return Example(*self.mosaic.locate(box), score)
         corner = self.surroundings.margins[:2] if self.surroundings else (0, 0)
         return Example(self.path, box - np.tile(corner, 2), score)
 
@@ -68,8 +77,10 @@ class Dataset:
     unreadable: int = 0
     set_aside: list[Example] = field(default_factory=list)
     """The labels that have become ignored regions, because no template fits them."""
+    suspects: list[Example] | None = None
+    """Those that stay, but look like background. None if they could not be judged."""
     unlabelled: list[Example] = field(default_factory=list)
-    """The places that have, because the starting model is sure of an object there."""
+    """The places that are ignored because the starting model is sure of an object there."""
     estimated: str = ""
     """The options that were estimated for crops with a margin, as they would be typed."""
     misshapen: list[Example] = field(default_factory=list)
@@ -104,7 +115,9 @@ class Dataset:
         return {name: count for name, count in kinds.items() if count} | {
             "objects": len(self.heights),
             **({"set_aside": len(self.set_aside)} if self.set_aside else {}),
-            "negative_images": sum(image.is_background for image in self.images),
+            "negative_images": sum(
+                len(image.files) for image in self.images if image.is_background
+            ),
             "skipped": len(self.skipped),
             "unreadable_images": self.unreadable,
         }

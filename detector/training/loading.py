@@ -12,12 +12,12 @@ from scipy.spatial import KDTree
 from detector.base.boxes import areas, around, sizes
 from detector.base.errors import OptionError, PedhogError
 from detector.base.files.atomic import protect_inputs
-from detector.base.files.folders import find_images
 from detector.detection.model import Model
 from detector.io.labels.labelled import LabelledImage, LabelSet
 from detector.io.labels.locating import folded
 from detector.io.labels.reading import read_labels
 from detector.io.media.images import read_image
+from detector.io.media.inputs import image_files
 from detector.training.dataset import Dataset, Runner, TrainingImage
 from detector.training.evaluation.margins import estimate_fill
 from detector.training.options import TrainingOptions
@@ -31,7 +31,7 @@ _SAME = 1.0  # their root mean square difference in grey levels, if only JPEG ha
 
 
 def load_dataset(options: TrainingOptions, start: Model | None, runner: Runner) -> Dataset:
-    crops, negatives = (find_images(path) if path else [] for path in (options.pos, options.neg))
+    crops, negatives = image_files(options.pos), image_files(options.neg)
     label_sets = [
         read_labels(path, options.label, options.split, "train", images=options.images)
         for path in options.data

@@ -9,18 +9,22 @@ from detector.detection.model.geometry import Geometry
 from detector.training.dataset import Dataset
 from detector.training.evaluation.curve import Curve
 from detector.training.plan import PERSON_ASPECT
-from detector.training.reports.history import History, cautions
+from detector.training.reports.history import Example, History, cautions
 from detector.training.trainer import Trainer
 from detector.training.validation import HeldOut
 
 logger = logging.getLogger(__name__)
 
-_LISTED = 5  # examples that a message names
+_LISTED = 10  # examples that a message names
 _MANY_SHAPES = 0.2  # the share of the labels that may have an odd shape without a message
 _FEW_NEGATIVES = 100  # windows in the last fit, under which there is too little background
 _FEW_PEOPLE = 1000  # labels, under which the bundled model is likely to be better
 _GAIN = 0.005  # the change of average precision or of the miss rate that counts as one
 _MUCH = 0.15  # the share of the miss rate that a last round must gain to suggest another
+MINING_HARMED = (
+    "Mining made the model worse on the held-out images, so training goes back to round {}. "
+    "Look for objects without a label among the hardest negatives of --report"
+)
 _FIGURES = (
     "log-average miss rate {log_average_miss_rate:.1%}, average precision "
     "{average_precision:.1%}, precision {precision:.1%}, recall {recall:.1%}"
@@ -31,6 +35,7 @@ def introduce(trainer: Trainer, data: Dataset, held_out: HeldOut, camera: Geomet
     """Say what will be learned from what, and note in the history what is odd about the labels."""
     history = trainer.history
     history.set_aside, history.unlabelled = data.set_aside, data.unlabelled
+    history.suspects = data.suspects
     if len(trainer.data.misshapen) > _MANY_SHAPES * (len(data.heights) + len(data.set_aside)):
         history.misshapen = data.misshapen
     logger.info("%s", trainer.plan)
@@ -42,15 +47,29 @@ def introduce(trainer: Trainer, data: Dataset, held_out: HeldOut, camera: Geomet
     counts = {name.replace("_", " "): count for name, count in data.counts().items() if count}
     counts["held out images"] = len(held_out.images)
     logger.info("Data: %s", ", ".join(f"{name} {count:,}" for name, count in counts.items()))
-    if data.unlabelled:
-        logger.info(
-            "The starting model is sure of an object at %d places without a label. "
-            "They are ignored, not learned as background; --report shows them all:",
-            len(data.unlabelled),
+    if data.suspects is None:
+        logger.info("The labels could not be judged, since there are too few images")
+    elif not data.suspects:
+        logger.info("No label looks wrong to a model that has not seen it")
+    else:
+        _list(
+            f"A model that has not seen them takes {len(data.suspects):,} of the labels for "
+            "background. Mend or remove those that are wrong",
+            data.suspects,
         )
-        for example in data.unlabelled[:_LISTED]:
-            logger.info("  %s", example)
+    if data.unlabelled:
+        _list(
+            f"The starting model is sure of an object at {len(data.unlabelled):,} places without a "
+            "label. They are ignored, not learned as background",
+            data.unlabelled,
+        )
     advise(history, _advice_on_data(trainer))
+
+
+def _list(message: str, examples: list[Example]) -> None:
+    logger.info("%s; --report shows them all:", message)
+    for example in examples[:_LISTED]:
+        logger.info("  %s", example)
 
 
 def conclude(quality: dict[str, Any]) -> None:
@@ -78,6 +97,11 @@ def _advice_on_data(trainer: Trainer) -> Iterator[str]:
         yield (
             f"The crops have a margin. From their mean gradient, training takes {data.estimated}; "
             "give other values if the boxes come out too large or too small"
+        )
+    if any(image.mosaic for image in data.images):
+        yield (
+            "Negatives that are too small to scan are laid side by side. "
+            "Whole photos without the object, added to --neg, give a better model"
         )
     if pasted := [image for image in data.images if image.surroundings]:
         yield (
@@ -125,12 +149,7 @@ def advice_on_rounds(trainer: Trainer) -> Iterator[str]:
     rates = [each.held_out.log_average_miss_rate for each in rounds[-2:] if each.held_out]
     if len(rates) == 2 and rates[0] - rates[1] > max(_MUCH * rates[0], 0.02):
         yield f"The last round still gained much: try --rounds {trainer.options.rounds + 2}"
-    if not any(map(trainer.plan.is_photo, trainer.data.images)):
-        yield (
-            "The negatives are small crops, so held-out figures are per crop. Photos will "
-            "give many more false positives: add photos without the object to --neg"
-        )
-    elif rounds[-1].fits[-1].negatives < _FEW_NEGATIVES:
+    if rounds[-1].fits[-1].negatives < _FEW_NEGATIVES:
         yield "There is little background to learn from: add photos without the object as --neg"
     if trainer.svms[-1].rejects_most_positives:
         window = "" if trainer.plan.is_fine_tuning else " or --window"

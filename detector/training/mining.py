@@ -49,7 +49,7 @@ class Miner:
             quota = _FROM_A_TIGHT_CROP if image.surroundings else _FROM_A_CROP
         # The widest gates of any preset, so that each stage has seen all that can reach it.
         widest = find_preset(PresetName.accurate, len(self.stages))
-        preset = replace(widest, step=_STEP, shifts=((0, 0),), retry=np.inf)
+        preset = replace(widest, step=_STEP, shifts=((0, 0),), retry=np.inf, kernel_gate=np.inf)
         negatives = NegativeSampler(image, plan)
         cascade = self._cascade(preset, *negatives.heights, rng)
         found = self._scan(cascade, pixels, _Hardest(cascade, _MARGIN, negatives, quota), rng)
@@ -66,13 +66,11 @@ class Miner:
         plan, quota = self.sampler.plan, self.sampler.quotas.hard
         rng = np.random.default_rng([self.sampler.seed, image.number, 7, self.round])
         pixels = self._pixels(image, rng)
-        if plan.is_photo(image):  # a small crop has no pixels to spare
-            is_flipped = self.sampler.mirror and rng.random() < 0.5
-            image, pixels = _viewed(image, pixels, _STRETCH ** rng.uniform(-1, 1), is_flipped)
+        is_flipped = self.sampler.mirror and rng.random() < 0.5
+        image, pixels = _viewed(image, pixels, _STRETCH ** rng.uniform(-1, 1), is_flipped)
         negatives = NegativeSampler(image, plan)
         lowest, highest = negatives.heights
-        if plan.is_photo(image):
-            lowest = max(lowest, _SMALLEST * plan.min_height)
+        lowest = max(lowest, _SMALLEST * plan.min_height)
         gate = usual_gates(PresetName.balanced)[1]
         usual = find_preset(PresetName.balanced, len(self.stages))
         preset = replace(usual, kernel_gate=gate, retry=gate, retry_spacing=usual.spacing)

@@ -35,9 +35,6 @@ class NegativeSampler:
         if image.is_crop:
             low, high = np.array(_PART_SCALES) * sizes(image.objects)[0, 1]
             return low, high
-        if not self.plan.is_photo(image):
-            scale = min(image.width / window.width, image.height / window.height)
-            return _ZOOM * scale * window.object_height, scale * window.object_height
         tallest = min(tallest_object(window, image.width, image.height), self.plan.max_height)
         # A labelled photo may hold objects that were too small to label.
         return min(self.plan.min_height * (_ZOOM if image.is_background else 1), tallest), tallest
@@ -48,7 +45,7 @@ class NegativeSampler:
         boxes = np.ascontiguousarray(boxes, float)
         if len(image.objects) or len(image.ignored):
             _forbid(boxes, *self._tables, image.is_crop, allowed)
-        if not self.plan.is_photo(image):  # or the SVM would learn their smeared edges
+        if image.is_crop:  # or the SVM would learn their smeared edges
             _forbid_outside(boxes, *self._reach, image.width, image.height, allowed)
         return allowed
 

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from detector.base.defaults import MAX_WINDOW_SIDE
 from detector.base.options import ONE_OR_MORE, Options, Scheduler, ThreadCount
-from detector.training.evaluation.options import ImageFolder, ObjectFill, Split
+from detector.training.evaluation.options import Crops, ImageFolder, Negatives, ObjectFill, Split
 
 Features = Annotated[Literal["rich", "fhog", "dalal"], BeforeValidator(lambda x: str(x).lower())]
 
@@ -42,8 +42,8 @@ def _parse_memory(size: Any) -> int:
 
 class TrainingOptions(Options):
     out: Path | None = Field(None, title="MODEL", description="The model file to write: NAME.npz.")
-    pos: Path | None = Field(None, title="DIR", description="Crops with one centred object each.")
-    neg: Path | None = Field(None, title="DIR", description="Photos or crops without the object.")
+    pos: Crops = ()
+    neg: Negatives = ()
     object_fill: ObjectFill = None
     object_aspect: float | None = Field(
         None,

@@ -7,14 +7,14 @@ import cv2
 import numpy as np
 
 from detector.base.runtime.compiling import kernel
-from detector.io.media.images import read_image
+from detector.training.mosaics import Mosaic, read_source
 
 _BACKDROP_SIDE = (160, 320)  # pixels of a photo that lie behind a window: about as in a scan
 
 
 @dataclass(frozen=True)
 class Surroundings:
-    backdrop: Path
+    backdrop: Path | Mosaic
     is_turned: bool
     """Whether the backdrop is laid on its side, because it shows an object too."""
     margins: tuple[int, ...]
@@ -24,7 +24,7 @@ class Surroundings:
     """The pixels by which the picture is squeezed from each side. The backdrop fills them."""
 
     def photo(self) -> np.ndarray:
-        photo = read_image(self.backdrop)
+        photo = read_source(self.backdrop)
         return np.ascontiguousarray(np.rot90(photo)) if self.is_turned else photo
 
     def around(self, picture: np.ndarray, variant: int = 0) -> np.ndarray:

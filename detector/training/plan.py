@@ -10,7 +10,7 @@ from detector.base.errors import OptionError
 from detector.detection.features.extractor import Extractor
 from detector.detection.model import Model, Stage, Window
 from detector.detection.scanning.pyramid import Pyramid
-from detector.training.dataset import Dataset, TrainingImage
+from detector.training.dataset import Dataset
 from detector.training.options import TrainingOptions
 
 Jitter = tuple[float, float]
@@ -86,13 +86,6 @@ class Plan:
     @property
     def is_upright(self) -> bool:
         return self.stages[-1].window.object_aspect < _UPRIGHT
-
-    def is_photo(self, image: TrainingImage) -> bool:
-        """Whether the image is large enough for its edges to be like those that a scan meets."""
-        window = self.stages[-1].window
-        width, height = np.array(window.pixels()) * self.min_height / window.object_height
-        small = image.width < 2 * width and image.height < 2 * height
-        return not (image.is_crop or (image.is_background and small))
 
     def pyramid(self, pixels: np.ndarray) -> Pyramid:
         return Pyramid(pixels, self.stages[0].window)

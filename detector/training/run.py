@@ -27,10 +27,10 @@ from detector.training.loading import load_dataset
 from detector.training.options import TrainingOptions
 from detector.training.plan import make_plan
 from detector.training.screening import screen_labels
-from detector.training.surrounding import surrounded
+from detector.training.surrounding import surrounded, with_mosaics
 from detector.training.trainer import Trainer
 from detector.training.upright import for_scanning
-from detector.training.validation import HeldOut, figures, held_out_images
+from detector.training.validation import HeldOut, better_round, figures, held_out_images
 
 logger = logging.getLogger(__name__)
 
@@ -77,7 +77,7 @@ def _train(
         start = replace(start, geometry=None)
     plan = make_plan(data, options, start)
     if not camera:
-        data, plan = surrounded(data, plan, options)
+        data, plan = surrounded(with_mosaics(data, plan), plan, options)
     held_out = HeldOut(held_out_images(data, options.seed), plan, runner)
 
     # 2. Ignore the labels that would do harm. A kernel stage can use those that are set aside.
@@ -90,23 +90,17 @@ def _train(
     messages.introduce(trainer, screened, held_out, camera)
 
     # 3. Fit the linear stages, round by round.
-    history, found = trainer.history, list[Detections]()
+    history = trainer.history
     if held_out.images and start:
         before = replace(start, object_height=held_out.plan.min_height)
         history.start = held_out.curve(held_out.detect(before))
-    for round_ in trainer.rounds():
-        found = held_out.detect(file.save(finished=False))
-        if held_out.images:
-            curve, on_crops = held_out.curve(found), held_out.has_crops
-            history.rounds[-1] = replace(round_, held_out=curve, on_crops=on_crops)
-        logger.info("%s", history.rounds[-1])
-    messages.advise(history, messages.advice_on_rounds(trainer))
+    found = _fit_rounds(trainer, held_out, file)
 
     # 4. Try a kernel stage. Then choose the threshold, and measure the model at it.
     found = kernel.choose(found)
     reason = "that of the starting model" if options.threshold is None else "as given"
     if options.threshold is None and not start:
-        threshold, reason = held_out.threshold(found, kernel.model)
+        threshold, reason = held_out.threshold(found)
         file.threshold = round(threshold, 3)
     if held_out.images:
         history.missed, history.false_positives = held_out.mistakes(found, file.threshold)
@@ -129,6 +123,23 @@ def _train(
     return model
 
 
+def _fit_rounds(trainer: Trainer, held_out: HeldOut, file: "_ModelFile") -> list[Detections]:
+    """Save and measure each round. Returns the held-out detections of the one that is kept."""
+    history = trainer.history
+    for round_ in trainer.rounds():
+        found = held_out.detect(file.save(finished=False))
+        if held_out.images:
+            curve, on_crops = held_out.curve(found), held_out.has_crops
+            history.rounds[-1] = replace(round_, held_out=curve, on_crops=on_crops)
+        logger.info("%s", history.rounds[-1])
+        if (better := better_round(history.rounds)) is not None:
+            messages.advise(history, [messages.MINING_HARMED.format(better)])
+            trainer.go_back(better)
+            return held_out.detect(file.save(finished=False))
+    messages.advise(history, messages.advice_on_rounds(trainer))
+    return found
+
+
 class _ModelFile:
     """The model as last fitted, with its threshold and its training record."""
 
@@ -139,7 +150,7 @@ class _ModelFile:
         options, workers = kernel.trainer.options, kernel.trainer.runner.workers
         usual = start.threshold if start else 0.0
         self.threshold = usual if options.threshold is None else options.threshold
-        files = workers.map(fingerprint, [image.path for image in data.images])
+        files = workers.map(fingerprint, [path for image in data.images for path in image.files])
         self.record: dict[str, Any] = {
             "finished": False,
             "seed": options.seed,

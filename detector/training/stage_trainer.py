@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from detector.base.boxes import with_aspect
 from detector.base.defaults import PresetName
 from detector.base.errors import PedhogError
 from detector.base.runtime.progress import Progress, tracked
@@ -21,7 +20,6 @@ from svmcore import ConvergenceWarning, LinearSVM, cross_validate_c
 
 C_CHOICES, _FOLDS = (0.003, 0.01, 0.03, 0.1, 0.3), 3  # what `--c auto` tries, in so many folds
 _MAX_PASSES = 5000  # of the solver over the pool
-_ODD_SLACK = 0.75  # a label with so much more slack than the median one is shown as odd
 # The share of the positives that pass the first stage's gate, and that of the kernel stage. They
 # include moved, reshaped and cut copies, and a scan has several tries, so more objects than these.
 _PASSED = {"fast": (0.795, 0.946), "balanced": (0.84, 0.96), "accurate": (0.9, 0.954)}
@@ -114,32 +112,12 @@ class StageTrainer:
         return "by cross-validation"
 
     def hardest_negatives(self, images: list[TrainingImage], count: int) -> list[Example]:
-        return self._most_slack((self.pool.about["y"] < 0) & (self._slack > 0), images, count)
-
-    def worst_positives(self, images: list[TrainingImage]) -> list[Example]:
-        """The labels that score far below the typical one. Their moved copies do not count."""
-        about, aspect = self.pool.about, self.window.object_aspect
-        labels = {
-            (image.number, *box)
-            for image in images
-            for box in with_aspect(image.objects, aspect).tolist()
-        }
-        places = zip(about["image"].tolist(), about["box"].tolist(), strict=True)
-        is_label = np.array([(number, *box) in labels for number, box in places], bool)
-        if not is_label.any():
-            return []
-        is_odd = self._slack > np.median(self._slack[is_label]) + _ODD_SLACK
-        return self._most_slack(is_label & is_odd, images, len(images))
-
-    def _most_slack(
-        self, among: np.ndarray, images: list[TrainingImage], count: int
-    ) -> list[Example]:
         """At most one from an image."""
-        rows = np.flatnonzero(among)
+        rows = np.flatnonzero((self.pool.about["y"] < 0) & (self._slack > 0))
         rows = rows[np.argsort(-self._slack[rows], kind="stable")]
         rows = rows[np.sort(np.unique(self.pool.about["group"][rows], return_index=True)[1])]
         return [
-            images[about["image"]].example(about["box"], about["y"] * (1 - slack))
+            images[about["image"]].example(about["box"], slack - 1)
             for about, slack in zip(self.pool.about[rows[:count]], self._slack[rows], strict=False)
         ]
 

@@ -4,6 +4,7 @@ Otherwise the SVM would learn the streaks of repeated edge pixels. It would lear
 however faint, so most negatives get the same seam, and then it tells nothing.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from detector.base.boxes import areas, around, centres, sizes
 from detector.base.defaults import MAX_PIXELS
 from detector.detection.scanning.pyramid import Pyramid, plane_features
 from detector.training.dataset import Dataset, TrainingImage
+from detector.training.mosaics import Mosaic
 from detector.training.options import TrainingOptions
 from detector.training.pasting import Surroundings, backdrop_regions, paste
 from detector.training.plan import Plan, StagePlan
@@ -23,8 +25,30 @@ _AS_IT_IS = 6  # one close-up in so many keeps its streaks, which a scan of clos
 _SLACK = 1.04  # a window that is so much larger than its crop can still be squeezed into it
 _REACH = 1.3  # how much larger than the window its moved and scaled copies may be
 _WITH_SEAM = 0.75  # the share of the negatives with a seam; the others show real surroundings
+_MOSAIC_SIDE = 320  # the least, in pixels: that of a small photo
+_FEWEST_MOSAICS = 20  # so that a fifth can be held out. With few crops, each repeats in its mosaic
 _SEAMS = 64  # positives whose seams the negatives take
 _MOST_STRETCH = 0.3  # the share of a crop's width that stretching may have added
+
+
+def with_mosaics(data: Dataset, plan: Plan) -> Dataset:
+    """The data with its small negatives laid into mosaics. Neighbouring files share one."""
+    window = plan.stages[-1].window
+    least = 2 * np.array(window.pixels()) * plan.min_height / window.object_height
+    small = [x for x in data.images if x.is_background and (least > (x.width, x.height)).all()]
+    if not small:
+        return data
+    tile = np.median([(image.width, image.height) for image in small], axis=0).astype(int)
+    columns, rows = np.ceil(np.maximum(least, _MOSAIC_SIDE) / tile).astype(int).tolist()
+    count = max(math.ceil(len(small) / (columns * rows)), min(len(small), _FEWEST_MOSAICS))
+    rng, laid = np.random.default_rng(0), set(small)
+    images = [image for image in data.images if image not in laid]
+    for run in np.array_split(np.array(small), count):
+        paths = rng.permutation(np.resize([image.path for image in run], rows * columns))
+        mosaic = Mosaic(tuple(map(tuple, paths.reshape(rows, columns))), tuple(tile.tolist()))
+        width, height = (tile * (columns, rows)).tolist()
+        images.append(replace(run[0], width=width, height=height, mosaic=mosaic))
+    return replace(data, images=[replace(image, number=at) for at, image in enumerate(images)])
 
 
 def surrounded(data: Dataset, plan: Plan, options: TrainingOptions) -> tuple[Dataset, Plan]:
@@ -33,15 +57,15 @@ def surrounded(data: Dataset, plan: Plan, options: TrainingOptions) -> tuple[Dat
     if not cramped:
         return data, plan
     rng, images = np.random.default_rng([options.seed, 3]), list(data.images)
-    backdrops = [image for image in data.images if not len(image.objects)] or data.images
+    backdrops = [image for image in data.images if not len(image.objects)] or data.images[::-1]
     seams, is_stretched = [], not options.object_aspect and _look_stretched(data)
-    for image in cramped:
+    for at, image in enumerate(cramped):
         frame, reach = _frame(image), _regions(image.objects, plan, _REACH)
         wanted = np.r_[-reach[:, :2].min(axis=0), reach[:, 2:].max(axis=0) - frame[2:]]
         left, top, right, bottom = margins = tuple(np.ceil(wanted).clip(0).astype(int).tolist())
         if (left + image.width + right) * (top + image.height + bottom) > MAX_PIXELS:
             continue
-        other, shift = backdrops[rng.integers(len(backdrops))], np.array([left, top] * 2)
+        other, shift = backdrops[at * len(backdrops) // len(cramped)], np.array([left, top] * 2)
         is_turned = bool(len(other.objects) or len(other.ignored))
         lost = rng.uniform(0, _MOST_STRETCH) if is_stretched and image.is_crop else 0
         narrowing, seed = round(lost * image.width / 2), int(rng.integers(2**31))
@@ -52,7 +76,9 @@ def surrounded(data: Dataset, plan: Plan, options: TrainingOptions) -> tuple[Dat
             height=top + image.height + bottom,
             objects=image.objects + shift,
             ignored=image.ignored + shift,
-            surroundings=Surroundings(other.path, is_turned, margins, seed, narrowing),
+            surroundings=Surroundings(
+                other.mosaic or other.path, is_turned, margins, seed, narrowing
+            ),
         )
         seams += list((frame - np.tile(centres(image.objects), 2)) / sizes(image.objects)[:, 1:])
     sample = tuple(tuple(seam.tolist()) for seam in seams[:: len(seams) // _SEAMS + 1])

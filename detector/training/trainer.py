@@ -53,9 +53,13 @@ class Trainer:
         self.history, self._held_out = History(), held_out
         self.quotas = set_quotas(data, plan, options)
         self.sampler = WindowSampler(plan, self.quotas, options.mirror, options.seed)
-        self.svms = [StageTrainer(stage, self.quotas.rows, options.seed) for stage in plan.stages]
+        self._start_anew()
+
+    def _start_anew(self) -> None:
+        stages, seed = self.plan.stages, self.options.seed
+        self.svms = [StageTrainer(stage, self.quotas.rows, seed) for stage in stages]
         self._minings, self._has_mined = itertools.count(1), False
-        width, height = plan.stages[-1].window.pixels()
+        width, height = stages[-1].window.pixels()
         self._pixel_sum = np.zeros((3, height, width))
         self._gradient_sum = np.zeros((height - 2, width - 2))
         self._summed = 0
@@ -103,6 +107,14 @@ class Trainer:
                 logger.info("C = %g, %s", self.svms[-1].c, how)
             yield self.fit(f"Round {number}")
 
+    def go_back(self, number: int) -> None:
+        """Become the model of an earlier round. Its pools are gone, but the seed repeats them."""
+        earlier = self.history.rounds[: number + 1]
+        self.options = self.options.model_copy(update={"rounds": number})
+        self._start_anew()
+        list(self.rounds())
+        self.history.rounds = earlier
+
     def finish(self) -> Round | None:
         """Refit with the images that were held out, if there are any, and return that round."""
         history, images, refit = self.history, self.data.images, None
@@ -112,7 +124,6 @@ class Trainer:
                 self.mine(held_out)
             refit = self.fit("Refit on all images")
         history.hardest_negatives = self.svms[-1].hardest_negatives(images, _EXAMPLES)
-        history.worst_positives = self.svms[-1].worst_positives(images)
         if held_out:
             for svm in self.svms:
                 svm.pool.clear()

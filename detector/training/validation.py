@@ -6,26 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from detector.base.boxes import areas, intersections, ious, sizes
+from detector.base.boxes import areas, intersections, sizes
 from detector.base.detections import Detections
 from detector.detection.detector import Detector
 from detector.detection.model import Model
 from detector.detection.scanning.window_scores import centred_window_score, every_window_score
 from detector.io.labels.labelled import LabelledImage
 from detector.training.dataset import Dataset, Runner, TrainingImage
-from detector.training.evaluation.curve import Curve
+from detector.training.evaluation.curve import FEW_OBJECTS, Curve
 from detector.training.evaluation.matching import match
 from detector.training.evaluation.mistakes import find_mistakes
 from detector.training.evaluation.per_window import window_curve
 from detector.training.plan import Plan
-from detector.training.reports.history import Example
+from detector.training.reports.history import Example, Round
 
-FALSE_POSITIVES_PER_PHOTO = 0.01  # what the threshold allows, after training on crops
 _LOWEST_SCORE = -1.0  # where the held-out scans end
-_LOWEST_THRESHOLD = -0.75  # a score just above that
-_FEWEST_PHOTOS = 20  # held-out negative photos from which their false positives set the threshold
-_WITH_A_PART = 0.1  # the share of the objects of which the threshold lets a part be reported
-_SMALLEST_PART = 0.4  # the share of its object's height from which a part is looked for
+_IN_A_CROP = (0.4, 1.2)  # the heights that are scanned there, over its object's
+_HARM = 0.01  # the loss of average precision that is more than the chance of one round
 _ONE_IN, _BLOCKS = 5, 20  # one run of files in so many is held out, of so many runs
 _FEWEST = 10  # images of a kind that it takes to hold any out
 
@@ -70,9 +67,16 @@ class HeldOut:
         return list(self.runner.map(partial(_detect, model), self.images, "Validating"))
 
     def curve(self, found: list[Detections]) -> Curve:
-        """How the whole detector does. In a crop, only finding its object counts."""
-        curve = match(found, [_labels(image) for image in self.images], aspect=self._aspect)
-        return replace(curve, images=sum(not image.is_crop for image in self.images))
+        """How the whole detector does. Crops count as if each had been cut from a photo.
+
+        So the few photos without an object, which stand for all of those, count several times.
+        """
+        crops = sum(image.is_crop for image in self.images)
+        times = max(round(crops / (len(self.images) - crops)), 1)
+        counted = [at for at, x in enumerate(self.images) for _ in range(1 if x.is_crop else times)]
+        labels = [_labels(self.images[at]) for at in counted]
+        curve = match([found[at] for at in counted], labels, aspect=self._aspect)
+        return replace(curve, images=len(counted) - crops)
 
     def mistakes(
         self, found: list[Detections], threshold: float
@@ -91,38 +95,16 @@ class HeldOut:
     def _aspect(self) -> float:
         return self.plan.stages[-1].window.object_aspect
 
-    def threshold(self, found: list[Detections], model: Model) -> tuple[float, str]:
+    def threshold(self, found: list[Detections]) -> tuple[float, str]:
         """The default threshold, and the reason for it."""
         if not self.images:
             return 0.0, "since there are too few images to hold any out"
         if not (curve := self.curve(found)).hits.any():
             return 0.0, "since nothing was found in the held-out images"
-        if any(image.is_labelled_photo for image in self.images):
-            return curve.best_f1_threshold or 0.0, "for the best F1 on the held-out images"
-        return max(self._above_background(curve), self._above_parts(model))
-
-    def _above_background(self, curve: Curve) -> tuple[float, str]:
-        photos = sum(map(self.plan.is_photo, self.images))
-        if photos < _FEWEST_PHOTOS:
-            # So little background shows few of a photo's false positives, so it can only raise it.
-            best = max(curve.best_f1_threshold or 0.0, 0.0)
-            return best, "a guess from the held-out crops, since few negatives are whole photos"
-        allowed = int(photos * FALSE_POSITIVES_PER_PHOTO)
-        false = np.append(curve.scores[~curve.hits], np.full(allowed + 1, _LOWEST_SCORE))
-        above = false[allowed - 1] if allowed else false[0] + 0.1
-        return (
-            max(float(above + false[allowed]) / 2, _LOWEST_THRESHOLD),
-            f"for at most {FALSE_POSITIVES_PER_PHOTO} false positives per photo held out",
-        )
-
-    def _above_parts(self, model: Model) -> tuple[float, str]:
-        """A scan meets every object at smaller sizes too, and may report a part of it."""
-        crops = [image for image in self.images if image.is_crop]
-        scores = list(self.runner.map(partial(_part_score, model), crops, "Validating parts"))
-        return (
-            float(np.quantile(scores, 1 - _WITH_A_PART)),
-            f"so that a scan reports a part of at most {_WITH_A_PART:.0%} of the objects",
-        )
+        # Where no false positive lies below the last hit, the end of the scan stands for one.
+        scores, hits = np.append(curve.scores, _LOWEST_SCORE), np.append(curve.hits, False)
+        best = replace(curve, scores=scores, hits=hits).best_f1_threshold
+        return best or 0.0, "for the best F1 on the held-out images"
 
     def quality(
         self, found: list[Detections], model: Model, threshold: float, start: dict[str, Any] | None
@@ -142,6 +124,17 @@ class HeldOut:
         return quality
 
 
+def better_round(rounds: list[Round]) -> int | None:
+    """The number of the best earlier round, if the last is clearly worse on the held-out images."""
+    curves = [each.held_out for each in rounds if each.held_out]
+    if not curves or curves[-1].objects < FEW_OBJECTS:
+        return None
+    best, last = max(curves, key=lambda curve: curve.average_precision), curves[-1]
+    is_worse = last.average_precision < best.average_precision - _HARM
+    misses_more = last.log_average_miss_rate > best.log_average_miss_rate
+    return curves.index(best) if is_worse and misses_more else None
+
+
 def figures(curve: Curve, threshold: float | None = None) -> dict[str, Any]:
     shares = {
         "log_average_miss_rate": curve.log_average_miss_rate,
@@ -153,27 +146,17 @@ def figures(curve: Curve, threshold: float | None = None) -> dict[str, Any]:
 
 
 def _detect(model: Model, image: TrainingImage) -> Detections:
-    low = high = None
-    if image.is_crop:
-        low, high = sizes(image.objects)[0, 1] * np.array([0.85, 1.2])
-    finder = Detector(model, threshold=_LOWEST_SCORE, min_height=low, max_height=high, threads=1)
-    return finder.detect(image.pixels() if image.surroundings else image.path)
-
-
-def _part_score(model: Model, crop: TrainingImage) -> float:
-    """The best score of a detection that lies on the crop's object, but does not fit it."""
-    height = sizes(crop.objects)[0, 1]
-    finder = Detector(model, threshold=_LOWEST_SCORE, min_height=_SMALLEST_PART * height, threads=1)
-    found = finder.detect(crop.pixels())
-    is_on = intersections(found.boxes, crop.objects)[:, 0] > areas(found.boxes) / 2
-    fits = ious(found.boxes, crop.objects)[:, 0] >= 0.5
-    return float(found.scores[is_on & ~fits].max(initial=_LOWEST_SCORE))
+    """In a crop, only what lies on its object: around it there may be others, without labels."""
+    finder = partial(Detector, model, threshold=_LOWEST_SCORE, threads=1)
+    if not image.is_crop:
+        return finder().detect(image.pixels())
+    low, high = sizes(image.objects)[0, 1] * np.array(_IN_A_CROP)
+    found = finder(min_height=low, max_height=high).detect(image.pixels())
+    return found[intersections(found.boxes, image.objects)[:, 0] > areas(found.boxes) / 2]
 
 
 def _labels(image: TrainingImage) -> LabelledImage:
-    whole = np.array([[0, 0, image.width, image.height]], float)
-    ignored = whole if image.is_crop else image.ignored
-    return LabelledImage(image.path, image.width, image.height, image.objects, ignored)
+    return LabelledImage(image.path, image.width, image.height, image.objects, image.ignored)
 
 
 def _crop_score(model: Model, crop: TrainingImage) -> float:

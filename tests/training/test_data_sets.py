@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import detector
-from tests.training.scenes import ASPECT, background, crops, labelled, scene, share_found
+from tests.training.scenes import ASPECT, background, crops, labelled, negatives, scene, share_found
 
 QUICK = {"rounds": 1, "threads": 1, "features": "fhog"}
 
@@ -38,6 +38,28 @@ def test_labels_that_do_not_fit_are_set_aside_and_shown(tmp_path):
     assert model.training["data"].items() >= {"objects": 8, "set_aside": 2}.items()
     shown = (tmp_path / "r.html").read_text("utf-8").split("Labels set aside")[1]
     assert "0.png: box 130, 2, 154, 50" in shown and "0.png: box 3, 70, 27, 118" in shown
+
+
+@pytest.mark.parametrize("planted", [[], [[130, 2, 24, 48], [3, 70, 24, 48]]])
+def test_labels_on_background_are_named_and_a_clean_set_is_called_that(tmp_path, planted):
+    lines = []
+    detector.train(data=labelled(tmp_path, 8, planted), log=lines.append, **QUICK | {"rounds": 0})
+    named = {line.split("0.png: box ")[1].split(", score")[0] for line in lines if line[0] == " "}
+    assert named == {f"{x}, {y}, {x + width}, {y + height}" for x, y, width, height in planted}
+    assert any("No label looks wrong" in line for line in lines) == (not planted)
+
+
+def test_crops_and_negatives_may_be_files_and_patterns(pedhog, tmp_path):
+    for kind, folder in ("pos", crops(tmp_path / "a", 3)), ("neg", negatives(tmp_path / "b", 2)):
+        for path in list(folder.iterdir()):
+            path.rename(tmp_path / f"{kind}-{path.name}")
+    files = ["--neg", tmp_path / "neg-0.png", "--neg", tmp_path / "neg-*"]
+    quick = ["--rounds", 0, "--features", "dalal", "--out", "m.npz"]
+    assert pedhog("train", "--pos", tmp_path / "pos-*", *files, *quick).status == 0
+    counts = detector.load_model("m.npz").training["data"]
+    assert (counts["crops"], counts["negative_images"]) == (3, 2)
+    result = pedhog("train", "--pos", tmp_path / "car-*", *files, *quick)
+    assert result.status == 1 and "car-*: no image" in result.err
 
 
 def test_few_people_suggest_fine_tuning(tmp_path):

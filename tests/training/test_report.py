@@ -44,7 +44,7 @@ def test_the_page_stands_alone_and_shows_a_wrong_label_first(tmp_path):
     assert f"{model.training['held_out']['average_precision']:.1%}" in page.text
     assert all(name in page.text for name in ("Round 0", "Round 1", "Refit on all images"))
     assert "Missed in the held-out images" in page.text and "rest on only 4 objects" in page.text
-    words = page.text.split("Positives with the largest slack")[1].split()
+    words = page.text.split("Labels that look wrong")[1].split()
     assert next(word for word in words if word.endswith(".png")) == "0.png"
 
 

@@ -1,10 +1,14 @@
+import re
+from dataclasses import replace
 from itertools import chain, repeat
 
+import numpy as np
 import pytest
 
 import detector
 from detector.training.evaluation.curve import Curve
 from detector.training.stage_trainer import C_CHOICES
+from detector.training.trainer import Trainer
 from detector.training.validation import HeldOut
 from tests.training.scenes import crops, labelled, negatives, share_found
 
@@ -123,7 +127,7 @@ def test_crops_without_a_margin_and_negatives_without_a_photo_get_advice(tmp_pat
     lines = []
     pos, neg = crops(tmp_path / "pos", 4, (24, 48), 1), negatives(tmp_path / "neg", 4, (32, 64))
     detector.train(pos=pos, neg=neg, rounds=0, log=lines.append)
-    assert any("negatives are small crops" in line for line in lines)
+    assert any("laid side by side" in line for line in lines)
 
 
 def test_tight_crops_keep_their_whole_object_in_an_fhog_window(tmp_path):
@@ -143,3 +147,23 @@ def test_more_rounds_are_suggested_when_the_last_gained_much(tmp_path, monkeypat
     monkeypatch.setattr(HeldOut, "curve", curve)
     detector.train(data=labelled(tmp_path, 10), log=lines.append, memory="8M", **QUICK)
     assert any("try --rounds 3" in line for line in lines) == advised
+
+
+def test_a_round_that_does_harm_is_undone(tmp_path, monkeypatch):
+    options, lines = QUICK | {"data": labelled(tmp_path, 10), "memory": "20M"}, []
+    fit = Trainer.fit
+
+    def spoiled(self, name):
+        fitted, svm = fit(self, name), self.svms[0]
+        if name == "Round 2":
+            svm._fitted = replace(svm.stage, weights=-svm.stage.weights)
+        return fitted
+
+    monkeypatch.setattr(Trainer, "fit", spoiled)
+    monkeypatch.setattr("detector.training.validation.FEW_OBJECTS", 1)
+    model = detector.train(**options | {"rounds": 5}, log=lines.append)
+    number = int(re.search(r"goes back to round (\d)", " ".join(lines))[1])
+    good = detector.train(**options | {"rounds": number})
+    assert model.threshold == good.threshold
+    assert not any(line.startswith("Round 3") for line in lines)
+    np.testing.assert_array_equal(model.stages[0].weights, good.stages[0].weights)

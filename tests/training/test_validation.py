@@ -1,14 +1,11 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
 import detector
-from detector.training.evaluation.curve import Curve
 from detector.training.options import TrainingOptions
 from detector.training.plan import make_plan
-from detector.training.trainer import Trainer
+from detector.training.surrounding import with_mosaics
 from detector.training.validation import HeldOut, held_out_images
 from tests.training.scenes import ASPECT, RUNNER, crops, loaded, negatives
 
@@ -42,29 +39,42 @@ def test_a_mirror_image_that_is_in_the_data_is_not_added_again(mirrored):
 
 
 def test_crops_are_validated_on_held_out_crops_and_photos(tmp_path):
-    lines = []
     pos, neg = crops(tmp_path / "pos", 15), negatives(tmp_path / "neg", 100, (120, 100))
     options = {"object_fill": 0.6, "object_aspect": ASPECT, "features": "dalal", "rounds": 0}
     options["memory"] = "8M"
-    model = detector.train(pos=pos, neg=neg, threads=1, log=lines.append, **options)
+    model = detector.train(pos=pos, neg=neg, threads=1, **options)
     quality = model.training["held_out"]
     assert 0 < quality["objects"] < quality["images"]
     assert quality["average_precision"] > 0.9
     assert quality["recall"] > 0.6
     assert model.threshold != 0 and quality["precision"] == 1
-    assert any(line.startswith("Threshold") and "per photo" in line for line in lines)
 
 
-def test_without_photos_the_threshold_rises_above_false_positives_and_parts(mirrored, monkeypatch):
-    options = TrainingOptions(features="dalal", rounds=0)
-    plan = make_plan(mirrored, options)
-    model = Trainer(mirrored, plan, options, RUNNER).run()
-    held = HeldOut(held_out_images(mirrored, 0), plan, RUNNER)
-    curve = Curve(np.array([4.0, 3.5, 2.5, 2]), np.array([True, True, False, False]), 3, 2)
-    monkeypatch.setattr(HeldOut, "curve", lambda *_: curve)
-    assert held.threshold([], model)[0] == 3
-    # A model that has turned its back on the object prefers anything else, such as its parts.
-    (stage,) = model.stages
-    eager = replace(model, stages=(replace(stage, weights=-stage.weights, bias=9 - stage.bias),))
-    threshold, reason = held.threshold([], eager)
-    assert threshold > 3 and "a part" in reason
+@pytest.fixture
+def held(mirrored):
+    """Six crops, and two mosaics without an object."""
+    plan = make_plan(mirrored, TrainingOptions())
+    images = with_mosaics(mirrored, plan).images
+    return HeldOut(images[:6] + images[-2:], plan, RUNNER)
+
+
+def test_background_counts_as_if_each_crop_came_from_a_photo(held):
+    found = [
+        detector.Detections(crop.objects, np.array([at + 1.0]))
+        for at, crop in enumerate(held.images[:6])
+    ]
+    false = detector.Detections(np.array([[0.0, 0, 24, 48]]), np.array([3.5]))
+    nothing = false[np.zeros(1, bool)]
+    curve = held.curve([*found, false, nothing])
+    assert curve.false_positives_per_image[-1] == 0.5
+    assert curve.precision_at(0) == 6 / 9
+    assert held.threshold([*found, false, nothing])[0] == 0  # three hits outweigh it
+    assert held.threshold([*found, nothing, nothing])[0] == 0  # from the last hit to the scan's end
+
+
+def test_a_part_of_a_crops_object_is_a_false_positive_and_a_neighbour_is_none(held, monkeypatch):
+    whole = held.images[0].objects[0]
+    legs, neighbour = whole + np.array([6, 24, -6, 0]), whole + np.array([20, 0, 20, 0])
+    found = detector.Detections(np.array([whole, legs, neighbour]), np.array([3.0, 2, 1]))
+    monkeypatch.setattr(detector.Detector, "detect", lambda *_: found)
+    assert held.detect(detector.load_model())[0].scores.tolist() == [3, 2]

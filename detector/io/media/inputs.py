@@ -89,6 +89,17 @@ def resolve_argument(source: object, correction: Correction = NO_CORRECTION) -> 
     return resolve(map(os.fsdecode, inputs), correction)
 
 
+def image_files(inputs: Iterable[Path]) -> list[Path]:
+    """The images in these folders, files and patterns, each once."""
+    found: list[Path] = []
+    for source in resolve(map(str, inputs)):
+        if source.kind not in (Kind.FOLDER, Kind.IMAGE):
+            raise PedhogError(source.error or f"{source.name}: this must be an image, not a video")
+        path = Path(source.address)
+        found += iter_images(path) if source.kind is Kind.FOLDER else [path]
+    return list(dict.fromkeys(found))
+
+
 def unfolded(sources: Iterable[Source], skip: Path | None = None) -> Iterator[Source]:
     """The sources with each folder replaced by its images, except for those below `skip`."""
     skipped = skip and os.path.realpath(skip)

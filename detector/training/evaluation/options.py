@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from detector.base.options import REPEATS
+from detector.base.options import ONE_OR_MORE, REPEATS
 from detector.detection.options import SearchOptions
 
 Split = Annotated[str | None, Field(title="NAME", description="The part of the data set to read.")]
@@ -13,6 +13,9 @@ ImageFolder = Annotated[
     Path | None,
     Field(title="DIR", description="The folder of the images of --data, if they are not found."),
 ]
+_Images = Annotated[tuple[Path, ...], ONE_OR_MORE, REPEATS, Field(title="PATH")]
+Crops = Annotated[_Images, Field(description="Crops of one object: a folder, a file or a pattern.")]
+Negatives = Annotated[_Images, Field(description="Photos or crops without it, given the same way.")]
 ObjectFill = Annotated[
     float | None,
     Field(
@@ -36,8 +39,8 @@ class EvaluationOptions(SearchOptions):
     images: ImageFolder = None
     label: str | None = Field(None, title="NAME", description="The class to use, of several.")
     split: Split = None
-    pos: Path | None = Field(None, title="DIR", description="Crops with one centred object each.")
-    neg: Path | None = Field(None, title="DIR", description="Photos or crops without the object.")
+    pos: Crops = ()
+    neg: Negatives = ()
     object_fill: ObjectFill = None
     detections: Path | None = Field(
         None, title="FILE", description="Score these JSON lines or COCO results instead of a model."

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from detector.base.errors import PedhogError
-from detector.base.files.folders import find_images
 from detector.base.runtime.progress import Progress, tracked
 from detector.base.runtime.workers import Threads
 from detector.io.media.images import read_image
@@ -82,18 +81,18 @@ def window_curve(
 
 def evaluate_windows(
     finder: "Detector",
-    pos: str | Path,
-    neg: str | Path,
+    crops: list[Path],
+    photos: list[Path],
     object_fill: float | None,
     workers: Threads,
     progress: Progress | None,
 ) -> tuple[WindowEvaluation, WindowCurve]:
     from detector.detection.scanning.window_scores import centred_window_score, every_window_score
 
-    crops, photos, notes = find_images(pos), find_images(neg), []
+    notes = []
     if object_fill is None and (shares := estimate_fill(crops, workers)) and shares[1] < 1:
         object_fill = round(shares[1], 2)
-        notes.append(f"{pos}: the crops have a margin, so --object-fill is taken as {object_fill}")
+        notes.append(f"the crops have a margin, so --object-fill is taken as {object_fill}")
     model, fill = finder.model, object_fill or 1.0
     positives = workers.map(lambda path: centred_window_score(model, read_image(path), fill), crops)
     negatives = workers.map(lambda path: every_window_score(model, read_image(path)), photos)
@@ -103,10 +102,10 @@ def evaluate_windows(
         finder.threshold,
     )
     if curve.negative_windows == 0:
-        raise PedhogError(f"{neg}: every image is smaller than the model's window")
+        raise PedhogError("every image of --neg is smaller than the model's window")
     miss_rate, false_positives = curve.rates_at(finder.threshold)
     if curve.negative_windows * _REFERENCE_FPPW < 1:
-        notes.append(f"{neg}: too few windows to measure one false positive in 10,000")
+        notes.append("--neg has too few windows to measure one false positive in 10,000")
     if object_fill is None and miss_rate > 0.5:
         notes.append("most crops were missed; if they have a margin, give --object-fill")
     notes += seen_notes(model, [*crops, *photos])

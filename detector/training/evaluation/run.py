@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from detector.base.errors import OptionError, check_type
 from detector.base.files.atomic import check_writable, protect_inputs
-from detector.base.files.folders import iter_images
 from detector.base.options import with_keywords
 from detector.base.runtime.progress import Progress
 from detector.base.runtime.workers import Threads, thread_count
 from detector.io.labels.locating import folded
 from detector.io.labels.reading import read_labels
+from detector.io.media.inputs import image_files
 from detector.pictures.saving import check_figure_path, save_figure
 from detector.training.evaluation.options import EvaluationOptions
 from detector.training.evaluation.per_image import ImageEvaluation, ImageTest
@@ -53,12 +53,12 @@ def evaluate(
 def _on_windows(
     options: EvaluationOptions, models: dict[str, Any], workers: Threads, progress: Progress | None
 ) -> dict[str, Any]:
-    pos, neg = options.pos, options.neg
-    if pos is None or neg is None:
+    if not (options.pos and options.neg):
         raise OptionError("give --data, or both --pos and --neg")
     options.refuse_with("--pos", "draw", "images", "label", "split", "detections", "preset")
     options.refuse_with("--pos", "min_height", "max_height", "ignore_below", "aspect")
-    protect_inputs([options.plot], models.values(), iter_images(pos), iter_images(neg))
+    pos, neg = image_files(options.pos), image_files(options.neg)
+    protect_inputs([options.plot], models.values(), pos, neg)
     return {
         name: evaluate_windows(finder, pos, neg, options.object_fill, workers, progress)
         for name, finder in _finders(models, options).items()

@@ -81,7 +81,8 @@ class History:
     false_positives: list[Example] = field(default_factory=list)
     """Both on the held-out images."""
     hardest_negatives: list[Example] = field(default_factory=list)
-    worst_positives: list[Example] = field(default_factory=list)
+    suspects: list[Example] | None = None
+    """The labels that look like background. None if they could not be judged."""
 
 
 def cautions(quality: dict[str, Any]) -> list[str]:
