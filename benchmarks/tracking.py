@@ -20,7 +20,7 @@ import detector
 from detector.base.shapes import Shapes
 from detector.counting.counter import SourceCounter
 from detector.detection.model.geometry import GIRTH
-from detector.io.records.streaming import stream_records
+from detector.io.records.reading import stream_records
 
 VIDEOS = {"pets09-s2l1": 50, "tud-stadtmitte": 96, "mot16-11": 72}
 """Each with the --min-height at which ByteTrack gets its detections."""

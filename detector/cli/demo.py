@@ -121,16 +121,17 @@ def _find_people(out: Path) -> None:
 def _detect(photo: Path, clip: Path, drawn_photo: Path, records: Path) -> None:
     from detector.detection.detector import Detector
     from detector.io.media.images import write_image
+    from detector.io.pipeline.outputs import End
     from detector.io.records.file import ResultFile
     from detector.io.records.formats import JsonLines
     from detector.pictures.overlay import draw_detections
 
     with ResultFile(JsonLines(), records) as results:
         for frame in Detector(min_height=MIN_HEIGHT).stream([photo, clip]):
-            results.write(frame.record())
+            results.write(frame)
             if frame.index is None:
                 write_image(drawn_photo, draw_detections(frame.image, frame.detections))
-        results.finish()
+        results.write(End())
 
 
 def _copy_sample(name: str, folder: Path) -> Path:

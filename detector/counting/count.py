@@ -20,8 +20,8 @@ from detector.io.media.inputs import VIDEO_ENDINGS, Kind, Source
 from detector.io.media.pictures import Picture
 from detector.io.media.urls import without_password
 from detector.io.pipeline.outputs import End, Outputs, Start
+from detector.io.records.reading import stream_records
 from detector.io.records.record import Failure, Record
-from detector.io.records.streaming import stream_records
 
 PathLike = str | os.PathLike[str]
 _SPARSE = (

@@ -12,7 +12,6 @@ from detector.io.media.inputs import VIDEO_ENDINGS
 from detector.io.pipeline.outputs import Output
 from detector.io.records.file import ResultFile, Write
 from detector.io.records.formats import FORMATS, format_by_ending
-from detector.io.records.output import Records
 
 _TEXTS = ("out", "events", "counts", "report")
 
@@ -52,7 +51,7 @@ class OutputFiles:
         if out := self._targets.get("out"):
             form = FORMATS[self.format](tracked=True, live=live, anchored=anchored)
             is_json = self.format == "jsonl"
-            outputs.append(Records(ResultFile(form, out, growing=is_json, append=live)))
+            outputs.append(ResultFile(form, out, growing=is_json, append=live))
         if events := self._targets.get("events"):
             outputs.append(EventLog(events, growing=growing, append=live))
         if counts := self._targets.get("counts"):

@@ -28,8 +28,8 @@ from detector.io.pipeline.frame import Frame
 from detector.io.pipeline.outputs import Output
 from detector.io.pipeline.pipeline import Pipeline
 from detector.io.pipeline.run import Run
+from detector.io.records.reading import last_ids
 from detector.io.records.record import Failure
-from detector.io.records.streaming import last_ids
 from detector.tracking.step import TrackingStep
 from detector.tracking.tracker import SourceTracker, TrackerSetup
 

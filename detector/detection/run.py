@@ -21,7 +21,6 @@ from detector.io.pipeline.pipeline import Draw
 from detector.io.pipeline.run import Run
 from detector.io.records.file import ResultFile, Write
 from detector.io.records.formats import FORMATS, Coco, Csv
-from detector.io.records.output import Records
 from detector.io.records.resume import Checkpoint, note_settings, recover
 
 _log = logging.getLogger(__name__)
@@ -31,7 +30,7 @@ _log = logging.getLogger(__name__)
 class DetectionRun:
     run: Run
     detector: Detector
-    records: Records
+    records: ResultFile
     heights: HeightTally
 
 
@@ -54,12 +53,12 @@ def detection_run(
     # A camera's log cannot be made again, so it is never replaced.
     is_log = options.format != "coco" and any(source.is_unattended for source in sources)
     append = options.append or is_log
-    results = _result_file(sources, options, stdout, append or options.resume)
+    records = _result_file(sources, options, stdout, append or options.resume)
     finder = Detector(options=search.model_copy(update={"min_height": 1} if choose_height else {}))
     others = search.model, options.ids, out
     drawn = DrawnPaths(options.draw, sources, *others) if options.draw else None
     threads = thread_count(search.threads)
-    with open_workers(threads, options.scheduler) as workers, Records(results) as records:
+    with open_workers(threads, options.scheduler) as workers, records:
         resumed = recover(out) if options.resume and out else Checkpoint()
         if choose_height:
             height = (resumed.settings or {}).get("min_height") or _chosen_height(
@@ -70,7 +69,7 @@ def detection_run(
             settings = _settings(finder, search, reading)
             resumed.check(out, settings)
             if not resumed.records and (out.is_file() or not out.exists()):
-                results.on_first_line = partial(note_settings, out, settings)
+                records.on_first_line = partial(note_settings, out, settings)
         if resumed.records:
             _log.info(f"Resuming after {resumed.records:,} record{'s' * (resumed.records > 1)}.")
         pipeline = replace(
@@ -131,9 +130,10 @@ def _result_file(
     sources: Sequence[Source], options: DetectOptions, stdout: Write, append: bool
 ) -> ResultFile:
     is_live, name = any(source.kind is Kind.LIVE for source in sources), str(options.format)
-    form = Csv(live=is_live) if name == "csv" else FORMATS[name]()
+    has_clock = any(source.is_unattended for source in sources)
+    form = Csv(live=has_clock) if name == "csv" else FORMATS[name]()
     if options.ids:
-        from detector.io.labels.coco import read_image_ids
+        from detector.io.labels.json_formats import read_image_ids
 
         form = Coco(read_image_ids(options.ids))
     growing = name == "jsonl" or is_live

@@ -12,6 +12,15 @@ from detector.base.errors import OptionError, PedhogError, cause
 
 
 @contextmanager
+def writing(path: str | Path, *others: type[Exception]) -> Iterator[None]:
+    """Report an `OSError`, or one of the `others`, as a failure to write `path`."""
+    try:
+        yield
+    except (OSError, *others) as error:
+        raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
+
+
+@contextmanager
 def atomic_path(path: str | Path) -> Iterator[Path]:
     """Yield a scratch path with the same ending; it replaces `path` if the block succeeds."""
     with _scratch_beside(path) as scratch:
@@ -32,13 +41,11 @@ def rewrite(path: Path, content: bytes) -> None:
     except PedhogError as error:
         if not isinstance(error.__cause__, PermissionError):
             raise
-        try:  # only root can give a new file to another owner, so we write into the old one
-            with path.open("rb+") as file:
-                file.write(content)
-                file.truncate()
-                os.fsync(file.fileno())
-        except OSError as second:
-            raise PedhogError(f"{path}: cannot write: {cause(second)}") from second
+        # Only root can give a new file to another owner, so we write into the old one.
+        with writing(path), path.open("rb+") as file:
+            file.write(content)
+            file.truncate()
+            os.fsync(file.fileno())
 
 
 @contextmanager
@@ -47,22 +54,21 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
     `path` must be new or empty, so that nothing in it is lost.
     """
-    scratch, is_new = path.absolute() / f".pedhog-{secrets.token_hex(6)}", False
-    try:
+    scratch = path.absolute() / f".pedhog-{secrets.token_hex(6)}"
+    with writing(path):
         is_new = not path.exists()
         if not is_new and (path.is_file() or any(p.name[0] != "." for p in path.iterdir())):
             raise OptionError(f"{path}: it is already in use; name a new or empty folder")
-        scratch.mkdir(parents=True)
-        yield scratch
-        for written in list(scratch.iterdir()):
-            written.rename(path / written.name)
-    except OSError as error:
-        raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-        if is_new:
-            with suppress(OSError):  # it holds the results
-                path.rmdir()
+        try:
+            scratch.mkdir(parents=True)
+            yield scratch
+            for written in list(scratch.iterdir()):
+                written.rename(path / written.name)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            if is_new:
+                with suppress(OSError):  # it holds the results
+                    path.rmdir()
 
 
 def check_writable(path: str | Path) -> None:
@@ -98,16 +104,14 @@ def _identity(path: object) -> tuple[int, int] | None:
 def _scratch_beside(path: str | Path) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     scratch = target.parent / f".pedhog-{secrets.token_hex(6)}{Path(path).suffix}"
-    try:
+    with writing(path):
         if target.exists() and not target.is_file():
-            kind = "a folder" if target.is_dir() else "not a regular file"
-            raise PedhogError(f"{path}: cannot write: it is {kind}")
+            raise OSError("it is a folder" if target.is_dir() else "it is not a regular file")
         if not target.parent.exists():
             target.parent.mkdir(parents=True, exist_ok=True)
         scratch.touch(exist_ok=False)
-        yield scratch
-    except OSError as error:
-        raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
-    finally:
-        with suppress(OSError):
-            scratch.unlink()
+        try:
+            yield scratch
+        finally:
+            with suppress(OSError):
+                scratch.unlink()

@@ -22,32 +22,38 @@ MAX_NESTING = 32
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
 """A number whose mark is a decimal one in some countries, and parts thousands in the others."""
 
-Line = tuple[str, str]
+TextLine = tuple[str, str]
 """The name of a line's place for messages, and its text."""
 
 
 def read_text(path: Path) -> str:
-    with _opened(path, MAX_TEXT_BYTES) as file, _decoded(file) as text:
+    with _opened(path, MAX_TEXT_BYTES) as text:
         return text.read()
 
 
 def read_start(path: Path) -> str:
     """Enough of a file to tell its format."""
-    with _opened(path) as file, _decoded(file) as text:
+    with _opened(path) as text:
         return text.read(4096).lstrip()
 
 
-def stream_lines(path: Path, limit: float = math.inf) -> Iterator[Line]:
+def stream_lines(path: Path, limit: float = MAX_TEXT_BYTES) -> Iterator[TextLine]:
     """Each line with its end, which the last one may lack."""
-    with _opened(path, limit) as file, _decoded(file) as text:
+    with _opened(path, limit) as text:
         yield from ((f"{path}, line {count}", line) for count, line in enumerate(text, 1))
 
 
-def read_lines(path: Path, comments: bool = True) -> Iterator[Line]:
+def read_lines(path: Path, comments: bool = True) -> Iterator[TextLine]:
     """Each line that is neither blank nor a comment."""
-    for where, line in stream_lines(path, MAX_TEXT_BYTES):
+    for where, line in stream_lines(path):
         if (text := line.strip()) and not (comments and text.startswith("#")):
             yield where, text
+
+
+def read_settings(path: Path) -> dict[str, str]:
+    """The `key = value` lines of a file such as seqinfo.ini, by their keys in lower case."""
+    pairs = (re.split("[=:]", line, maxsplit=1) for _, line in read_lines(path))
+    return {key.strip().lower(): "".join(value).strip(' \t"') for key, *value in pairs}
 
 
 def read_json(path: Path) -> Any:
@@ -67,15 +73,16 @@ def read_xml(path: Path) -> Element:
     from lxml import etree  # here, like YAML, so that detection starts without it
 
     with _opened(path, MAX_XML_BYTES) as file:
-        source = io.BytesIO(file.read().lstrip())
+        source = io.BytesIO(file.buffer.read().lstrip())  # XML declares its own encoding
     depth = 0
     events = etree.iterparse(
         source, ("start", "end"), resolve_entities=False, remove_comments=True, remove_pis=True
     )
     try:
         for event, element in events:
-            if not depth:
-                _refuse_entities(element.getroottree().docinfo.internalDTD, path)
+            declared = None if depth else element.getroottree().docinfo.internalDTD
+            if declared is not None and declared.entities():
+                raise PedhogError(f"{path}: XML entities are not allowed")
             depth += 1 if event == "start" else -1
             _check_nesting(depth, path)
             if event == "end":
@@ -92,8 +99,8 @@ def read_yaml(path: Path) -> Any:
     """Lists, mappings and strings only, so that a class called `no` stays a name."""
     import yaml
 
-    with _opened(path, MAX_YAML_BYTES) as file, _decoded(file, "backslashreplace") as lines:
-        text = lines.read()  # YAML has no surrogates
+    with _opened(path, MAX_YAML_BYTES, "backslashreplace") as file:
+        text = file.read()  # YAML has no surrogates
     depth = 0
     try:
         for event in yaml.parse(text, yaml.BaseLoader):
@@ -110,13 +117,18 @@ def read_yaml(path: Path) -> Any:
         raise PedhogError(f"{where}: not valid YAML: {problem}") from error
 
 
-def number(value: Any, what: str, where: str) -> float:
-    """A number, also one written as a string, with a decimal point or a decimal comma."""
-    has_comma = isinstance(value, str) and "," in value
-    if has_comma and THOUSANDS.fullmatch(value.strip()):
-        raise ambiguous_number(value.strip(), what, where)
+def number(value: Any, what: str, where: str, has_decimal_commas: bool = False) -> float:
+    """A number, also one written as a string, with a decimal point or a decimal comma.
+
+    1,088 is refused, unless its file is known to have decimal commas. Then 1.088 is.
+    """
+    is_text = isinstance(value, str)
+    doubtful = is_text and ("." if has_decimal_commas else ",") in value
+    if doubtful and THOUSANDS.fullmatch(text := value.strip()):
+        remedy = f"write {text[:-4]}{text[-3:]}, or {text}0 if it is a fraction"
+        raise PedhogError(f"{where}: {what} is {text}; {remedy}")
     try:
-        return float(value.replace(",", ".") if has_comma else value)
+        return float(value.replace(",", ".") if is_text else value)
     except (TypeError, ValueError, OverflowError):
         raise wrong_value(value, what, "a number", where) from None
 
@@ -166,11 +178,6 @@ def text_value(value: Any, what: str, where: str) -> str:
     return value.strip()
 
 
-def ambiguous_number(text: str, what: str, where: str) -> PedhogError:
-    whole = text[:-4] + text[-3:]
-    return PedhogError(f"{where}: {what} is {text}; write {whole}, or {text}0 if it is a fraction")
-
-
 def wrong_value(value: Any, what: str, expected: str, where: str) -> PedhogError:
     if value is None:
         return PedhogError(f"{where}: {what} is missing")
@@ -178,25 +185,19 @@ def wrong_value(value: Any, what: str, expected: str, where: str) -> PedhogError
 
 
 @contextmanager
-def _opened(path: Path, limit: float = math.inf) -> Iterator[io.BufferedReader]:
+def _opened(
+    path: Path, limit: float = math.inf, errors: str = "surrogateescape"
+) -> Iterator[io.TextIOWrapper]:
+    """Bytes that are not UTF-8 stay distinct, so that no two names become one."""
     try:
         if path.stat().st_size > limit:
             raise PedhogError(f"{path}: the file is larger than the limit of {limit / 2**20:g} MiB")
         with path.open("rb") as file:
-            yield file
+            encoding = json.detect_encoding(file.peek(4)[:4])  # UTF-8 or UTF-16, by its mark
+            with io.TextIOWrapper(file, encoding, errors if "8" in encoding else "replace") as text:
+                yield text
     except OSError as error:
         raise PedhogError(f"{path}: cannot read: {cause(error)}") from error
-
-
-def _decoded(file: io.BufferedReader, errors: str = "surrogateescape") -> io.TextIOWrapper:
-    """Bytes that are not UTF-8 stay distinct, so that no two names become one."""
-    encoding = json.detect_encoding(file.peek(4)[:4])
-    return io.TextIOWrapper(file, encoding, errors if encoding.startswith("utf-8") else "replace")
-
-
-def _refuse_entities(declarations: Any, path: Path) -> None:
-    if declarations is not None and declarations.entities():
-        raise PedhogError(f"{path}: XML entities are not allowed")
 
 
 def _check_nesting(depth: int, path: Path) -> None:

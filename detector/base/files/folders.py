@@ -26,13 +26,16 @@ def find_images(folder: str | Path) -> list[Path]:
     return list(iter_images(folder))
 
 
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_ENDINGS
+
+
 def iter_images(folder: str | Path) -> Iterator[Path]:
     """What `find_images` lists, reading each subfolder only when its turn comes."""
     found = False
-    for path in iter_files(folder):
-        if path.suffix.lower() in IMAGE_ENDINGS:
-            found = True
-            yield path
+    for path in filter(is_image, iter_files(folder)):
+        found = True
+        yield path
     if not found:
         raise PedhogError(f"{folder}: there are no images in this folder")
 

@@ -7,7 +7,7 @@ from itertools import chain, dropwhile
 from typing import NamedTuple
 
 from detector.base.errors import PedhogError
-from detector.base.files.documents import THOUSANDS, Line, ambiguous_number, number
+from detector.base.files.documents import TextLine
 
 
 class Row(NamedTuple):
@@ -17,7 +17,7 @@ class Row(NamedTuple):
     """Its last line as it stands in the file."""
 
 
-def table_rows(lines: Iterable[Line], is_first: Callable[[str], object]) -> Iterator[Row]:
+def table_rows(lines: Iterable[TextLine], is_first: Callable[[str], object]) -> Iterator[Row]:
     """The rows from the line that `is_first` on, which may follow a title or a `sep=` line.
 
     Blank rows and empty columns on the left are passed over.
@@ -40,21 +40,6 @@ def table_rows(lines: Iterable[Line], is_first: Callable[[str], object]) -> Iter
                 yield Row(where, values[margin:], text)
     except csv.Error as error:
         raise PedhogError(f"{where}: not valid CSV: {error}") from error
-
-
-class Numbers:
-    """Reads 1,088 and 1.088 by what the other numbers of their file show."""
-
-    def __init__(self, cells: Iterable[str]) -> None:
-        telling = (cell for cell in cells if not THOUSANDS.fullmatch(cell))
-        self._has_commas = any(re.fullmatch(r"-?\d+,\d+", cell) for cell in telling)
-
-    def __call__(self, cell: str | None, what: str, where: str) -> float:
-        if cell and self._has_commas:
-            if "." in cell and THOUSANDS.fullmatch(cell):
-                raise ambiguous_number(cell, what, where)
-            cell = cell.replace(",", ".")
-        return number(cell or None, what, where)
 
 
 def column_name(text: str) -> str:

@@ -5,38 +5,28 @@ from collections.abc import Callable
 from pathlib import Path
 
 from detector.base.errors import OptionError, PedhogError
-from detector.base.files.folders import IMAGE_ENDINGS, iter_files
-from detector.io.labels import yolo
-from detector.io.labels.coco import read_coco
-from detector.io.labels.cvat import read_cvat
-from detector.io.labels.entries import Entry, ReadContext
-from detector.io.labels.imglab import read_imglab
-from detector.io.labels.kitti import read_kitti
-from detector.io.labels.label_studio import read_label_studio
-from detector.io.labels.labelme import read_labelme
-from detector.io.labels.mot import read_mot
-from detector.io.labels.opencv_info import read_opencv_info
-from detector.io.labels.pascal import ADDED_OBJECTS, read_pascal
+from detector.base.files.folders import is_image, iter_files
+from detector.io.labels import json_formats, mot, text_formats, xml_formats, yolo
+from detector.io.labels.labelled import Entry, ReadContext
 from detector.io.labels.signatures import LABEL_ENDINGS, format_of
 from detector.io.labels.splits import split_word
-from detector.io.labels.tensorflow_csv import read_tensorflow_csv
-from detector.io.labels.voc import read_voc
 
 _READERS: dict[str, Callable[[Path, ReadContext], list[Entry]]] = {
-    "COCO": read_coco,
-    "VOC": read_voc,
+    "COCO": json_formats.read_coco,
+    "VOC": xml_formats.read_voc,
     "YOLO": yolo.read_yolo_yaml,
     "Darknet": yolo.read_darknet,
-    "PASCAL": read_pascal,
-    "imglab": read_imglab,
-    "MOT": read_mot,
-    "CVAT": read_cvat,
-    "LabelMe": read_labelme,
-    "Label Studio": read_label_studio,
-    "KITTI": read_kitti,
-    "TensorFlow CSV": read_tensorflow_csv,
-    "OpenCV": read_opencv_info,
+    "PASCAL": text_formats.read_pascal,
+    "imglab": xml_formats.read_imglab,
+    "MOT": mot.read_mot,
+    "CVAT": xml_formats.read_cvat,
+    "LabelMe": json_formats.read_labelme,
+    "Label Studio": json_formats.read_label_studio,
+    "KITTI": text_formats.read_kitti,
+    "TensorFlow CSV": text_formats.read_tensorflow_csv,
+    "OpenCV": text_formats.read_opencv_info,
 }
+_NAMES = ", ".join(_READERS)
 _YOLO_TEXT = "YOLO text"
 # A set often lies beside its conversions. The first of these groups that a folder holds is read.
 _PRECEDENCE = (
@@ -49,7 +39,7 @@ _FILE_PER_IMAGE = ("VOC", "PASCAL", "LabelMe", "KITTI")
 # A file that is named outright and fits no pattern goes to a reader that then says what is wrong.
 _BY_ENDING = {".json": "COCO", ".xml": "VOC", ".yaml": "YOLO", ".yml": "YOLO"}
 _BY_ENDING |= {".csv": "TensorFlow CSV", ".dat": "OpenCV"}
-_NOT_LABELS = ("readme", "license", "licence", ADDED_OBJECTS)
+_NOT_LABELS = ("readme", "license", "licence", text_formats.ADDED_OBJECTS)
 _EXPORTS = {
     "Datumaro": "export from CVAT as 'COCO 1.0'",
     "LabelMe XML": "export from CVAT as 'COCO 1.0', or import it there first",
@@ -110,7 +100,7 @@ def _format_of_file(path: Path) -> str:
         raise PedhogError(f"{path}: unpack this archive, and name its folder")
     kind = kind or _BY_ENDING.get(path.suffix.lower())
     if kind is None:
-        raise PedhogError(f"{path}: not a label file in any of these formats: {_names()}")
+        raise PedhogError(f"{path}: not a label file in any of these formats: {_NAMES}")
     if kind not in _READERS:
         raise _not_read(kind, path)
     return kind
@@ -129,7 +119,7 @@ def _labels_in(folder: Path, context: ReadContext) -> tuple[str, list[Path]]:
     if len(yamls := found["YOLO"]) > 1:
         found["YOLO"] = [file for file in yamls if yolo.describes_a_set(file, locator)] or yamls
     # Any table of numbers looks like YOLO text, so beside other labels it must go with an image.
-    stems = {file.stem for file in files if file.suffix.lower() in IMAGE_ENDINGS}
+    stems = {file.stem for file in files if is_image(file)}
     is_alone = not any(found[kind] for kind in _READERS)
     if any(is_alone or file.stem in stems for file in yolo.label_texts(folder, locator)):
         found[_YOLO_TEXT] = [folder]
@@ -140,10 +130,8 @@ def _labels_in(folder: Path, context: ReadContext) -> tuple[str, list[Path]]:
     if not kinds:
         for kind, paths in held.items():
             raise _not_read(kind, paths[0])
-        raise PedhogError(
-            f"{folder}: found no labels in any of these formats: {_names()}; "
-            "if it has a label file, name that"
-        )
+        remedy = "if it has a label file, name that"
+        raise PedhogError(f"{folder}: found no labels in any of these formats: {_NAMES}; {remedy}")
     if len(kinds) > 1:
         examples = ", ".join(f"{kind} in {held[kind][0]}" for kind in kinds)
         raise OptionError(f"{folder}: name one of the label formats that it holds: {examples}")
@@ -158,7 +146,7 @@ def _labels_in(folder: Path, context: ReadContext) -> tuple[str, list[Path]]:
 def _with_damaged(known: list[Path], kind: str, files: list[Path]) -> list[Path]:
     """An empty or damaged file among the good ones fits no pattern, but must not be passed over."""
     places = {(file.parent, file.suffix.lower()) for file in known}
-    stems = {file.stem for file in files if file.suffix.lower() in IMAGE_ENDINGS}
+    stems = {file.stem for file in files if is_image(file)}
     stems |= {file.stem for file in known}
     return [
         file
@@ -175,7 +163,7 @@ def _of_any_split(files: list[Path], folder: Path) -> list[Path]:
     stems = {file.stem for file in labels if file.suffix.lower() in (".txt", ".xml")}
     homes = {file.parent for file in files}
     in_split = {h for h in homes if any(p == split_word(p) for p in h.relative_to(folder).parts)}
-    images = (file for file in files if file.suffix.lower() in IMAGE_ENDINGS)
+    images = filter(is_image, files)
     return labels + [file for file in images if file.stem in stems or file.parent in in_split]
 
 
@@ -190,7 +178,3 @@ def _only(files: list[Path]) -> Path:
 def _not_read(kind: str, path: Path) -> PedhogError:
     remedy = _EXPORTS.get(kind, "convert them to COCO, VOC or YOLO")
     return PedhogError(f"{path}: these are {kind} labels, which pedhog does not read; {remedy}")
-
-
-def _names() -> str:
-    return ", ".join(_READERS)

@@ -8,16 +8,13 @@ from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
 from detector.base.errors import PedhogError
-from detector.base.files.folders import IMAGE_ENDINGS, iter_files
+from detector.base.files.folders import is_image, iter_files
 
 IMAGE_FOLDERS = (
     *("images", "JPEGImages", "PNGImages", "image_2", "image", "imgs", "img", "data", "pos"),
 )
 LABEL_FOLDER = re.compile(r"(?i).*(annot|label).*|anns?|gt|xmls?|jsons?|txts?")
-
-MAX_FRAMES = 1_000_000
-"""That a sequence may state it has."""
-
+MAX_FRAMES = 1_000_000  # the most that a sequence may state it has
 _UPLOAD_PREFIX = re.compile(r"[0-9a-f]{8}(-|__)")
 
 
@@ -33,6 +30,23 @@ def path_parts(name: str) -> tuple[str, ...]:
     elif "://" in name:
         name = name.partition("://")[2].partition("?")[0]
     return PureWindowsPath(name.strip()).parts
+
+
+def image_names(label_file: Path, *stated: str) -> tuple[str, ...]:
+    """The names that the image of a label file may have.
+
+    The file's own comes first: renaming a pair of files leaves the names inside stale.
+    """
+    written = [PureWindowsPath(name) for name in stated if name]
+    agreeing = [name.name for name in written if name.stem == label_file.stem]
+    own = f"{label_file.stem}.*"
+    return (*(agreeing[:1] or [own]), own, *stated, *(f"{name.stem}.*" for name in written))
+
+
+def set_folders(file: Path) -> tuple[str, ...]:
+    """The folders above a file, without those that only part a set's labels from its images."""
+    parts = (part.lower() for part in file.parent.parts if not LABEL_FOLDER.fullmatch(part))
+    return tuple(part for part in parts if part not in map(str.lower, IMAGE_FOLDERS))
 
 
 def before_upload(names: Sequence[str]) -> list[str]:
@@ -87,7 +101,7 @@ class Locator:
                 paths = sorted(folder.iterdir())
             except OSError:
                 paths = []
-            images = [path for path in paths if path.suffix.lower() in IMAGE_ENDINGS]
+            images = list(filter(is_image, paths))
             self._listings[folder] = (
                 {f"{folded(unquote(path.stem))}.*": path.name for path in images}
                 | {folded(unquote(path.name)): path.name for path in paths}
@@ -98,26 +112,19 @@ class Locator:
         return self._listings[folder]
 
 
-def frame_files(folder: Path) -> list[Path]:
-    return [file for file in iter_files(folder) if file.suffix.lower() in IMAGE_ENDINGS]
+def frame_images(folder: Path, last: int, may_be_photos: bool) -> dict[int, Path]:
+    """The images of a sequence by the last number in their names.
 
-
-def by_number(images: Sequence[Path]) -> dict[int, Path]:
-    """Images by the last number in their names."""
-    frames: dict[int, Path] = {}
-    for image in images:
-        if digits := re.findall(r"\d+", image.stem):
-            if (frame := int(digits[-1])) in frames:
-                raise PedhogError(f"{image}: its frame number is also that of {frames[frame]}")
-            frames[frame] = image
-    return frames
-
-
-def are_numbered(images: Sequence[Path], last: int) -> bool:
-    """Whether the names differ only in a number, which can be that of a frame up to `last`."""
+    CVAT keeps the names of a task's photos, so those count from 0 in their order. They are known
+    by names that differ in more than a number, or by numbers beyond the `last` frame's.
+    """
+    images = list(filter(is_image, iter_files(folder)))
     names = [re.fullmatch(r"(.*?)(\d+)\D*", image.stem) for image in images]
-    return (
-        all(names)
-        and len({name[1] for name in names if name}) == 1
-        and min(int(name[2]) for name in names if name) <= last
-    )
+    is_series = all(names) and len({name[1] for name in names if name}) == 1
+    if may_be_photos and not (is_series and any(int(name[2]) <= last for name in names if name)):
+        return dict(enumerate(images)) if len(images) >= last else {}
+    frames: dict[int, Path] = {}
+    for name, image in zip(names, images, strict=True):
+        if name and frames.setdefault(int(name[2]), image) != image:
+            raise PedhogError(f"{image}: its frame number is also that of {frames[int(name[2])]}")
+    return frames

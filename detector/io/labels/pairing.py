@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from detector.io.labels.entries import Entry, ReadContext
+from detector.io.labels.labelled import Entry, ReadContext
 from detector.io.labels.locating import (
     IMAGE_FOLDERS,
     LABEL_FOLDER,

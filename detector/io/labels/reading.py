@@ -7,19 +7,16 @@ from pathlib import Path
 import numpy as np
 
 from detector.base.errors import OptionError, PedhogError
-from detector.io.labels.entries import Entry, Mark, ReadContext
 from detector.io.labels.formats import read_entries
-from detector.io.labels.labelled import LabelledImage, LabelSet
+from detector.io.labels.labelled import Entry, LabelledImage, LabelSet, Mark, ReadContext
 from detector.io.labels.locating import folded, path_parts
 from detector.io.labels.pairing import find_entry_images
 from detector.io.labels.splits import Purpose, SplitChoice
 from detector.io.media.images import image_size, is_stored_sideways
 
-_MAX_OVERSIZE = 10
-"""A box more than this many times as wide or tall as its image is a mistake."""
-_SIZE_TOLERANCE = 0.01
-"""A stated size may be off by this share, which moves no box by more."""
-_FAULTS_SHOWN = 3
+_MAX_OVERSIZE = 10  # a box more than this many times as wide or tall as its image is a mistake
+_SIZE_TOLERANCE = 0.01  # a stated size may be off by this share, which moves no box by more
+_FAULTS_SHOWN = 3  # how many unusable images a message names
 
 
 def read_labels(

@@ -45,23 +45,17 @@ _SIGNATURES = {
         "WIDER FACE": rf"^\S+{_IMAGE}\n\d+\n\d+ \d+ \d+ \d+",
         **_OPENCV,
     },
-    ".yaml": _YAML,
-    ".yml": _YAML,
+    **dict.fromkeys((".yaml", ".yml"), _YAML),
     ".data": {"Darknet": r"(?m)^\s*(?:train|valid|names)\s*="},
-    ".csv": _CSV,
-    ".tsv": _CSV,
-    ".dat": _OPENCV,
-    ".info": _OPENCV,
-    ".lst": _OPENCV,
+    **dict.fromkeys((".csv", ".tsv"), _CSV),
+    **dict.fromkeys((".dat", ".info", ".lst"), _OPENCV),
 }
-_BY_ENDING = {
-    ".tfrecord": "TFRecord",
-    ".record": "TFRecord",
+_OWN_ENDINGS = {
+    **dict.fromkeys((".tfrecord", ".record"), "TFRecord"),
     ".vbb": "Caltech VBB",
     ".odgt": "CrowdHuman",
     ".ndjson": "Labelbox",
 }
-
 LABEL_ENDINGS = frozenset({*_SIGNATURES, ".names", ".labels", ".ini"})
 
 
@@ -69,7 +63,7 @@ def format_of(path: Path) -> str | None:
     """The name of a file's format, whether or not it can be read. Bare YOLO text has none."""
     ending = path.suffix.lower()
     if ending not in _SIGNATURES:
-        return _BY_ENDING.get(ending)
+        return _OWN_ENDINGS.get(ending)
     start = read_start(path)
     if path.name.lower() == "gt.txt" and not re.search(_OPENCV["OpenCV"], start, re.I):
         return "MOT"

@@ -16,7 +16,7 @@ _SPLITS = {
     "train": (50, ("astronaut", "brick", "coffee", "grass", "rocket")),
     "val": (15, ("camera", "cat", "gravel")),
 }
-_CANVAS = 256  # a sign is drawn large and then reduced, which smooths its edges
+_CANVAS = 256  # pixels: a sign is drawn this large and then reduced, which smooths its edges
 _RED, _BLUE, _YELLOW, _WHITE, _BLACK = "#c81e23", "#1450aa", "#f5cd32", "#f0f0eb", "#191919"
 
 

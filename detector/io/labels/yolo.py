@@ -2,42 +2,30 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-import yaml
-
 from detector.base.errors import PedhogError
 from detector.base.files.documents import (
     read_lines,
+    read_settings,
     read_start,
     read_yaml,
     whole_number,
     wrong_value,
 )
-from detector.base.files.folders import IMAGE_ENDINGS, find_images, iter_files
-from detector.io.labels.entries import Entry, Mark, ReadContext
-from detector.io.labels.labelled import LabelledImage
-from detector.io.labels.locating import (
-    IMAGE_FOLDERS,
-    LABEL_FOLDER,
-    Locator,
-    before_upload,
-    folded,
-    path_parts,
-)
+from detector.base.files.folders import find_images, is_image, iter_files
+from detector.io.labels.labelled import Entry, Mark, ReadContext
+from detector.io.labels.locating import Locator, before_upload, folded, path_parts, set_folders
 from detector.io.labels.pairing import find_entry_images
 from detector.io.labels.splits import split_word
 from detector.io.labels.yolo_rows import RowMeanings, read_rows
 
-IMAGE_FOLDER = "images/train"
-
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 _YAML_FILES = ("data.yaml", "dataset.yaml", "config.yaml", "data.yml")
-_IMAGE_FOLDERS = {name.lower() for name in IMAGE_FOLDERS}
 # After a comma or a semicolon it takes a fraction, since MOT's rows begin with a frame and an id.
 _FIRST_ROW = re.compile(r"[\d.]+(?:[ \t]+-?[\d.]| *, *-?\d?\.\d| *(?:;|, ) *-?\d?[.,]\d)")
 
@@ -66,8 +54,7 @@ def read_yolo_yaml(path: Path, context: ReadContext) -> list[Entry]:
             if found is None:
                 raise PedhogError(f"{path}: cannot find the {key} images, {place}")
             if found.is_dir():
-                labels = _swapped(found, "images", "labels", context.locator) or found
-                files = list(filter(is_label_text, iter_files(labels)))
+                files = list(label_texts(found, context.locator))
                 entries += _paired(find_images(found), files, context.locator)
             else:
                 entries += _listed(found, _homes(config, path, context.locator), context)
@@ -96,9 +83,8 @@ def read_darknet(path: Path, context: ReadContext) -> list[Entry]:
 
 def _darknet_files(path: Path, locator: Locator) -> dict[str, Path]:
     """Those of the files that a `.data` file names which are there."""
-    pairs = (line.partition("#")[0].partition("=") for _, line in read_lines(path))
-    homes = [path.parent, path.parent.parent]
-    found = {key.strip().lower(): locator.find(value.strip(), homes) for key, _, value in pairs}
+    homes, settings = [path.parent, path.parent.parent], read_settings(path)
+    found = {key: locator.find(value.partition("#")[0], homes) for key, value in settings.items()}
     return {key: file for key, file in found.items() if key and file and file.is_file()}
 
 
@@ -120,45 +106,22 @@ def read_yolo_folder(
         return _read_lists(lists, classes, context)
 
     images = splits.files(find_images(image_folder), image_folder)
-    chosen = {split_word(str(image.relative_to(image_folder).parent)) for image in images}
-    label_files = [
-        file
-        for file in label_files
-        if split_word(str(file.relative_to(label_folder).parent)) in chosen
-    ]
+    chosen = {split_word(str(image.parent.relative_to(image_folder))) for image in images}
+    words = {file: split_word(str(file.parent.relative_to(label_folder))) for file in label_files}
+    label_files = [file for file in label_files if words[file] in chosen]
     entries = _without_strays(_paired(images, label_files, locator), folder, context.notes)
     return _with_marks(entries, classes, context)
 
 
 def label_texts(folder: Path, locator: Locator) -> Iterator[Path]:
-    return filter(
-        is_label_text, iter_files(_swapped(folder, "images", "labels", locator) or folder)
-    )
-
-
-def yolo_files(images: Sequence[LabelledImage], label: str) -> Iterator[tuple[str, str]]:
-    """The name and text of each label file for images in `images/train` and `images/val`."""
-    lists: dict[str, str] = defaultdict(str)
-    for image in images:
-        shares = image.boxes / ([image.width, image.height] * 2)
-        rows = (
-            f"0 {(x0 + x1) / 2:.6f} {(y0 + y1) / 2:.6f} {x1 - x0:.6f} {y1 - y0:.6f}\n"
-            for x0, y0, x1, y1 in shares.tolist()
-        )
-        subset = image.path.parent.name
-        lists[subset] += f"./images/{subset}/{image.path.name}\n"
-        yield f"labels/{subset}/{image.path.stem}.txt", "".join(rows)
-    yield from ((f"{subset}.txt", text) for subset, text in lists.items())
-    yield "classes.txt", f"{label}\n"
-    val = "val.txt" if "val" in lists else "train.txt"  # Ultralytics needs an image in each
-    # Without `path`, Ultralytics starts at this file. It takes "." for the working folder.
-    yield "data.yaml", yaml.safe_dump({"train": "train.txt", "val": val, "names": {0: label}})
+    labels = _swapped(folder, "images", "labels", locator) or folder
+    return filter(is_label_text, iter_files(labels))
 
 
 def _is_split_list(file: Path) -> bool:
     if file.suffix.lower() != ".txt" or file.stem != split_word(file.stem):
         return False
-    return Path(read_start(file).partition("\n")[0].strip()).suffix.lower() in IMAGE_ENDINGS
+    return is_image(Path(read_start(file).partition("\n")[0].strip()))
 
 
 def _read_lists(
@@ -194,11 +157,11 @@ def _paired(images: list[Path], label_files: list[Path], locator: Locator) -> li
     free = defaultdict(list)
     for entry, image in zip(entries, images, strict=True):
         if not entry.label_file:
-            free[_pairing_key(image.parent, image.stem)].append(entry)
+            free[set_folders(image), folded(image.stem)].append(entry)
     stems = before_upload([(path_parts(unquote(file.stem)) or ("",))[-1] for file in left_over])
     claims = defaultdict(list)
     for file, stem in zip(left_over, stems, strict=True):
-        claims[_pairing_key(file.parent, stem)].append(file)
+        claims[set_folders(file), folded(stem)].append(file)
     for key, files in claims.items():
         if len(files) == len(free[key]) == 1:
             free[key][0].label_file = files[0]
@@ -221,11 +184,6 @@ def _without_strays(entries: list[Entry], top: Path, notes: list[str]) -> list[E
         fate = "are left out" if folder in strays else "count as having no objects"
         notes.append(f"{folder}: no image here has a label file, so they {fate}")
     return [entry for entry in entries if not entry.path or entry.path.parent not in strays]
-
-
-def _pairing_key(folder: Path, stem: str) -> tuple[str, ...]:
-    parts = [part.lower() for part in folder.parts if not LABEL_FOLDER.fullmatch(part)]
-    return *(part for part in parts if part not in _IMAGE_FOLDERS), folded(stem)
 
 
 def _with_marks(entries: list[Entry], classes: _Classes, context: ReadContext) -> list[Entry]:

@@ -6,18 +6,17 @@ score or a track id either. No row says which it is, so all the rows of a set ar
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from detector.base.errors import PedhogError
 from detector.base.files.documents import number, read_lines, whole_number
-from detector.io.labels.entries import Box, bounds
+from detector.io.labels.outlines import Box, bounds
 
 _MARGIN = 0.05  # of the image: how far a key point may lie outside its box, or a box outside
 
 
-@dataclass(frozen=True)
-class YoloRow:
+class YoloRow(NamedTuple):
     where: str
     class_index: int
     values: list[float]
@@ -31,9 +30,7 @@ def read_rows(path: Path) -> list[YoloRow]:
         kind, *rest = _values(text)
         index = whole_number(kind, "the class", where)
         if len(rest) < 4:
-            raise PedhogError(
-                f"{where}: expected a class, then centre x, centre y, width and height"
-            )
+            raise PedhogError(f"{where}: expected a class, then centre x and y, width and height")
         rows.append(YoloRow(where, index, [number(x, "a coordinate", where) for x in rest]))
     return rows
 

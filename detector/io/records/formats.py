@@ -4,7 +4,8 @@ import csv
 import io
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from tempfile import SpooledTemporaryFile
 
@@ -13,50 +14,54 @@ from detector.base.errors import PedhogError
 from detector.io.records.record import Failure, Record, clock_text
 
 BOX_COLUMNS = ("x0", "y0", "x1", "y1")
-FORMULA_STARTS = ("=", "+", "-", "@")
-_LIVE_TRACKS = 10_000
-"""How many of the latest tracks a live MOT file remembers: far more than are in view at once."""
+_LIVE_TRACKS = 10_000  # how many tracks a live MOT file remembers: far more than are in view
 
 
 def as_text(cell: str) -> str:
     """A cell that a spreadsheet does not take for a formula."""
-    return "'" + cell if cell.lstrip().startswith(FORMULA_STARTS) else cell
+    return "'" + cell if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """Names are quoted, so that a spreadsheet that splits at semicolons keeps each in one cell."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(rows)
+    return text.getvalue()
+
+
+@dataclass
 class Format:
     """Records that are `tracked` have ids, `live` ones a clock, and `anchored` ones an anchor."""
 
+    tracked: bool = False
+    live: bool = False
+    anchored: bool = False
+
     header = ""
-    footer = ""
     start = ""
     """The pattern by which a file without a header begins, even if its first line was cut."""
+    number = 0
+    """Of the latest record, from 1. A failed input has one too, so that the others keep theirs."""
 
-    def __init__(
-        self, *, tracked: bool = False, live: bool = False, anchored: bool = False
-    ) -> None:
-        self._tracked, self._live, self._anchored = tracked, live, anchored
+    def text(self, record: Record | Failure) -> str:
+        self.number += 1
+        return "" if isinstance(record, Failure) else self.record(record)
 
     def record(self, record: Record) -> str:
         raise NotImplementedError
 
-    def failure(self, failure: Failure) -> str:
-        return ""
-
     def go_on(self, last_line: str) -> None:
         """Prepare to append to a file that ends so. `ValueError` if it is of another kind."""
 
-    def ending(self) -> Iterator[str]:
-        yield self.footer
+    def ending(self) -> Iterable[str]:
+        return ()
 
 
 class JsonLines(Format):
     start = r"\{"
 
-    def record(self, record: Record) -> str:
+    def text(self, record: Record | Failure) -> str:
         return json.dumps(record.to_json()) + "\n"
-
-    def failure(self, failure: Failure) -> str:
-        return json.dumps(failure.to_json()) + "\n"
 
 
 class Table(Format):
@@ -78,39 +83,20 @@ class Csv(Format):
     def __init__(self, **kinds: bool) -> None:
         super().__init__(**kinds)
         columns = ["source", "frame", "time", "width", "height", *BOX_COLUMNS, "score"]
-        columns += ["id"] * self._tracked + ["clock"] * self._live + ["anchor"] * self._anchored
+        columns += ["id"] * self.tracked + ["clock"] * self.live + ["anchor"] * self.anchored
         self.header = ",".join(columns) + "\n"
 
     def record(self, record: Record) -> str:
         image = (as_text(record.source), record.frame, record.time, record.width, record.height)
-        clock = [record.clock and clock_text(record.clock)] * self._live
-        text = io.StringIO()
-        # Quoted, so that a spreadsheet that splits at semicolons keeps a name in one cell.
-        csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC).writerows(
-            (
-                *image,
-                *box,
-                score,
-                *[track] * self._tracked,
-                *clock,
-                *[record.anchor] * self._anchored,
-            )
+        last = [record.clock and clock_text(record.clock)] * self.live
+        last += [record.anchor] * self.anchored
+        return csv_text(
+            (*image, *box, score, *[track] * self.tracked, *last)
             for box, score, track in record.rounded()
         )
-        return text.getvalue()
 
 
-class _Numbered(Format):
-    """Counts records from 1. A failed input keeps its number, so that the others keep theirs."""
-
-    number = 0
-
-    def failure(self, failure: Failure) -> str:
-        self.number += 1
-        return ""
-
-
-class Mot(_Numbered):
+class Mot(Format):
     """A box that was filled in gets its track's mean score, so a file's rows wait for its end.
 
     Live rows cannot wait, and get the mean so far.
@@ -122,11 +108,10 @@ class Mot(_Numbered):
         super().__init__(**kinds)
         self._earlier_frames = 0
         self._scores: dict[int, tuple[float, int]] = {}
-        can_wait = self._tracked and not self._live
+        can_wait = self.tracked and not self.live
         self._waiting = SpooledTemporaryFile(2**20, "w+") if can_wait else None  # noqa: SIM115
 
     def record(self, record: Record) -> str:
-        self.number += 1
         frame = self.number if record.frame is None else self._earlier_frames + record.frame + 1
         rows = []
         for (x0, y0, x1, y1), score, track in record.rounded():
@@ -160,12 +145,10 @@ class Mot(_Numbered):
         return row.replace("None", str(round(total / max(count, 1), 5)))
 
 
-class Coco(_Numbered):
+class Coco(Format):
     header = "["
-    footer = "\n]\n"
 
-    def __init__(self, ids: Mapping[str, int | str] | None = None, **kinds: bool) -> None:
-        super().__init__(**kinds)
+    def __init__(self, ids: Mapping[str, int | str] | None = None) -> None:
         self._separator = "\n"
         self._ids_given = ids is not None
         self._listed: dict[str, list[tuple[tuple[str, ...], int | str]]] = defaultdict(list)
@@ -174,7 +157,6 @@ class Coco(_Numbered):
             self._listed[path.name].append((path.parts, image_id))
 
     def record(self, record: Record) -> str:
-        self.number += 1
         image_id = self._listed_id(record.source) if self._ids_given else self.number
         text = ""
         for (x0, y0, x1, y1), score, _ in record.rounded():
@@ -183,6 +165,9 @@ class Coco(_Numbered):
             text += self._separator + json.dumps(result)
             self._separator = ",\n"
         return text
+
+    def ending(self) -> Iterable[str]:
+        return ["\n]\n"]
 
     def _listed_id(self, source: str) -> int | str:
         """The id of the listed file whose path ends most like the source's."""
@@ -199,13 +184,7 @@ class Coco(_Numbered):
         return best
 
 
-FORMATS: dict[str, type[Format]] = {
-    "table": Table,
-    "jsonl": JsonLines,
-    "csv": Csv,
-    "coco": Coco,
-    "mot": Mot,
-}
+FORMATS = {"table": Table, "jsonl": JsonLines, "csv": Csv, "coco": Coco, "mot": Mot}
 
 
 def format_by_ending(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -34,6 +34,8 @@ class Record:
     """Why the picture shows nothing of the scene, if so: "black" or "frozen"."""
     is_sparse: bool = False
     """Whether it was read from a format that has no record of a frame without boxes."""
+    where: str = field(default="", compare=False)
+    """The file and line, if it was read from JSON lines."""
 
     def rounded(self) -> list[tuple[list[float], float | None, int | None]]:
         """Each box, score and id, with the digits that every format writes."""
@@ -70,6 +72,8 @@ class Record:
 class Failure:
     source: str
     error: str
+    where: str = field(default="", compare=False)
+    frame = None
 
     def to_json(self) -> dict[str, Any]:
         return {"source": self.source, "error": self.error}
@@ -87,7 +91,7 @@ def from_json(fields: Any, where: str) -> Record | Failure:
     if not isinstance(source, str):
         raise wrong_value(source, "source", "a string", where)
     if fields.get("error"):
-        return Failure(source, str(fields["error"]))
+        return Failure(source, str(fields["error"]), where)
 
     def optional(key: str, read: Any) -> Any:
         return None if fields.get(key) is None else read(fields[key], key, where)
@@ -98,32 +102,34 @@ def from_json(fields: Any, where: str) -> Record | Failure:
     frame, time = optional("frame", whole_number), optional("time", _finite)
     clock, gap = optional("clock", clock_from), optional("gap", _finite)
     anchor, blind = optional("anchor", word_from) or "feet", optional("blind", word_from)
-    return Record(source, frame, time, width, height, found, clock, gap, anchor, blind)
+    return Record(source, frame, time, width, height, found, clock, gap, anchor, blind, where=where)
 
 
-def checked_row(box: list[float], score: Any, where: str) -> list[float]:
-    """The box and its score as five numbers."""
-    row = [*box, number(score, "score", where)]
-    if not all(abs(value) < 1e30 for value in row):  # beyond that, areas overflow
+def checked_row(box: list[float], score: Any, where: str, has_score: bool = True) -> list[float]:
+    """The box and its score as five numbers. A box that a tracker filled in has NaN."""
+    row = [*box, number(score, "score", where) if has_score else math.nan]
+    if not all(abs(value) < 1e30 for value in (row if has_score else box)):  # or areas overflow
         raise PedhogError(f"{where}: the box or score is not finite")
     if box[2] < box[0] or box[3] < box[1]:
         raise PedhogError(f"{where}: the box has a negative width or height")
     return row
 
 
+def from_rows(rows: list[list[float]], ids: Any = None) -> Detections:
+    table = np.array(rows, float).reshape(-1, 5)
+    return Detections(table[:, :4], table[:, 4], ids)
+
+
 def _detections(listed: list[tuple[str, dict[str, Any]]]) -> Detections:
     # Other programs have ids of their own kinds, which are not tracks.
     ids = [re.fullmatch(r"(-?[0-9]{1,18})(\.0)?", str(each.get("id"))) for _, each in listed]
     is_tracked = bool(ids) and all(ids)
-    table = np.empty((len(listed), 5))
-    for row, (where, each) in zip(table, listed, strict=True):
+    rows = []
+    for where, each in listed:
         is_filled_in = is_tracked and each.get("score", 0) is None
         box = four_numbers(each.get("box"), "box", where)
-        row[:] = checked_row(box, 0 if is_filled_in else each.get("score"), where)
-        if is_filled_in:
-            row[4] = math.nan
-    tracks = np.array([int(each[1]) for each in ids if each]) if is_tracked else None
-    return Detections(table[:, :4], table[:, 4], tracks)
+        rows.append(checked_row(box, each.get("score"), where, has_score=not is_filled_in))
+    return from_rows(rows, [int(each[1]) for each in ids if each] if is_tracked else None)
 
 
 def _finite(value: Any, what: str, where: str) -> float:

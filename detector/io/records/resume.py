@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +17,8 @@ from detector.base.files.atomic import atomic_path
 from detector.base.files.documents import stream_lines
 from detector.io.media.inputs import Source
 from detector.io.records.file import companion
+from detector.io.records.reading import json_records
 from detector.io.records.record import Failure, Record
-from detector.io.records.streaming import json_records
 
 
 @dataclass
@@ -62,8 +64,7 @@ class Checkpoint:
 
     def add(self, record: Record | Failure) -> None:
         key = identity(os.path.join(self.directory, record.source))  # noqa: PTH118 ("" is no ".")
-        failed = isinstance(record, Failure)
-        frame = None if isinstance(record, Failure) else record.frame
+        frame, failed = record.frame, isinstance(record, Failure)
         continues = key == self.unfinished and (failed or (frame or 0) > self.last_frame)
         if not continues:
             self.finished[key] += 1
@@ -108,10 +109,11 @@ def note_settings(path: Path, settings: dict[str, Any], first_line: str) -> None
 
 def recover(path: Path) -> Checkpoint:
     """Read the records. A last line that a kill or a full disk left unfinished does not count."""
-    checkpoint = Checkpoint()
     try:
-        for (_, line), record in json_records(stream_lines(path) if path.exists() else []):
-            checkpoint = checkpoint if checkpoint.records else _noted(path, line)
+        lines = stream_lines(path, math.inf) if path.exists() else iter(())
+        first = list(islice(lines, 1))
+        checkpoint = _noted(path, first[0][1].strip()) if first else Checkpoint()
+        for record in json_records(chain(first, lines)):
             checkpoint.add(record)
     except (PedhogError, OSError) as error:
         raise PedhogError(f"{error}, so the run cannot resume") from error

@@ -10,14 +10,11 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from detector.base.detections import Detections
 from detector.base.errors import PedhogError
-from detector.base.files.documents import Line
-from detector.io.labels.mot_rows import BoxRow, mot_rows
+from detector.base.files.documents import TextLine
+from detector.io.labels.mot import BoxRow, mot_rows
 from detector.io.records.formats import BOX_COLUMNS, as_text
-from detector.io.records.record import Record, checked_row, clock_from, word_from
+from detector.io.records.record import Record, checked_row, clock_from, from_rows, word_from
 
 _log = logging.getLogger(__name__)
 
@@ -40,7 +37,7 @@ class TrackRow(NamedTuple):
     is_ours: bool
 
 
-def table_records(path: Path, lines: Callable[[], Iterable[Line]]) -> Iterator[Record]:
+def table_records(path: Path, lines: Callable[[], Iterable[TextLine]]) -> Iterator[Record]:
     """The lines are read twice, so that only a table which is out of order is held in memory."""
     survey, left_out = _Survey(track_rows(lines(), is_quiet=True), path), Counter[str]()
 
@@ -54,8 +51,8 @@ def table_records(path: Path, lines: Callable[[], Iterable[Line]]) -> Iterator[R
     rows = wanted() if survey.is_ordered else _in_order(wanted())
     for (source, frame, clock), same in groupby(rows, lambda row: row.picture):
         first, *_ = listed = list(same)
-        table, ids = np.array([row.numbers for row in listed]), [row.track for row in listed]
-        found = Detections(table[:, :4], table[:, 4], np.array(ids) if survey.has_ids else None)
+        ids = [row.track for row in listed] if survey.has_ids else None
+        found = from_rows([row.numbers for row in listed], ids)
         if frame is not None and not (first.is_ours or survey.has_frame_0):
             frame -= 1
         time, width, height, anchor = first.details
@@ -65,7 +62,7 @@ def table_records(path: Path, lines: Callable[[], Iterable[Line]]) -> Iterator[R
         _log.warning(f"{path}: left out {count:,} row{'s' * (count > 1)} {reason}")
 
 
-def track_rows(lines: Iterable[Line], is_quiet: bool = False) -> Iterator[TrackRow]:
+def track_rows(lines: Iterable[TextLine], is_quiet: bool = False) -> Iterator[TrackRow]:
     """Each row in the file's order, but for totals and a last one that was cut short."""
     highest: dict[str, int] = {}
     parsed = None
@@ -116,7 +113,8 @@ def _parsed(row: BoxRow) -> TrackRow:
     track = row.whole_number("id") if "id" in cells else -1
     if (frame or 0) < 0 or max(frame or 0, track) >= 2**53:
         raise PedhogError(f"{where}: the frame or the id is out of range")
-    numbers = checked_row([*row.box()], row.number("score") if "score" in cells else 1, where)
+    score = row.number("score") if "score" in cells else 1
+    numbers = checked_row([*row.box()], score, where, has_score="score" in cells or not is_ours)
     details: tuple[float | None, int, int, str] = None, 0, 0, "feet"
     if is_ours:  # another program's time may be in any unit
         if row.is_short and "score" not in cells and "id" not in cells:
@@ -126,14 +124,12 @@ def _parsed(row: BoxRow) -> TrackRow:
             raise PedhogError(f"{where}: the time or the frame's size is not finite")
         anchor = word_from(cells["anchor"], "anchor", where) if "anchor" in cells else "feet"
         details = time if "time" in cells else None, round(width), round(height), anchor
-        numbers[4] = numbers[4] if "score" in cells else math.nan
     clock = clock_from(cells["clock"], "clock", where) if is_ours and "clock" in cells else None
     kind = cells.get("class", "").lower().removesuffix(".0")
     if is_ours or (kind and re.fullmatch(r"-1|-?\d*[.,]\d*", kind)):  # or a place in the world
         kind = ""
-    return TrackRow(
-        (source, frame, clock), track if track >= 0 else None, kind, numbers, details, is_ours
-    )
+    picture = source, frame, clock
+    return TrackRow(picture, track if track >= 0 else None, kind, numbers, details, is_ours)
 
 
 class _Survey:

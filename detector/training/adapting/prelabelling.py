@@ -16,8 +16,8 @@ from detector.base.files.atomic import atomic_folder
 from detector.base.runtime.progress import Progress, tracked
 from detector.detection.detector import Detector, pipeline_of
 from detector.detection.options import SearchOptions
-from detector.io.labels import coco, voc, yolo
 from detector.io.labels.labelled import LabelledImage
+from detector.io.labels.writing import WRITERS
 from detector.io.media.footage import stated_length
 from detector.io.media.frames import Selection
 from detector.io.media.images import write_image
@@ -27,11 +27,6 @@ from detector.io.pipeline.frame import Frame
 from detector.io.records.record import Failure
 from detector.training.adapting.options import PrelabelOptions
 
-_WRITERS = {
-    "coco": (coco.IMAGE_FOLDER, coco.coco_files),
-    "yolo": (yolo.IMAGE_FOLDER, yolo.yolo_files),
-    "voc": (voc.IMAGE_FOLDER, voc.voc_files),
-}
 _DOUBT_WIDTH = 0.4
 """How far from the threshold a score is still doubtful. The SVM's margin is 1."""
 _CANDIDATES_PER_FRAME = 4
@@ -72,7 +67,7 @@ def prelabel(
     lower = {"model": finder.model, "threshold": finder.threshold - 2 * _DOUBT_WIDTH}
     pipeline = pipeline_of(Detector(options=search.model_copy(update=lower)), reading)
     pipeline = replace(pipeline, selection=selection, keep_images=True)
-    image_folder, label_files = _WRITERS[options.format]
+    image_folder, label_files = WRITERS[options.format]
     with atomic_folder(out) as folder:
         collector = _Collector(folder / image_folder, finder.threshold)
         with pipeline, closing(pipeline.run(sources)) as items:

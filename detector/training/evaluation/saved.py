@@ -10,13 +10,10 @@ from detector.base.detections import Detections
 from detector.base.errors import PedhogError
 from detector.io.labels.labelled import LabelledImage, LabelSet
 from detector.io.labels.locating import IMAGE_FOLDERS, folded
-from detector.io.records.reading import (
-    SavedRecord,
-    holds_coco_results,
-    read_coco_results,
-    read_records,
-)
+from detector.io.records.reading import holds_coco_results, read_coco_results, read_records
+from detector.io.records.record import Failure, Record
 
+SavedRecord = Record | Failure
 _NOTHING = Detections(np.empty((0, 4)), np.empty(0))
 _FRAME_FOLDERS = ("img1", "frames", *IMAGE_FOLDERS)
 _Item = TypeVar("_Item")
@@ -148,11 +145,11 @@ def _frame_name(image: LabelledImage) -> _Name:
 
 
 def _checked(record: SavedRecord, image: LabelledImage) -> Detections:
-    if record.found is None:
+    if isinstance(record, Failure):
         raise PedhogError(f"{record.where}: the detector failed on {record.source}")
-    if record.size and record.size != (image.width, image.height):
+    if record.width and (record.width, record.height) != (image.width, image.height):
         raise PedhogError(
-            f"{record.where}: its image is {record.size[0]:g}×{record.size[1]:g} pixels, "
+            f"{record.where}: its image is {record.width}×{record.height} pixels, "
             f"but {image.path} is {image.width}×{image.height}"
         )
-    return record.found
+    return record.found[~np.isnan(record.found.scores)]  # a filled-in box has no score to rank by

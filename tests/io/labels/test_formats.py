@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from detector.base.errors import OptionError, PedhogError
-from detector.io.labels.coco import read_image_ids
+from detector.io.labels.json_formats import read_image_ids
 from detector.io.labels.reading import read_labels
 from tests.io.labels import exports
 from tests.io.labels.exports import PERSON, photos, write

@@ -8,10 +8,11 @@ import pytest
 
 from detector.base.detections import Detections
 from detector.base.errors import PedhogError
+from detector.io.pipeline.outputs import End, Start
 from detector.io.records.file import ResultFile, locked
 from detector.io.records.formats import Csv, JsonLines, Mot
+from detector.io.records.reading import last_ids, stream_records
 from detector.io.records.record import Failure, Record
-from detector.io.records.streaming import last_ids, stream_records
 
 RELEASED = Path(__file__).parent / "fixtures/records-1.jsonl"
 NOON = datetime(2030, 1, 2, 12, tzinfo=timezone(timedelta(hours=2)))
@@ -29,10 +30,8 @@ def tracked(seed, count=12):
 
 def write(path, form, records, **options):
     with ResultFile(form, path, **options) as results:
-        results.begin()
-        for record in records:
-            results.write(record)
-        results.finish()
+        for item in (Start(), *records, End()):
+            results.write(item)
     return path
 
 

@@ -19,8 +19,7 @@ def still(source, found=FOUND):
 
 
 def text(form, *records):
-    lines = [form.record(r) if isinstance(r, Record) else form.failure(r) for r in records]
-    return form.header + "".join(lines) + form.footer
+    return "".join([form.header, *map(form.text, records), *form.ending()])
 
 
 def test_json_lines():

@@ -14,8 +14,8 @@ from detector.base.detections import Detections
 from detector.base.errors import PedhogError
 from detector.io.records.file import mend_log
 from detector.io.records.formats import Csv, JsonLines, Mot
+from detector.io.records.reading import last_ids, stream_records
 from detector.io.records.record import Record
-from detector.io.records.streaming import last_ids, stream_records
 from tests.io.records.test_reading_back import NOON, write
 
 FIXTURES = Path(__file__).parent / "fixtures"
