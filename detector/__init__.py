@@ -7,6 +7,8 @@ import logging
 
 import lazy_loader
 
+from detector.base.hiding import HidingHandler
+
 # Imported on first use, so that `pedhog --help` does not wait for Numba.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
-logging.getLogger(__name__).addHandler(logging.NullHandler())
+logging.getLogger(__name__).handlers.insert(0, HidingHandler())

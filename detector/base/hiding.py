@@ -1,5 +1,6 @@
 """Keep secrets out of messages. A secret is known by where it came from, not by its look."""
 
+import logging
 import os
 import re
 from contextlib import suppress
@@ -46,3 +47,10 @@ def without_secrets(text: str) -> str:
             parts += [text[done:start], shown]
             done = -negative_end
     return _LOGIN.sub(rf"\1{HIDDEN}@", "".join([*parts, text[done:]]))
+
+
+class HidingHandler(logging.Handler):
+    """It changes each record, so that no handler after it, such as a caller's, gets a secret."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        record.msg, record.args = without_secrets(record.getMessage()), ()

@@ -34,8 +34,8 @@ def detect(
     """Find people in images, video and live streams."""
     from detector.cli.running import Terminal
     from detector.detection.run import detection_run
-    from detector.io.pipeline.pipeline import draw_boxes
     from detector.io.records.formats import format_by_ending
+    from detector.pictures.overlay import draw_boxes
 
     is_auto = str(min_height).strip().lower() == "auto"
     if min_height and not is_auto:

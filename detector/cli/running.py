@@ -13,8 +13,7 @@ from detector.cli.console import complain, counted, progress_bar
 from detector.cli.interrupts import interrupts
 from detector.io.media.inputs import Kind, Source
 from detector.io.pipeline.frame import Frame
-from detector.io.pipeline.pipeline import Pipeline
-from detector.io.pipeline.run import Run
+from detector.io.pipeline.pipeline import Pipeline, Run
 from detector.io.records.record import Failure
 
 
@@ -116,7 +115,7 @@ class _Position:
             return
         if frame.number != self._number:
             source = self._videos[frame.source]
-            self._selection = self._pipeline.reading(source)[0]
+            self._selection = self._pipeline.options_of(source)[0]
             self._number, self._seconds = frame.number, self._length(source)
         done = int(frame.time - self._selection.start)
         task = f"{Path(frame.source).name} ({frame.number + 1} of {self._total}), seconds"
@@ -125,7 +124,7 @@ class _Position:
         self._progress(task, done, self._seconds and max(self._seconds, done + 1))
 
     def _length(self, source: Source) -> int | None:
-        from detector.io.media.footage import stated_length
+        from detector.io.media.recordings import stated_length
 
         end = self._selection.end
         if source.kind is not Kind.LIVE:

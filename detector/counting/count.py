@@ -2,9 +2,10 @@
 
 import logging
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from detector.io.media.frames import Selection
 from detector.io.media.inputs import VIDEO_ENDINGS, Kind, Source
 from detector.io.media.pictures import Picture
 from detector.io.media.urls import without_password
-from detector.io.pipeline.outputs import End, Outputs, Start
+from detector.io.pipeline.outputs import Hold, Outputs, in_turn
 from detector.io.records.reading import stream_records
 from detector.io.records.record import Failure, Record
 
@@ -75,23 +76,15 @@ class CountingRun:
         self._open: dict[str, _SavedSource] = {}
         self._passed_over: dict[str, None] = {}
 
-    def count(self, hold: Callable[[], AbstractContextManager[None]] | None = None) -> None:
+    def count(self, hold: Hold | None = None) -> None:
         """`hold` puts off Ctrl-C during a record. The outputs are then finished when it comes."""
-        with self.outputs:
-            self.outputs.write(Start())
-            try:
-                for path, record in self._records():
-                    with hold() if hold else nullcontext():
-                        self._count(path, record)
-                self._check_counted()
-                end = End()
-            except KeyboardInterrupt:
-                if hold is None:
-                    raise
-                end = End(was_interrupted=True)
-            for source in self._open.values():
-                self.outputs.write(*source.counter.finish())
-            self.outputs.write(end)
+        items = in_turn(starmap(self._count, self._records()), self._totals(), hold)
+        with self.outputs:  # it never stops early: if a reader goes away, the others still get all
+            deque(self.outputs.deliver(items, lambda: None, hold), maxlen=0)
+
+    def _totals(self) -> Iterator[object]:
+        for source in self._open.values():
+            yield from source.counter.finish()
 
     def _records(self) -> Iterator[tuple[Path, Record]]:
         can_look_ahead = self._paths[1:] and all(path.is_file() for path in self._paths)  # no pipe
@@ -112,6 +105,7 @@ class CountingRun:
                 raise PedhogError(f"{path}: it holds no tracked frame")
             if is_empty:
                 _log.info(f"{path}: it holds no tracks.")
+        self._check_counted()
 
     def _first_clock(self, path: Path) -> float:
         """The logs of live sources are counted in the order of time, however they are named."""
@@ -119,7 +113,7 @@ class CountingRun:
         first = next(records, None)
         return first.clock.timestamp() if first and first.clock else 0.0
 
-    def _count(self, path: Path, record: Record) -> None:
+    def _count(self, path: Path, record: Record) -> Iterator[object]:
         name, frame = record.source, record.frame or 0
         camera = self._cameras.get(name) or self._cameras.get(None)
         if camera is None or self._wanted not in (None, name):
@@ -131,7 +125,7 @@ class CountingRun:
             if source.path == path and frame <= (last.frame or 0) and not is_again:
                 raise PedhogError(f"{path}: frame {frame} of {name} is out of order")
             if source.path != path or frame <= (last.frame or 0):  # it was tracked twice
-                self.outputs.write(*self._open.pop(name).counter.finish())
+                yield from self._open.pop(name).counter.finish()
         if name not in self._open:
             counter = SourceCounter(name, camera.shapes, camera.anchor, camera.min_stay)
             counter.remarks = [_SPARSE] if record.is_sparse and record.clock else []
@@ -140,7 +134,7 @@ class CountingRun:
             self._open[name] = _SavedSource(counter, path, frame, pictures)
         source = self._open[name]
         picture = source.pictures(frame) if source.pictures else None
-        self.outputs.write(*source.counter.add(record, picture))
+        yield from source.counter.add(record, picture)
 
     def _check(self, path: Path, record: Record, camera: Camera) -> None:
         ids, files = record.found.ids, self._options
@@ -171,7 +165,7 @@ class CountingRun:
         """The footage, if it is on this machine: beside the tracks, or where the record says."""
         if record.clock or not (self._options.report and self._options.pictures):
             return None
-        from detector.io.media.footage import Replay
+        from detector.io.media.recordings import Replay
 
         named = camera.source if isinstance(camera.source, str) else record.source
         beside = path.parent / named, path.parent / Path(named).name

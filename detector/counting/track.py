@@ -20,14 +20,13 @@ from detector.counting.outputs import OutputFiles
 from detector.counting.overlay import Caption, TrackPainter
 from detector.counting.site import Camera, cameras_of
 from detector.detection.detector import SourceLike
-from detector.io.media.footage import read_footage
 from detector.io.media.frames import Gap, Selection
 from detector.io.media.inputs import Kind, Source
+from detector.io.media.recordings import read_footage
 from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
 from detector.io.pipeline.frame import Frame
 from detector.io.pipeline.outputs import Output
-from detector.io.pipeline.pipeline import Pipeline
-from detector.io.pipeline.run import Run
+from detector.io.pipeline.pipeline import Pipeline, Run
 from detector.io.records.reading import last_ids
 from detector.io.records.record import Failure
 from detector.tracking.step import TrackingStep

@@ -17,8 +17,8 @@ from detector.detection.scanning.heights import HeightTally, choose_min_height
 from detector.io.media.inputs import Kind, Source
 from detector.io.options import ReadingOptions
 from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
-from detector.io.pipeline.pipeline import Draw
-from detector.io.pipeline.run import Run
+from detector.io.pipeline.pipeline import Run
+from detector.io.pipeline.reading import Draw
 from detector.io.records.file import ResultFile, Write
 from detector.io.records.formats import FORMATS, Coco, Csv
 from detector.io.records.resume import Checkpoint, note_settings, recover

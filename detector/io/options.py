@@ -11,9 +11,9 @@ from detector.base.errors import OptionError
 from detector.base.options import Options
 
 if TYPE_CHECKING:
-    from detector.io.media.correction import Correction
     from detector.io.media.frames import Selection
     from detector.io.media.inputs import Source
+    from detector.io.media.pictures import Correction
 
 _ASPECT = re.compile(r"\s*(\d*\.?\d+)\s*[:/xX×]\s*(\d*\.?\d+)\s*")
 _MOST_OBLONG = 8  # A frame's longer side is at most so many times its shorter one.
@@ -97,15 +97,15 @@ class ReadingOptions(Options):
 
     @property
     def correction(self) -> "Correction":
-        from detector.io.media.correction import Correction
+        from detector.io.media.pictures import Correction
 
         return Correction(self.rotate, self.frame_aspect)
 
     def sources(self, inputs: object) -> list["Source"]:
         """What one input or a list of them stands for."""
-        from detector.io.media.inputs import resolve_argument
+        from detector.io.media.inputs import resolve
 
-        return resolve_argument(inputs, self.correction)
+        return resolve(inputs, self.correction)
 
     def videos(self, inputs: object) -> list["Source"]:
         """As `sources`, but a folder is a sequence of frames, and a photo fails."""

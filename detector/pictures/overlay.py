@@ -7,11 +7,16 @@ from PIL import Image, ImageDraw, ImageFont
 
 from detector.base.boxes import around, centres, sizes
 from detector.base.detections import Detections
+from detector.io.pipeline.frame import Frame
 
 BOX_COLOUR = (255, 214, 0)
 _font = cache(ImageFont.load_default)
 _WIDTH = 240  # of a thumbnail, in pixels
 _SURROUNDINGS = 1.4  # its size over the box's: enough to see if that is a part of something larger
+
+
+def draw_boxes(frame: Frame) -> np.ndarray:
+    return draw_detections(frame.image, frame.detections)
 
 
 def draw_detections(pixels: np.ndarray, found: Detections) -> np.ndarray:

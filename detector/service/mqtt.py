@@ -22,7 +22,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from detector.base.errors import OptionError, cause
 from detector.base.hiding import HIDDEN, without_secrets
 from detector.counting.events import Event
-from detector.io.media.certificates import distrust, tls_context
+from detector.io.media.network import distrust, tls_context
 from detector.io.media.urls import split_url
 from detector.service.store.database import Place
 

@@ -5,8 +5,8 @@ from collections import deque
 from dataclasses import replace
 
 from detector.base.detections import Detections
-from detector.io.media.blindness import Blindness
 from detector.io.media.frames import Gap
+from detector.io.media.gaps import Blindness
 from detector.io.pipeline.frame import Frame
 from detector.tracking.observations import NOBODY, Size
 from detector.tracking.tracker import SourceTracker

@@ -1,5 +1,6 @@
 """What came from a variable or a login is in no output."""
 
+import logging
 import pickle
 from pathlib import Path
 
@@ -91,3 +92,9 @@ def test_secrets_travel_with_a_camera_and_spare_our_own_words(monkeypatch):
     assert str(OptionError("http://hub/401/camera: no")) == "http://hub/${N}/${PW}: no"
     assert without_secrets("/camera") == "/${PW}"
     assert without_secrets("m: https:/ann:sesame@hub/m.npz") == "m: https:/ann:***@hub/m.npz"
+
+
+def test_a_callers_own_log_handlers_get_no_secret(caplog):
+    hiding.remember("Zqsesame", "${PW}")
+    logging.getLogger("detector.io.media.live").warning("%s: rtsp://ann:open@hub/", "Zqsesame.mp4")
+    assert caplog.messages == ["${PW}.mp4: rtsp://ann:***@hub/"]

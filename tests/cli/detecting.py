@@ -40,8 +40,8 @@ def start(*arguments, **options):
 def running(*arguments, **options):
     """Any command as a process that is quick to reconnect, and that cannot outlive its test."""
     script = (
-        "from detector.io.media import connections, live\n"
-        "connections.TIMEOUT_SECONDS, live.PAUSE_SECONDS, live.LONGEST_PAUSE_SECONDS = 2, .1, .3\n"
+        "from detector.io.media import live, network\n"
+        "network.TIMEOUT_SECONDS, live.PAUSE_SECONDS, live.LONGEST_PAUSE_SECONDS = 2, .1, .3\n"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     command = [sys.executable, "-c", script + COMMAND[-1], *map(str, arguments)]

@@ -12,11 +12,11 @@ from detector.base.errors import OptionError, PedhogError, cause
 
 
 @contextmanager
-def writing(path: str | Path, *others: type[Exception]) -> Iterator[None]:
-    """Report an `OSError`, or one of the `others`, as a failure to write `path`."""
+def writing(path: str | Path, other: type[Exception] = OSError) -> Iterator[None]:
+    """Report an `OSError`, or an `other` kind, as a failure to write `path`."""
     try:
         yield
-    except (OSError, *others) as error:
+    except (OSError, other) as error:
         raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
 
 

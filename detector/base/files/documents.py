@@ -73,7 +73,7 @@ def read_xml(path: Path) -> Element:
     from lxml import etree  # here, like YAML, so that detection starts without it
 
     with _opened(path, MAX_XML_BYTES) as file:
-        source = io.BytesIO(file.buffer.read().lstrip())  # XML declares its own encoding
+        source = io.BytesIO(bytes(file.buffer.read()).lstrip())  # XML declares its own encoding
     depth = 0
     events = etree.iterparse(
         source, ("start", "end"), resolve_entities=False, remove_comments=True, remove_pis=True

@@ -1,27 +1,36 @@
-"""Open a camera, a URL or stdin, and tell what kind of thing answers."""
+"""One connection to a webcam, a URL or stdin: opening it, telling what answers, and its frames."""
 
 import errno
 import shutil
 import sys
+import time
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
 from http.client import HTTPException
 from io import BytesIO
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
+from threading import Event, Semaphore, Thread
 from typing import IO
 
 import av
 from av.container import InputContainer
 
 from detector.base.errors import cause
-from detector.io.media.certificates import distrust, tls_options
-from detector.io.media.decoding import VideoError, open_container
-from detector.io.media.frames import Frames, Selection
+from detector.io.media import decoding, network
+from detector.io.media.decoding import FrameTimer, VideoError, VideoPictures, open_container
+from detector.io.media.frames import Frames, Moment, Selection
+from detector.io.media.gaps import SLOWEST_PACE_SECONDS
+from detector.io.media.http_cameras import ENDLESS_BYTES, Answer
 from detector.io.media.inputs import CAMERA, STDIN
+from detector.io.media.pictures import Picture
 from detector.io.media.video import read_container
-from detector.io.media.web import Client, is_on_the_web
-from detector.io.media.web_cameras import ENDLESS_BYTES, Answer
 
-TIMEOUT_SECONDS = 10.0
+Received = tuple[Moment, Picture] | None
+"""None is video that gave no picture, as all does until the first key frame."""
+_POLL_SECONDS = 0.005  # how long to wait for a webcam that has no frame yet
 
 
 def connect(address: str, answer: Answer | None = None) -> InputContainer:
@@ -29,44 +38,41 @@ def connect(address: str, answer: Answer | None = None) -> InputContainer:
     if address == STDIN:
         return open_container("fd:")
     if camera := CAMERA.fullmatch(address):
-        return _open_camera(int(camera[1]))
+        return _open_webcam(int(camera[1]))
     # Measuring the frame rate would keep a slow camera waiting for twenty frames.
     options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000", "fpsprobesize": "0"}
     if answer and answer.is_stream:  # its server may take only one client
         return open_container(answer, options=options)
-    if answer and answer.is_playlist and answer.url.startswith("https"):
-        # FFmpeg forgets whom to trust when it fetches the parts of a playlist, so we fetch them.
+    is_playlist, timeout = answer and answer.is_playlist, network.TIMEOUT_SECONDS
+    # FFmpeg forgets whom to trust when it fetches the parts of a playlist, so we fetch them.
+    if answer and is_playlist and answer.url.startswith("https"):
         options["http_persistent"] = "0"
-        return open_container(
-            answer.url, options=options, io_open=_fetch_part, timeout=TIMEOUT_SECONDS
-        )
+        return open_container(answer.url, options=options, io_open=_fetch_part, timeout=timeout)
+    if is_playlist and decoding.PYAV < 19:  # it would not verify parts that come over https
+        options["protocol_whitelist"] = "http,tcp,crypto,data"
+    options |= network.tls_options(address)
     try:
         with av.logging.Capture() as log:
-            tls = tls_options(address)
-            return open_container(address, options=options | tls, timeout=TIMEOUT_SECONDS)
+            return open_container(address, options=options, timeout=timeout)
     except av.FFmpegError:
+        if any("not on whitelist" in message for *_, message in log):
+            raise VideoError("its playlist names parts over https; give it as https too") from None
         said = " ".join(message.lower() for _, speaker, message in log if speaker == "tls")
         if "certificate" not in said:
             raise
-    raise VideoError(distrust(address, said))
+    raise VideoError(network.distrust(address, said))
 
 
 def is_file(address: str, container: InputContainer) -> bool:
     """Whether it waits for its reader. A server without Range may leave out length or duration."""
-    size = container.size or 0
+    size, kind = container.size or 0, container.format.name
     if address == STDIN or (container.duration and size > 0):
         return True
-    if not is_on_the_web(address) or container.format.name in ("mpjpeg", "hls"):
+    if not network.is_on_the_web(address) or kind in ("mpjpeg", "hls"):
         return False
     # A live MP4 comes in fragments, and FFmpeg takes the first of them for its duration.
-    is_fragmented = _is_mp4(container) and not any(stream.frames for stream in container.streams)
+    is_fragmented = "mp4" in kind and not any(stream.frames for stream in container.streams)
     return 0 < size < ENDLESS_BYTES or bool(container.duration and not is_fragmented)
-
-
-def lacks_timestamps(container: InputContainer) -> bool:
-    """FFmpeg makes up 25 frames a second for these."""
-    name = container.format.name
-    return name in ("mpjpeg", "mjpeg", "h264", "hevc") or name.endswith("_pipe")
 
 
 def read_whole(address: str, container: InputContainer, selection: Selection, fps: float) -> Frames:
@@ -77,14 +83,13 @@ def read_whole(address: str, container: InputContainer, selection: Selection, fp
             has_frames = True
             yield frame
     except (av.FFmpegError, VideoError):
-        if has_frames or not _is_mp4(container):
+        if has_frames or "mp4" not in container.format.name:
             raise
         # An MP4 may have its index at its end, from where a pipe or such a server cannot go back.
         if address == STDIN:
-            raise VideoError(
-                "an MP4 in a pipe must have its index at its start; name the file instead"
-            ) from None
-        if not is_on_the_web(address):
+            why = "an MP4 in a pipe must have its index at its start; name the file instead"
+            raise VideoError(why) from None
+        if not network.is_on_the_web(address):
             raise
         with TemporaryDirectory() as folder:
             with (path := Path(folder, "video.mp4")).open("wb") as file:
@@ -93,21 +98,16 @@ def read_whole(address: str, container: InputContainer, selection: Selection, fp
                 yield from read_container(copy, selection)
 
 
-def is_hopeless(address: str, error: BaseException) -> bool:
-    """Whether trying again cannot help."""
-    return address == STDIN or isinstance(error, av.ProtocolNotFoundError)
-
-
 def why(error: BaseException) -> str:
     if isinstance(error, av.ExitError | TimeoutError):
-        return f"no frame came for {TIMEOUT_SECONDS:g} s"
+        return f"no frame came for {network.TIMEOUT_SECONDS:g} s"
     if getattr(error, "errno", None) == errno.EIO:
         return "the connection was lost"
     return "there is no such camera" if isinstance(error, FileNotFoundError) else cause(error)
 
 
 def _fetch_part(url: str, flags: int, options: dict[str, str]) -> BytesIO:
-    if not is_on_the_web(url):
+    if not network.is_on_the_web(url):
         raise VideoError("its playlist is encrypted, or names parts that are not on the web")
     first, end = int(options.get("offset", 0)), options.get("end_offset")
     _download(url, part := BytesIO(), {"Range": f"bytes={first}-{int(end) - 1}"} if end else {})
@@ -116,32 +116,117 @@ def _fetch_part(url: str, flags: int, options: dict[str, str]) -> BytesIO:
 
 def _download(address: str, file: IO[bytes], headers: dict[str, str]) -> None:
     try:
-        with Client(address, TIMEOUT_SECONDS).get(headers) as response:
+        with network.Client(address).get(headers) as response:
             shutil.copyfileobj(response, file)
     except (HTTPException, ValueError):
         raise VideoError("it cannot be downloaded whole") from None
 
 
-def _is_mp4(container: InputContainer) -> bool:
-    return "mp4" in container.format.name
-
-
-def _open_camera(number: int) -> InputContainer:
+def _open_webcam(number: int) -> InputContainer:
     if sys.platform == "darwin":
         # AVFoundation's default of 29.97 frames a second is one that few cameras offer.
         return open_container(f"{number}:none", format="avfoundation", options={"framerate": "30"})
     if sys.platform == "win32":
-        return open_container(f"video={_directshow_name(number)}", format="dshow")
+        devices = av.enumerate_input_devices("dshow")
+        names = [device.name for device in devices if "video" in device.media_types]
+        if number >= len(names):
+            raise FileNotFoundError
+        return open_container(f"video={names[number]}", format="dshow")
     # Without blocking, so that a camera that has stalled can be closed and opened again.
     options = {"fflags": f"+{av.container.Flags.non_block.value}"}
-    return open_container(
-        f"/dev/video{number}", format="v4l2", options=options, timeout=TIMEOUT_SECONDS
-    )
+    device = f"/dev/video{number}"
+    return open_container(device, format="v4l2", options=options, timeout=network.TIMEOUT_SECONDS)
 
 
-def _directshow_name(number: int) -> str:
-    devices = av.enumerate_input_devices("dshow")
-    names = [device.name for device in devices if "video" in device.media_types]
-    if number >= len(names):
-        raise FileNotFoundError
-    return names[number]
+def receive(container: InputContainer, copy: bool = False) -> Generator[Received, None, None]:
+    """The frames of one connection, numbered and timed from its first."""
+    stream = decoding.video_stream(container)
+    stream.codec_context.thread_count = 1  # more threads would hold frames back
+    kind = container.format.name  # FFmpeg makes up 25 frames a second for these
+    by_arrival = kind in ("mpjpeg", "mjpeg", "h264", "hevc") or kind.endswith("_pipe")
+    timer, picture_of = FrameTimer(stream), VideoPictures(stream)
+    last, last_arrival = None, 0.0
+    for packet in _packets(container, stream, copy):
+        frames = []
+        with suppress(av.InvalidDataError):  # the next key frame repairs a lost packet
+            frames = stream.decode(packet)
+        if not frames:
+            yield None
+        for frame in frames:
+            moment, arrival = timer.place(frame), time.monotonic()
+            if last and by_arrival:
+                pace = max(arrival - last_arrival, 1e-6)
+                moment = replace(moment, time=last.time + pace, duration=max(pace, 0.001))
+            elif last and moment.time - last.time > arrival - last_arrival + SLOWEST_PACE_SECONDS:
+                # So much time has not passed: the camera's clock was set.
+                timer = FrameTimer(stream, moment.index, last.time + last.duration)
+                moment = timer.place(frame)
+            last, last_arrival = moment, arrival
+            yield replace(moment, gap=None), picture_of(frame)
+
+
+def receive_webcam(address: str) -> Generator[Received, None, None]:
+    """On a thread of its own, because nothing interrupts a driver that hangs."""
+    items: SimpleQueue[Received | Exception] = SimpleQueue()
+    room, over = Semaphore(1), Event()
+
+    def read() -> None:
+        try:
+            with connect(address) as device, closing(receive(device, True)) as frames:
+                for item in frames:
+                    room.acquire()
+                    if over.is_set():
+                        return
+                    items.put(item)
+            items.put(EOFError("the stream ended"))
+        except Exception as error:
+            items.put(error)
+
+    thread = Thread(target=read, name="pedhog-webcam", daemon=True)
+    thread.start()
+    try:
+        while not isinstance(item := items.get(timeout=network.TIMEOUT_SECONDS), Exception):
+            room.release()
+            yield item
+        if not isinstance(item, EOFError):
+            raise item
+    except Empty:
+        raise TimeoutError from None
+    finally:
+        over.set()
+        room.release()
+        thread.join(0.5)  # a device is open to one reader at a time
+
+
+def _packets(
+    container: InputContainer, stream: av.VideoStream, copy: bool
+) -> Iterator[av.Packet | None]:
+    """The video's packets, and at the end a None, which empties the decoder."""
+    packets, last = container.demux(), time.monotonic()
+    try:
+        while time.monotonic() - last <= network.TIMEOUT_SECONDS:
+            try:
+                packet = next(packets, None)
+            except BlockingIOError:  # a webcam's answer between two frames
+                time.sleep(_POLL_SECONDS)
+                packets = container.demux()
+                continue
+            if packet is None:
+                yield None
+                return
+            # Video4Linux empties a corrupt buffer, and a decoder would take that for the end.
+            if packet.size and packet.stream_index == stream.index:
+                last = time.monotonic()
+                yield _copy(packet) if copy else packet
+        raise TimeoutError
+    finally:
+        # A traceback would keep a webcam's packet until after closing, and freeing it then crashes.
+        packet, packets = None, iter(())
+
+
+def _copy(packet: av.Packet) -> av.Packet:
+    """A raw frame points into its packet, which is the device's memory and goes when it closes."""
+    copy = av.Packet(packet.size)
+    memoryview(copy)[:] = memoryview(packet)
+    copy.pts, copy.dts, copy.duration = packet.pts, packet.dts, packet.duration or 0
+    return copy

@@ -15,14 +15,12 @@ from detector.base.defaults import MAX_PIXELS
 from detector.base.errors import PedhogError, cause
 from detector.base.files.atomic import atomic_path
 from detector.base.files.folders import READABLE_ENDINGS, UNREADABLE_ENDINGS
-from detector.io.media.arrays import alpha_of, on_white
-from detector.io.media.bit_depth import FULL_RANGE, Levels, levels_for, used_range
-from detector.io.media.cut_jpeg import completed_jpeg
+from detector.io.media.arrays import Levels, alpha_of, levels_for, on_white, used_range
 
 # Named, because some of Pillow's other decoders start outside programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP", "AVIF")
-_SIDEWAYS = (5, 6, 7, 8)
-_FRAMES_SAMPLED = 8
+_SIDEWAYS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+_FRAMES_SAMPLED = 8  # so many frames of a 16-bit sequence decide its levels
 _TOO_LARGE = f"it has more than the limit of {MAX_PIXELS:,} pixels"
 
 # Pillow's own limit is below ours, and can only be set for the whole process.
@@ -31,10 +29,16 @@ if Image.MAX_IMAGE_PIXELS is not None:
 warnings.filterwarnings("ignore", f".*limit of {MAX_PIXELS} pixels", Image.DecompressionBombWarning)
 warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")  # of EXIF data that it passes over
 
+_END_MARKER = b"\xff\xd9"
+_MOST_LOST = 0.02  # the share of its pixels that a JPEG may lack
+_BLOCK = 16  # pixels: the tallest of the blocks in which a JPEG is stored
+# The header of a progressive scan that brings one component's finest detail to its last bit.
+_FINAL_SCAN = re.compile(rb"\xff\xda\x00\x08\x01(.)..\x3f[\x00\x10]", re.DOTALL)
 
-def read_image(path: str | Path) -> np.ndarray:
+
+def read_image(path: str | Path, name: str = "") -> np.ndarray:
     """The pixels as (height, width, 3) uint8 RGB, upright and on white as a viewer shows them."""
-    pixels, alpha = _read_pixels(Path(path))
+    pixels, alpha = _read_pixels(Path(path), name)
     if pixels.dtype != np.uint8:
         pixels = _levels(pixels, Path(path)).apply(pixels)
     return on_white(pixels if pixels.ndim == 3 else np.dstack([pixels] * 3), alpha)
@@ -74,9 +78,9 @@ def _orientation(image: Image.Image) -> int:
     return 1
 
 
-def _read_pixels(path: Path) -> tuple[np.ndarray, Image.Image | None]:
+def _read_pixels(path: Path, name: str = "") -> tuple[np.ndarray, Image.Image | None]:
     """Upright, and either RGB of 8 bits, or grey or RGB of 16. Then their alpha, if any."""
-    with _opened(path) as opened:
+    with _opened(path, name) as opened:
         is_turned = _orientation(opened) != 1
         is_deep = any(";16" in str(tile) for tile in getattr(opened, "tile", ()))
         image = _loaded(opened, path)
@@ -101,7 +105,7 @@ def _loaded(image: Image.Image, path: Path) -> Image.Image:
         image.load()
     except OSError as error:
         is_cut = image.format in ("JPEG", "MPO") and "truncated" in str(error)
-        if not (is_cut and (whole := completed_jpeg(path.read_bytes()))):
+        if not (is_cut and (whole := _completed_jpeg(path.read_bytes()))):
             raise
         return whole
     return image
@@ -117,39 +121,39 @@ def _with_low_bytes(high_bytes: np.ndarray, path: Path) -> np.ndarray:
 
 def _levels(pixels: np.ndarray, path: Path) -> Levels:
     """Numbered frames share their levels, so that a warm passer-by does not darken the scene."""
-    own = levels_for(*used_range(pixels))
-    if own == FULL_RANGE or not re.search(r"\d", path.stem):
+    own = levels_for(used_range(pixels))
+    if own == (0, 2**16 - 1) or not re.search(r"\d", path.stem):
         return own
-    folder, shared = path.absolute().parent, None
+    folder, name = path.absolute().parent, re.sub(r"\d+", "0", path.name)
     with suppress(OSError):
-        pattern = re.sub(r"\d+", "0", path.name)
-        shared = _sequence_levels(folder, pattern, pixels.shape, folder.stat().st_mtime_ns)
-    return shared if shared and shared.suit(pixels) else own
+        shared = _sequence_levels(folder, name, pixels.shape, folder.stat().st_mtime_ns)
+        return shared if shared and shared.suit(pixels) else own
+    return own
 
 
 @lru_cache(maxsize=64)
-def _sequence_levels(
-    folder: Path, pattern: str, shape: tuple[int, ...], changed: int
-) -> Levels | None:
-    """From a few frames across the sequence. `changed` renews the cache."""
-    frames = sorted(path for path in folder.iterdir() if re.sub(r"\d+", "0", path.name) == pattern)
+def _sequence_levels(folder: Path, name: str, shape: tuple[int, ...], mtime: int) -> Levels | None:
+    """From a few frames across the sequence. The folder's `mtime` renews the cache."""
+    frames = sorted(path for path in folder.iterdir() if re.sub(r"\d+", "0", path.name) == name)
     ranges = []
     for path in frames[:: len(frames) // _FRAMES_SAMPLED + 1]:
         with suppress(PedhogError):
             if (pixels := _read_pixels(path)[0]).shape == shape and pixels.dtype == np.uint16:
                 ranges.append(used_range(pixels))
-    return levels_for(np.min(ranges).item(), np.max(ranges).item()) if ranges else None
+    return levels_for(*ranges) if ranges else None
 
 
 @contextmanager
-def _opened(path: str | Path) -> Iterator[Image.Image]:
+def _opened(path: str | Path, name: str = "") -> Iterator[Image.Image]:
+    """A message calls the file by its `name`, if it is given one."""
     try:
         with Path(path).open("rb") as file, Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(_TOO_LARGE)
             yield image
     except Exception as error:  # Pillow's decoders raise many kinds on a damaged file
-        raise PedhogError(f"{path}: cannot read the image: {_why(Path(path), error)}") from error
+        why = _why(Path(path), error)
+        raise PedhogError(f"{name or path}: cannot read the image: {why}") from error
 
 
 def _why(path: Path, error: Exception) -> str:
@@ -160,3 +164,21 @@ def _why(path: Path, error: Exception) -> str:
     if path.suffix.lower() in UNREADABLE_ENDINGS:
         return f"{path.suffix[1:].upper()} is not supported; convert it to JPEG or PNG"
     return "it is damaged, or is not JPEG, PNG, TIFF, BMP, WebP, AVIF, GIF, PPM or PGM"
+
+
+def _completed_jpeg(data: bytes) -> Image.Image | None:
+    """Some cameras leave out a JPEG's last few bytes. None if more than a corner of it is lost."""
+    data = data.removesuffix(b"\xff")  # half a marker
+    image = Image.open(io.BytesIO(data + _END_MARKER), formats=["JPEG"])
+    pixels = np.atleast_3d(np.asarray(image))
+    if image.info.get("progressive"):
+        if len(set(_FINAL_SCAN.findall(data))) < len(image.getbands()):
+            return None
+        # Where the last scan breaks off, other bytes in place of the lost ones change the pixels.
+        padded = io.BytesIO(data + b"\x55" * 1024 + _END_MARKER)
+        other = np.atleast_3d(np.asarray(Image.open(padded, formats=["JPEG"])))
+        return image if np.array_equal(pixels[: -2 * _BLOCK], other[: -2 * _BLOCK]) else None
+    # The decoder makes the blocks that it has no data for mid-grey.
+    grey = np.isin(pixels[-_BLOCK:], (127, 128)).min(axis=2)
+    lost = grey.sum() if grey[-1, -1] else 0
+    return None if grey[-1].all() or lost > _MOST_LOST * image.width * image.height else image

@@ -12,7 +12,7 @@ from typing import Any
 
 from detector.base.errors import OptionError, PedhogError, check_type
 from detector.base.files.folders import IMAGE_ENDINGS, iter_images
-from detector.io.media.correction import NO_CORRECTION, Correction
+from detector.io.media.pictures import NO_CORRECTION, Correction
 from detector.io.media.urls import mistyped_name, split_url, without_password
 
 VIDEO_ENDINGS = frozenset(
@@ -70,23 +70,18 @@ class Source:
     @property
     def name(self) -> str:
         """What records and messages call it."""
-        if self.given_name:
-            return self.given_name
-        return without_password(self.address) if self.kind is Kind.LIVE else self.address
+        if self.kind is Kind.LIVE and not self.given_name:
+            return without_password(self.address)
+        return self.given_name or self.address
 
 
-def resolve(inputs: Iterable[str], correction: Correction = NO_CORRECTION) -> list[Source]:
-    """Expand patterns, and tell each input's kind. Folders are not read yet."""
-    sources = _told_apart(source for text in inputs for source in _resolve(text))
-    return [replace(source, correction=correction) for source in sources]
-
-
-def resolve_argument(source: object, correction: Correction = NO_CORRECTION) -> list[Source]:
-    """What a function's caller gave: one input or a list of them, as text or paths."""
-    inputs: list[Any] = list(source) if isinstance(source, list | tuple) else [source]
-    for each in inputs:
+def resolve(inputs: Any, correction: Correction = NO_CORRECTION) -> list[Source]:
+    """Expand patterns, and tell the kind of one input or of each in a list. No folder is read."""
+    listed = inputs if isinstance(inputs, list | tuple) else [inputs]
+    for each in listed:
         check_type("source", each, str | os.PathLike, "a path, a pattern, a URL or 'camera:N'")
-    return resolve(map(os.fsdecode, inputs), correction)
+    sources = _told_apart(source for each in listed for source in _resolve(os.fsdecode(each)))
+    return [replace(source, correction=correction) for source in sources]
 
 
 def image_files(inputs: Iterable[Path]) -> list[Path]:
@@ -113,12 +108,6 @@ def unfolded(sources: Iterable[Source], skip: Path | None = None) -> Iterator[So
                     yield replace(source, kind=Kind.IMAGE, address=str(path))
         except PedhogError as error:
             yield Source(Kind.FAILED, source.address, error=str(error))
-
-
-def natural_order(path: Path) -> list[str]:
-    """A key that sorts by the numbers in names, so that 2.jpg comes before 10.jpg."""
-    names = (*path.parent.parts, path.stem, path.suffix)
-    return [re.sub(r"\d+", lambda number: number[0].zfill(30), name.casefold()) for name in names]
 
 
 def is_video(path: Path) -> bool:
@@ -155,12 +144,9 @@ def _resolve(text: str) -> list[Source]:
         return [_existing(text, text if Path(text).is_dir() else str(Path(text).parent))]
     if text == STDIN:
         return [Source(Kind.LIVE, text)]
-    why = "no such file or folder"
     if _WILDCARD.search(text):
-        if matches := _matches(text):
-            return matches
-        why = "no image or video has or matches this name"
-    return [_failed(text, why)]
+        return _matches(text) or [_failed(text, "no image or video has or matches this name")]
+    return [_failed(text, "no such file or folder")]
 
 
 def _failed(text: str, why: str) -> Source:
@@ -183,7 +169,7 @@ def _matches(pattern: str) -> list[Source]:
 
 
 def _is_media(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_ENDINGS or path.suffix.lower() in VIDEO_ENDINGS
+    return path.suffix.lower() in IMAGE_ENDINGS | VIDEO_ENDINGS
 
 
 def _existing(address: str, base: str) -> Source:

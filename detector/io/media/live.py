@@ -14,28 +14,22 @@ import av
 from av.container import InputContainer
 
 from detector.base.errors import PedhogError
-from detector.io.media import connections, logins
-from detector.io.media.decoding import VideoError, is_raw, lacks_rate, video_stream
+from detector.io.media import connections, network
+from detector.io.media.decoding import FAILURES, VideoError, is_raw, lacks_rate, video_stream
 from detector.io.media.frames import Gap, Moment, Selection
+from detector.io.media.http_cameras import Answer, HttpCamera
 from detector.io.media.inputs import CAMERA, Source
 from detector.io.media.pictures import Picture
-from detector.io.media.reception import Received, receive, receive_webcam
 from detector.io.media.video import GUESSED_RATE, UNUSED_RATE
-from detector.io.media.web import Client, is_on_the_web
-from detector.io.media.web_cameras import Answer, WebCamera
 
 _log = logging.getLogger(__name__)
 
-PAUSE_SECONDS = 1.0
-LONGEST_PAUSE_SECONDS = 15.0
-KEY_FRAME_SECONDS = 300.0
-"""Cameras that save bandwidth send a key frame only every minute or two."""
-ANSWER_SECONDS = 2.0
-"""How long a web address waits to learn whether the one before it is a file."""
+PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 15.0  # between tries to reconnect; the pause doubles
+KEY_FRAME_SECONDS = 300.0  # the longest wait for a key frame, which may come only every few minutes
+ANSWER_SECONDS = 2.0  # how long a web address waits to learn whether the one before it is a file
 
 LiveItem = tuple[Moment, Picture] | Gap | PedhogError | None
 """An error or None is a source's last item."""
-_FAILURES = (av.FFmpegError, OSError, VideoError)
 
 
 class LiveSources:
@@ -48,7 +42,7 @@ class LiveSources:
         on_the_web = None
         for source, selection, reconnect in sources:
             feed = _Feed(source, selection, reconnect, self._changed)
-            if is_on_the_web(source.address):
+            if network.is_on_the_web(source.address):
                 feed.follows, on_the_web = on_the_web, feed
             self._feeds.append(feed)
         self._turns = deque(range(len(sources)))
@@ -58,8 +52,9 @@ class LiveSources:
     def __iter__(self) -> Iterator[tuple[int, LiveItem]]:
         while self._turns:
             with self._changed:
-                while (place := self._next_ready()) is None:
+                while not (ready := [each for each in self._turns if self._feeds[each].waiting]):
                     self._changed.wait(0.5)  # Windows does not interrupt an endless wait
+                place = ready[0]
                 item = self._feeds[place].take()
                 self._turns.remove(place)
                 self._turns.append(place)
@@ -83,19 +78,12 @@ class LiveSources:
         for feed in self._feeds:
             feed.thread.join(max(0, deadline - time.monotonic()))
 
-    def _next_ready(self) -> int | None:
-        return next((place for place in self._turns if self._feeds[place].waiting), None)
-
 
 class _Feed:
     """The thread that keeps one source connected."""
 
     def __init__(
-        self,
-        source: Source,
-        selection: Selection,
-        reconnect: float,
-        changed: threading.Condition,
+        self, source: Source, selection: Selection, reconnect: float, changed: threading.Condition
     ) -> None:
         self._address, self._name, self._fps = source.address, source.name, source.fps
         self._source, self._selection, self._reconnect = source, selection, reconnect
@@ -130,7 +118,7 @@ class _Feed:
         try:
             self._wait_for_turn()
             self._stay_connected()
-        except _FAILURES as error:
+        except FAILURES as error:
             # Not chained: FFmpeg's error quotes the address with its password.
             last = PedhogError(f"{self._name}: cannot read the stream: {connections.why(error)}")
         except Exception as error:
@@ -155,12 +143,13 @@ class _Feed:
         while not self.closed.is_set():
             first_index = self._next_index
             try:
-                with logins.trying(self._address):
+                with network.trying_login(self._address):
                     if self._connect():
                         return
                 reason = "the stream ended"
-            except _FAILURES as error:
-                if self.is_file or connections.is_hopeless(self._address, error):
+            except FAILURES as error:
+                is_hopeless = self._source.is_stdin or isinstance(error, av.ProtocolNotFoundError)
+                if self.is_file or is_hopeless:
                     raise
                 reason = connections.why(error)
             if self.closed.is_set():
@@ -170,7 +159,7 @@ class _Feed:
             self._begin_gap(reason)
             if reason != said:  # a camera may be down for days
                 limit = "" if self._reconnect == math.inf else f" for up to {self._reconnect:g} s"
-                seldom = ", but seldom" if logins.seconds_to_wait(self._address) else ""
+                seldom = ", but seldom" if network.seconds_to_wait(self._address) else ""
                 _log.warning(f"{self._name}: {(said := reason)}; reconnecting{limit}{seldom}")
             if self._time_now() + pause >= self._selection.end:
                 self.closed.wait(max(0, self._selection.end - self._time_now()))
@@ -182,18 +171,17 @@ class _Feed:
     def _connect(self) -> bool:
         """Read for as long as one connection lasts. Says whether nothing more is wanted."""
         if CAMERA.fullmatch(self._address):
-            return self._receive(receive_webcam(self._address))
-        if not is_on_the_web(self._address):
+            return self._receive(connections.receive_webcam(self._address))
+        if not network.is_on_the_web(self._address):
             return self._read_video(None)
-        timeout, polls = connections.TIMEOUT_SECONDS, self._source.is_polled
-        client = Client(self._address, timeout)
+        client = network.Client(self._address)
         with client.get() as response:
-            answer = Answer(response, timeout)
+            answer = Answer(response)
             if pictures := answer.pictures():
                 self._drop_rate()
-                camera = WebCamera(self._name, client, timeout, polls)
+                camera = HttpCamera(self._source, client)
                 return self._receive(camera.frames(pictures)) or camera.is_snapshot
-            if answer.is_still and polls:
+            if answer.is_still and self._source.is_polled:
                 raise VideoError("its picture is neither JPEG nor PNG")
             if not answer.is_stream:
                 response.close()  # FFmpeg asks anew, so that it can seek
@@ -201,33 +189,18 @@ class _Feed:
 
     def _read_video(self, answer: Answer | None) -> bool:
         with connections.connect(self._address, answer) as container:
-            if not self._is_a_file(container):
-                return self._receive(receive(container))
+            is_file = not self._next_index and connections.is_file(self._address, container)
+            with self._changed:
+                self.is_file = is_file
+                self._changed.notify_all()
+            if not (self.is_file and is_raw(video_stream(container))):
+                self._drop_rate()
+            elif not self._fps and lacks_rate(video_stream(container)):
+                _log.warning(f"{self._name}: {GUESSED_RATE}")
+            if not self.is_file:
+                return self._receive(connections.receive(container))
             self._read_whole(container)
             return True
-
-    def _pause(self, attempts: int, reason: str) -> float:
-        """How long to wait. It raises when it is time to give up."""
-        if self._gap is None:
-            self._give_up_at = time.monotonic() + self._reconnect
-        if (left := self._give_up_at - time.monotonic()) <= 0:
-            raise VideoError(f"{reason}; gave up after {self._reconnect:g} s")
-        return min(PAUSE_SECONDS * 2 ** min(attempts - 1, 30), LONGEST_PAUSE_SECONDS, left)
-
-    def _is_a_file(self, container: InputContainer) -> bool:
-        with self._changed:
-            self.is_file = not self._next_index and connections.is_file(self._address, container)
-            self._changed.notify_all()
-        if not (self.is_file and is_raw(video_stream(container))):
-            self._drop_rate()
-        elif not self._fps and lacks_rate(video_stream(container)):
-            _log.warning(f"{self._name}: {GUESSED_RATE}")
-        return self.is_file
-
-    def _drop_rate(self) -> None:
-        if self._fps:
-            _log.warning(f"{self._name}: {UNUSED_RATE}")
-            self._fps = 0
 
     def _read_whole(self, container: InputContainer) -> None:
         """A file or a pipe waits for us, so no frame is skipped."""
@@ -239,7 +212,20 @@ class _Feed:
             self._end_gap(self._time_now())
             self._put((frame[0], self._source.correction.of(frame[1])))
 
-    def _receive(self, frames: Generator[Received, None, None]) -> bool:
+    def _pause(self, attempts: int, reason: str) -> float:
+        """How long to wait. It raises when it is time to give up."""
+        if self._gap is None:
+            self._give_up_at = time.monotonic() + self._reconnect
+        if (left := self._give_up_at - time.monotonic()) <= 0:
+            raise VideoError(f"{reason}; gave up after {self._reconnect:g} s")
+        return min(PAUSE_SECONDS * 2 ** min(attempts - 1, 30), LONGEST_PAUSE_SECONDS, left)
+
+    def _drop_rate(self) -> None:
+        if self._fps:
+            _log.warning(f"{self._name}: {UNUSED_RATE}")
+            self._fps = 0
+
+    def _receive(self, frames: Generator[connections.Received, None, None]) -> bool:
         first_index, offset = self._next_index, None
         began, has_said = time.monotonic(), False
         with closing(frames):
@@ -249,7 +235,7 @@ class _Feed:
                 self.is_file = False
                 if frame is None:
                     waited = time.monotonic() - max(began, self._last_arrival)
-                    if waited > connections.TIMEOUT_SECONDS:
+                    if waited > network.TIMEOUT_SECONDS:
                         self._wait_for_key_frame(waited, has_said)
                         has_said = True
                     continue
@@ -278,7 +264,7 @@ class _Feed:
         return self._last_time + time.monotonic() - self._last_arrival
 
     def _publish(self, moment: Moment, picture: Picture) -> None:
-        logins.accepted(self._address)
+        network.forget_refusals(self._address)
         if self._gap:
             _log.warning(f"{self._name}: connected after {moment.time - self._gap.start:.0f} s")
         self._end_gap(moment.time)

@@ -1,16 +1,26 @@
-"""What `--fps` and `--join` make of the inputs."""
+"""Footage as one video, whether it is one file, many files (`--join`) or a folder of frames."""
 
 import logging
+import math
+import re
+import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
-from detector.base.errors import OptionError
-from detector.base.files.folders import iter_files
-from detector.io.media.inputs import VIDEO_ENDINGS, Kind, Source, natural_order
-from detector.io.media.sequences import as_sequence
-from detector.io.media.video import GUESSED_RATE, UNUSED_RATE, read_header
-from detector.io.media.web import is_on_the_web
+import numpy as np
+
+from detector.base.errors import OptionError, PedhogError
+from detector.base.files.documents import number, read_settings
+from detector.base.files.folders import find_images, iter_files
+from detector.io.media.frames import Frames, Moment, Selection
+from detector.io.media.gaps import with_gaps
+from detector.io.media.inputs import VIDEO_ENDINGS, Kind, Source
+from detector.io.media.network import is_on_the_web
+from detector.io.media.pictures import ImageFile, Picture
+from detector.io.media.video import GUESSED_RATE, UNUSED_RATE, read_header, read_video
 
 _log = logging.getLogger(__name__)
 
@@ -20,25 +30,23 @@ def as_recordings(
 ) -> list[Source]:
     """Each folder becomes a sequence of frames, or with `join` all videos become one source."""
     sources = [_timed(source, fps) for source in (_joined(list(sources)) if join else sources)]
-    if fps is None:
-        return sources
-    # Whether these have timestamps shows only once they are open.
-    sources = [
-        replace(source, fps=fps) if source.is_stdin or is_on_the_web(source.address) else source
-        for source in sources
-    ]
     for source in sources:
-        if source.kind in (Kind.VIDEO, Kind.LIVE) and not source.fps:
+        if fps and source.kind in (Kind.VIDEO, Kind.LIVE) and not source.fps:
             _log.warning(f"{source.name}: {UNUSED_RATE}")
     return sources
 
 
 def _timed(source: Source, fps: float | None) -> Source:
     if source.kind is Kind.FOLDER:
-        return as_sequence(source, fps)
+        if not (rate := fps or _stated_rate(Path(source.address))):
+            needs = "--fps, or a seqinfo.ini with its frameRate"
+            raise OptionError(f"{source.name}: a folder of frames needs {needs}")
+        return replace(source, kind=Kind.SEQUENCE, fps=rate)
     if source.kind is Kind.IMAGE:
         advice = "it is not a video; tracking needs a video, or a folder of frames with --fps"
         return replace(source, kind=Kind.FAILED, error=f"{source.name}: {advice}")
+    if source.is_stdin or is_on_the_web(source.address):  # its kind shows only once it is open
+        return replace(source, fps=fps or 0.0)
     if source.kind is not Kind.VIDEO:
         return source
     headers = (read_header(path) for path in source.files)
@@ -55,7 +63,7 @@ def _joined(sources: list[Source]) -> list[Source]:
     others = [source for source in sources if source.kind in (Kind.FAILED, Kind.IMAGE)]
     # A file that is named twice would be counted twice.
     parts = {Path(part.address).resolve(): part for each in sources for part in _videos(each)}
-    ordered = sorted(parts.values(), key=lambda part: natural_order(Path(part.address).absolute()))
+    ordered = sorted(parts.values(), key=lambda part: _natural_order(Path(part.address).absolute()))
     if not ordered:
         return others
     return [replace(ordered[0], parts=tuple(part.address for part in ordered)), *others]
@@ -77,3 +85,135 @@ def _videos(source: Source) -> Iterator[Source]:
         if not paths:
             raise OptionError(f"{source.name}: --join takes video files, and this folder has none")
         yield from (replace(source, kind=Kind.VIDEO, address=str(path)) for path in paths)
+
+
+def read_footage(source: Source, selection: Selection, threads: int = 1) -> Frames:
+    if source.kind is Kind.SEQUENCE:
+        frames = _read_sequence(source, selection)
+    elif len(source.files) > 1:
+        frames = _read_joined(source, selection, threads)
+    else:
+        frames = read_video(source.address, selection, threads, source.fps)
+    return ((moment, source.correction.of(picture)) for moment, picture in frames)
+
+
+def stated_length(source: Source) -> float | None:
+    """In seconds, without decoding. A video's header may be wrong, or say nothing."""
+    if source.kind is Kind.SEQUENCE:
+        return len(_frame_paths(source.address)) / source.fps
+    lengths = [read_header(path).duration or 0 for path in source.files]
+    return sum(lengths) if all(lengths) else None
+
+
+def _read_joined(source: Source, selection: Selection, threads: int) -> Frames:
+    """A damaged file is reported after all the others were read."""
+    errors: list[str] = []
+    losses: dict[int, float] = {}  # the gap before each frame that follows such a file
+
+    def frames() -> Frames:
+        last: Moment | None = None
+        origin = 0.0  # the timestamp that stands for the time 0
+        has_failed = False
+        for path in source.files:
+            first_index, start, offset = 0, read_header(path).start, 0.0
+            if last:
+                # Some recorders let the timestamps run on, which tells how long the cut was.
+                first_index, runs_on = last.index + 1, start - origin > last.time
+                offset = start - origin if runs_on else last.time + last.duration
+                if has_failed:
+                    losses[first_index] = round(offset - last.time, 3) if runs_on else 0.0
+            has_failed = False
+            try:
+                for moment, picture in read_video(path, Selection(), threads, source.fps):
+                    origin = start - offset
+                    time = _on_the_beat(offset + moment.time, moment.duration)
+                    gap = 0.0 if first_index and not moment.index else moment.gap
+                    last = replace(moment, index=first_index + moment.index, time=time, gap=gap)
+                    yield last, picture
+            except PedhogError as error:
+                errors.append(str(error))
+                has_failed = True
+
+    # Footage is known to be lost there, even if the scene looks as if it carried on.
+    yield from selection.choose(
+        (replace(moment, gap=losses.get(moment.index, moment.gap)), picture)
+        for moment, picture in with_gaps(frames())
+    )
+    if errors:
+        more = f"; {len(errors) - 1} more of the files failed too" if errors[1:] else ""
+        raise PedhogError(errors[0] + more)
+
+
+def _on_the_beat(time: float, duration: float) -> float:
+    """Undo the sum of roundings, so that the parts get the very times that the whole would."""
+    beat = round(time / duration) * duration
+    return round(beat if abs(beat - time) < 1e-5 else time, 6)
+
+
+class Replay:
+    """A second reader, so that frames which wait in a step need not hold their pixels.
+
+    It starts when pixels are first asked for. Going back makes it start again.
+    """
+
+    def __init__(self, source: Source, selection: Selection) -> None:
+        self._source, self._selection = source, selection
+        self._frames: Frames = iter(())
+        self._index: int | None = None
+        self._current = Picture()
+        self._lock = threading.Lock()
+
+    def picture(self, index: int) -> Picture:
+        return Picture(read=partial(self._pixels, index))
+
+    def close(self) -> None:
+        with self._lock:
+            self._frames, self._index, self._current = iter(()), None, Picture()
+
+    def _pixels(self, index: int) -> np.ndarray:
+        with self._lock:
+            if self._index is None or self._index > index:
+                self._frames, self._index = read_footage(self._source, self._selection), -1
+            while self._index < index and (frame := next(self._frames, None)):
+                self._index, self._current = frame[0].index, frame[1]
+            if self._index != index:
+                raise PedhogError(f"{self._source.name}: it has changed since it was first read")
+            return self._current.rgb
+
+
+def _frame_paths(folder: str) -> list[Path]:
+    paths = find_images(folder)
+    if len(parents := sorted({path.parent for path in paths})) > 1:
+        raise PedhogError(
+            f"{folder}: it has images in several folders, such as {parents[0]} and {parents[1]}; "
+            "name the one that holds the frames"
+        )
+    return sorted(paths, key=_natural_order)
+
+
+def _read_sequence(source: Source, selection: Selection) -> Frames:
+    paths, rate = _frame_paths(source.address), source.fps
+    frames = (
+        (Moment(index, round(index / rate, 6), min(selection.every, len(paths) - index) / rate), at)
+        for index, at in enumerate(paths)
+    )
+    for moment, path in islice(selection.within(frames), 0, None, selection.every):
+        yield moment, ImageFile(str(path))
+
+
+def _stated_rate(folder: Path) -> float | None:
+    """MOTChallenge keeps seqinfo.ini beside the folder of frames."""
+    places = (place / "seqinfo.ini" for place in (folder, folder.resolve().parent))
+    if not (path := next((place for place in places if place.is_file()), None)):
+        return None
+    if (text := read_settings(path).get("framerate")) is None:
+        return None
+    if not 0 < (rate := number(text, "frameRate", str(path))) < math.inf:
+        raise PedhogError(f"{path}: frameRate must be above 0, not {text}")
+    return rate
+
+
+def _natural_order(path: Path) -> list[str]:
+    """A key that sorts by the numbers in names, so that 2.jpg comes before 10.jpg."""
+    names = (*path.parent.parts, path.stem, path.suffix)
+    return [re.sub(r"\d+", lambda number: number[0].zfill(30), name.casefold()) for name in names]

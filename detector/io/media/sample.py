@@ -8,24 +8,21 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-import av
 import numpy as np
 
-from detector.base.errors import OptionError, PedhogError, cause
-from detector.io.media.decoding import VideoError, video_stream
-from detector.io.media.footage import read_footage, stated_length
+from detector.base.errors import OptionError, PedhogError
 from detector.io.media.frames import Frames, Selection
 from detector.io.media.images import read_image
 from detector.io.media.inputs import Kind, Source, unfolded
 from detector.io.media.live import LiveSources
-from detector.io.media.video import open_file, read_container
-from detector.io.media.video_pictures import VideoPictures
+from detector.io.media.recordings import read_footage, stated_length
+from detector.io.media.video import key_frames, read_video
 
-PICTURES = 24
-LIVE_SECONDS = 5
-WHOLE_SECONDS, STRETCH_SECONDS, _MOST_STRETCHES = 90, 15, 60
-_SEEK_FROM_SECONDS = 60
-"""A shorter video is simply decoded."""
+PICTURES = 24  # how many a sample has
+LIVE_SECONDS = 5  # how long a live source is watched for a sample
+WHOLE_SECONDS = 90  # longer footage is read in stretches
+STRETCH_SECONDS, _MOST_STRETCHES = 15, 60
+_SEEK_FROM_SECONDS = 60  # a shorter video is simply decoded
 
 
 def sample_pictures(
@@ -39,7 +36,7 @@ def sample_pictures(
     readable = (source for source in unfolded(sources, skip) if source.kind is not Kind.FAILED)
     chosen = heapq.nsmallest(PICTURES, readable, lambda source: dice.random())
     for source in chosen:
-        with suppress(PedhogError, av.FFmpegError, OSError, VideoError):
+        with suppress(PedhogError, OSError):
             if source.kind is Kind.IMAGE:
                 yield source.correction.pixels(read_image(source.address))
             elif source.kind is not Kind.LIVE:
@@ -52,7 +49,7 @@ def _of_footage(source: Source, selection: Selection, count: int) -> Iterator[np
     end = min(length or selection.start + _SEEK_FROM_SECONDS, selection.end)
     times = [selection.start + (end - selection.start) * (n + 0.5) / count for n in range(count)]
     if _can_seek(source) and length and end > _SEEK_FROM_SECONDS:
-        yield from map(source.correction.pixels, _by_seeking(source.address, times))
+        yield from map(source.correction.pixels, key_frames(source.address, times))
         return
     for moment, picture in read_footage(source, replace(selection, every=1)):
         later = [time for time in times if time >= moment.time + moment.duration]
@@ -64,19 +61,6 @@ def _of_footage(source: Source, selection: Selection, count: int) -> Iterator[np
 
 def _can_seek(source: Source) -> bool:
     return source.kind is Kind.VIDEO and len(source.files) == 1 and not source.fps
-
-
-def _by_seeking(path: str, times: list[float]) -> Iterator[np.ndarray]:
-    """The key frame before each time."""
-    with open_file(path) as container:
-        stream = video_stream(container)
-        picture_of, seen = VideoPictures(stream), set()
-        for time in times:
-            container.seek((container.start_time or 0) + round(time * av.time_base))
-            frame = next(container.decode(stream), None)
-            if frame is not None and frame.pts not in seen:
-                seen.add(frame.pts)
-                yield picture_of(frame).rgb
 
 
 def stretches(source: Source, selection: Selection) -> list[Frames]:
@@ -97,14 +81,9 @@ def _stretch(source: Source, selection: Selection) -> Frames:
     if not _can_seek(source):
         yield from read_footage(source, selection)
         return
-    try:
-        with open_file(source.address) as container:
-            container.seek((container.start_time or 0) + round(selection.start * av.time_base))
-            for moment, picture in read_container(container, Selection(end=STRETCH_SECONDS)):
-                time = selection.start + moment.time
-                yield replace(moment, time=time), source.correction.of(picture)
-    except (av.FFmpegError, OSError, VideoError) as error:
-        raise PedhogError(f"{source.name}: cannot read the video: {cause(error)}") from error
+    start = selection.start
+    for moment, picture in read_video(source.address, Selection(end=STRETCH_SECONDS), seek=start):
+        yield replace(moment, time=start + moment.time), source.correction.of(picture)
 
 
 def _of_live(cameras: list[Source]) -> Iterator[np.ndarray]:

@@ -4,47 +4,58 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import av
+import numpy as np
 from av.container import InputContainer
 
 from detector.base.errors import PedhogError, cause
-from detector.io.media.decoding import (
-    Clock,
-    VideoError,
-    is_raw,
-    lacks_rate,
-    open_container,
-    video_stream,
-)
+from detector.io.media import decoding
+from detector.io.media.decoding import FAILURES, FrameTimer, VideoError, VideoPictures, video_stream
 from detector.io.media.frames import Frames, Moment, Selection
 from detector.io.media.gaps import with_gaps
-from detector.io.media.video_pictures import VideoPictures
 
 GUESSED_RATE = "it states no frame rate, so 25 a second is a guess; track takes --fps to set it"
 UNUSED_RATE = "its frames have their own times, so --fps is not used"
 _NO_VIDEO = {"tty", "bin", "xbin", "adf", "idf", "gif", "apng"}
-_MOST_FAILURES = 100
-"""In a row. Then a live source, which has no end to go on to, is taken to be lost."""
+_MOST_FAILURES = 100  # after so many bad packets in a row, a source without an end is lost
 
 
 def read_video(
-    path: str | Path, selection: Selection, threads: int = 1, fps: float = 0.0
+    path: str | Path, selection: Selection, threads: int = 1, fps: float = 0.0, seek: float = 0.0
 ) -> Frames:
-    """The chosen frames. Damage raises `PedhogError`, after every frame that can be decoded."""
+    """The chosen frames. Damage raises `PedhogError`, after every frame that can be decoded.
+
+    With `seek`, numbers and times count from the key frame before that second.
+    """
     try:
         with av.logging.Capture() as log:
-            container = open_file(path)
+            container = _open_file(path)
         with container:
+            if seek:
+                _seek(container, seek)
             yield from read_container(container, selection, threads, fps)
         # Opening reads ahead, to the very end of a short file.
-        if _matroska_complained(log) and selection.end == float("inf"):
+        if _matroska_complained(log) and selection.end == math.inf:
             raise VideoError("it is cut short or damaged")
-    except (av.FFmpegError, OSError, VideoError) as error:
+    except FAILURES as error:
         raise PedhogError(f"{path}: cannot read the video: {cause(error)}") from error
+
+
+def key_frames(path: str, times: list[float]) -> Iterator[np.ndarray]:
+    """The RGB picture of the key frame before each time, without repeats."""
+    with suppress(*FAILURES), _open_file(path) as container:
+        stream = video_stream(container)
+        picture_of, seen = VideoPictures(stream), set()
+        for time in times:
+            _seek(container, time)
+            frame = next(container.decode(stream), None)
+            if frame is not None and frame.pts not in seen:
+                seen.add(frame.pts)
+                yield picture_of(frame).rgb
 
 
 def read_container(
@@ -59,8 +70,7 @@ def read_container(
     decoder.report_damage()
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     """What a file says of itself. It may be wrong, or say nothing."""
 
     start: float = 0.0
@@ -71,30 +81,29 @@ class Header:
 
 
 def read_header(path: str | Path) -> Header:
-    with suppress(av.FFmpegError, OSError, VideoError), open_file(path) as container:
+    with suppress(*FAILURES), _open_file(path) as container:
         stream = video_stream(container)
         start = float((stream.start_time or 0) * (stream.time_base or 0))
         duration = container.duration / av.time_base if container.duration else None
-        return Header(start, duration, is_raw(stream), lacks_rate(stream))
+        return Header(start, duration, decoding.is_raw(stream), decoding.lacks_rate(stream))
     return Header()
 
 
 def holds_video(path: Path) -> bool:
     """Whether a file has moving pictures. FFmpeg also reads photos, and shows text as video."""
-    with (
-        suppress(av.FFmpegError, OSError, VideoError),
-        open_file(path, protocol_whitelist="file") as container,
-    ):
-        if container.format.name in _NO_VIDEO:
-            return False
+    with suppress(*FAILURES), _open_file(path, protocol_whitelist="file") as container:
         packets = (packet for packet in container.demux(video_stream(container)) if packet.size)
-        return len(list(islice(packets, 2))) == 2
+        return container.format.name not in _NO_VIDEO and len(list(islice(packets, 2))) == 2
     return False
 
 
-def open_file(path: str | Path, **options: str) -> InputContainer:
+def _open_file(path: str | Path, **options: str) -> InputContainer:
     # Absolute, or FFmpeg would take the "12" of "12:30.mp4" for a protocol.
-    return open_container(str(Path(path).absolute()), options=options)
+    return decoding.open_container(str(Path(path).absolute()), options=options)
+
+
+def _seek(container: InputContainer, seconds: float) -> None:
+    container.seek((container.start_time or 0) + round(seconds * av.time_base))
 
 
 class _Decoder:
@@ -103,18 +112,17 @@ class _Decoder:
     def __init__(self, container: InputContainer, stream: av.VideoStream) -> None:
         self._container, self._stream = container, stream
         self._last: Moment | None = None
-        self._damaged = False
         self._last_sound: Moment | None = None
-        self._is_cut = False
+        self._damaged = self._is_cut = False
         self._damaged_stamp = math.inf
         """Of the first damaged packet, whose frame leaves the decoder some packets later."""
 
     def frames(self, fps: float) -> Iterator[tuple[Moment, av.VideoFrame]]:
-        clock = Clock(self._stream, fps=fps)
+        timer = FrameTimer(self._stream, fps=fps)
         for frame in self._frames():
             if frame.pts is not None and frame.pts >= self._damaged_stamp:
                 self._note_damage()
-            self._last = clock.place(frame)
+            self._last = timer.place(frame)
             yield self._last, frame
         if self._damaged_stamp < math.inf:
             self._note_damage()
@@ -129,10 +137,8 @@ class _Decoder:
         where = f"after frame {sound.index} ({sound.time:.2f} s)" if sound else "at its start"
         if self._is_cut:
             raise VideoError(f"it is cut short or damaged {where}")
-        raise VideoError(
-            f"it is damaged {where}; what could be decoded was read, "
-            f"up to frame {last.index} ({last.time:.2f} s)"
-        )
+        end = f"frame {last.index} ({last.time:.2f} s)"
+        raise VideoError(f"it is damaged {where}; what could be decoded was read, up to {end}")
 
     def _note_damage(self) -> None:
         if not self._damaged:

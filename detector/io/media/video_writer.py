@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from fractions import Fraction
 from itertools import count
@@ -14,16 +14,16 @@ import numpy as np
 from av.container import OutputContainer
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
-from detector.base.errors import PedhogError, cause
-from detector.base.files.atomic import atomic_path
+from detector.base.files.atomic import atomic_path, writing
 from detector.io.media.frames import Moment
 
-SEGMENT_SECONDS = 600.0
+SEGMENT_SECONDS = 600.0  # the longest file of a live recording
 _TICKS_PER_SECOND = 90_000
-_QUEUED_FRAMES = 4
-_SMPTE_170M = 6
+_QUEUED_FRAMES = 4  # how many frames may wait for the encoder
+_SMPTE_170M = 6  # the colour matrix, by its number in ITU-T H.273
 # Without B-frames packets stay in order, so MP4 keeps each duration and so the total.
 _X264 = {"preset": "veryfast", "crf": "20", "bf": "0"}
+_WHOLE = {"movflags": "faststart"}
 # The encoder holds no frame back, and each second goes to the disk as a playable fragment.
 _X264_LIVE = _X264 | {"tune": "zerolatency"}
 _FRAGMENTS = {
@@ -38,11 +38,7 @@ _AddFrame = Callable[[Moment, np.ndarray], None]
 @contextmanager
 def write_video(path: Path, threads: int = 1) -> Iterator[_AddFrame]:
     """Yield a function that queues an RGB frame. The file appears when the block succeeds."""
-    with (
-        _reporting(path),
-        atomic_path(path) as scratch,
-        _encoding(scratch, {"movflags": "faststart"}, _X264, threads) as add,
-    ):
+    with atomic_path(path) as scratch, _encoding(scratch, path, _WHOLE, _X264, threads) as add:
         yield add
 
 
@@ -54,71 +50,58 @@ def record_live(path: Path, threads: int = 1) -> Iterator[_AddFrame]:
     """
     segment = ExitStack()
     write: _AddFrame | None = None
-    began, shape, named = 0.0, (0, 0), path
+    began, shape = 0.0, (0, 0)
 
     def add(moment: Moment, pixels: np.ndarray) -> None:
-        nonlocal write, began, shape, named
+        nonlocal write, began, shape
         if write is None or moment.time - began >= SEGMENT_SECONDS or pixels.shape[:2] != shape:
-            with _reporting(named):
-                segment.close()
-            with _reporting(path):
-                named = _claim(path, moment.clock or datetime.now())
-            began, shape = moment.time, pixels.shape[:2]
-            with _reporting(named):
-                write = segment.enter_context(_encoding(named, _FRAGMENTS, _X264_LIVE, threads))
-        with _reporting(named):
-            write(moment, pixels)
-
-    try:
-        yield add
-    finally:  # what was recorded is kept, whatever ended the run
-        with _reporting(named):
             segment.close()
+            file = _claim(path, moment.clock or datetime.now())
+            write = segment.enter_context(_encoding(file, file, _FRAGMENTS, _X264_LIVE, threads))
+            began, shape = moment.time, pixels.shape[:2]
+        write(moment, pixels)
+
+    with closing(segment):  # what was recorded is kept, whatever ended the run
+        yield add
 
 
 def _claim(path: Path, start: datetime) -> Path:
     """A new, empty file. Clocks go back, and two runs may start in one second."""
     stem = f"{path.stem}-{start:%Y%m%d-%H%M%S}"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for number in count(1):
-        with suppress(FileExistsError):
-            named = path.with_stem(stem if number == 1 else f"{stem}_{number}")
-            named.touch(exist_ok=False)
-            break
-    return named
+    names = (path.with_stem(stem if number == 1 else f"{stem}_{number}") for number in count(1))
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        while True:
+            with suppress(FileExistsError):
+                (file := next(names)).touch(exist_ok=False)
+                return file
 
 
 @contextmanager
 def _encoding(
-    path: Path, muxing: dict[str, str], x264: dict[str, str], threads: int
+    file: Path, name: Path, muxing: dict[str, str], x264: dict[str, str], threads: int
 ) -> Iterator[_AddFrame]:
     queued: deque[Future[None]] = deque()
 
     def add(moment: Moment, pixels: np.ndarray) -> None:
         queued.append(background.submit(encoder.add, moment, pixels))
         if len(queued) > _QUEUED_FRAMES:
-            queued.popleft().result()
+            with writing(name, av.FFmpegError):
+                queued.popleft().result()
 
-    container = av.open(str(path), "w", "mp4", options=muxing)
-    try:
-        encoder = _Encoder(container, x264, threads)
-        with ThreadPoolExecutor(1) as background:
-            yield add
-        for frame in queued:
-            frame.result()
-        encoder.encode(None)
-        container.close()
-    finally:
-        with suppress(av.FFmpegError):  # the first failure is the one to report
+    with writing(name, av.FFmpegError):
+        container = av.open(str(file), "w", "mp4", options=muxing)
+        try:
+            encoder = _Encoder(container, x264, threads)
+            with ThreadPoolExecutor(1) as background:
+                yield add
+            for frame in queued:
+                frame.result()
+            encoder.encode(None)
             container.close()
-
-
-@contextmanager
-def _reporting(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (av.FFmpegError, OSError) as error:
-        raise PedhogError(f"{path}: cannot write: {cause(error)}") from error
+        finally:
+            with suppress(av.FFmpegError):  # the first failure is the one to report
+                container.close()
 
 
 class _Encoder:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
 
-from detector.base.errors import OptionError, PedhogError, cause
-from detector.base.files.atomic import protect_inputs
+from detector.base.errors import OptionError, PedhogError
+from detector.base.files.atomic import protect_inputs, writing
 from detector.base.files.folders import IMAGE_ENDINGS, READABLE_ENDINGS, iter_files
 from detector.io.media.inputs import VIDEO_ENDINGS, Kind, Source, unfolded
 from detector.io.records.resume import identity
@@ -23,13 +23,9 @@ def check_results_path(path: Path | None, sources: Sequence[Source], *others: ob
     if path.suffix.lower() in IMAGE_ENDINGS | VIDEO_ENDINGS:
         raise OptionError(f"--out {path}: results are text; for pictures, use --draw DIR")
     files = (file for each in unfolded(sources) for file in each.files)
-    sequences = (each for each in sources if each.kind is Kind.SEQUENCE)
-    frames = (
-        frame
-        for each in sequences
-        for frame in iter_files(each.address)
-        if frame.suffix.lower() in IMAGE_ENDINGS | {".ini"}
-    )
+    sequences = (each.address for each in sources if each.kind is Kind.SEQUENCE)
+    in_sequences = (file for folder in sequences for file in iter_files(folder))
+    frames = (file for file in in_sequences if file.suffix.lower() in IMAGE_ENDINGS | {".ini"})
     stdin = ["/dev/stdin"] if any(each.is_stdin for each in sources) else []
     if path.is_file():
         protect_inputs([path], others, stdin, files, frames)
@@ -59,13 +55,11 @@ class DrawnPaths:
         for source in (*named, *(source for source in sources if source.is_stdin)):
             if self._is_input(target := self._mirrored(source)):
                 raise OptionError(f"--draw {folder} would overwrite the input {target}")
-        try:
+        with writing(folder):
             folder.mkdir(parents=True, exist_ok=True)
             TemporaryFile(dir=folder).close()
             if self._nested:
                 (folder / _MARKER).touch()
-        except OSError as error:
-            raise PedhogError(f"{folder}: cannot write: {cause(error)}") from error
 
     def of(self, source: Source) -> Path:
         target = self._mirrored(source)
@@ -88,12 +82,11 @@ class DrawnPaths:
         inner = path.relative_to(self._root or path.anchor)
         if source.kind is Kind.SEQUENCE:
             return self.folder / f"{inner if inner.parts else path.name}.mp4"
-        endings, usual = (
-            ({".mp4"}, ".mp4") if source.kind is Kind.VIDEO else (READABLE_ENDINGS, ".jpg")
-        )
+        is_video = source.kind is Kind.VIDEO
+        endings = {".mp4"} if is_video else READABLE_ENDINGS
         if source.kind is Kind.FOLDER or path.suffix.lower() in endings:
             return self.folder / inner
-        return self.folder / f"{inner}{usual}"
+        return self.folder / f"{inner}{'.mp4' if is_video else '.jpg'}"
 
     def _is_input(self, target: Path) -> bool:
         real = _real(target)

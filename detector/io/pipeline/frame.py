@@ -72,6 +72,8 @@ class Frame:
 class Step(Protocol):
     """The state of one source. Each method gives what is now final: frames, and anything else.
 
+    It may keep frames back, `without_pixels`, provided that it hands them on in order. It is
+    flushed when the source ends or fails, on `Pipeline.stop` and on Ctrl-C.
     A `PedhogError` from `feed` makes the source fail, and the other sources go on.
     """
 

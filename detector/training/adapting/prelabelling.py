@@ -18,10 +18,10 @@ from detector.detection.detector import Detector, pipeline_of
 from detector.detection.options import SearchOptions
 from detector.io.labels.labelled import LabelledImage
 from detector.io.labels.writing import WRITERS
-from detector.io.media.footage import stated_length
 from detector.io.media.frames import Selection
 from detector.io.media.images import write_image
 from detector.io.media.inputs import Kind, Source
+from detector.io.media.recordings import stated_length
 from detector.io.options import ReadingOptions
 from detector.io.pipeline.frame import Frame
 from detector.io.records.record import Failure

@@ -82,7 +82,7 @@ def _pairs(
     # A video is called after its sequence, as in door.mp4, or lies in it, as in door/video.mp4.
     frames = [(_frame_name(image), image) for image in images if image not in paired]
     sequences = {name.folders[:1] for name, _ in frames}
-    moving = []
+    moving: list[tuple[_Name, SavedRecord]] = []
     for record in records:
         if record.frame is not None:
             own, video = (PureWindowsPath(record.source).stem,), _name(record.source)

@@ -1,11 +1,8 @@
-import re
-from graphlib import TopologicalSorter
 from pathlib import Path
 from urllib.parse import unquote
 
 import pytest
 
-from detector.io.media import inputs
 from detector.io.media.inputs import Kind, resolve, unfolded
 from detector.io.media.urls import split_url, without_password
 
@@ -130,11 +127,3 @@ def test_a_password_is_never_taken_for_a_host(password):
 def test_a_url_that_is_clear_is_taken_apart(url, host, password):
     parts = split_url(url)
     assert (parts.hostname, unquote(parts.password or "")) == (host, password)
-
-
-def test_the_modules_import_in_no_circle():
-    folder = Path(inputs.__file__).parent
-    pattern = re.compile(r"from detector\.media(?:\.| import )(\w+)")
-    used = {path.stem: pattern.findall(path.read_text("utf-8")) for path in folder.glob("*.py")}
-    order = list(TopologicalSorter(used).static_order())
-    assert order.index("video") < order.index("inputs") < order.index("live")

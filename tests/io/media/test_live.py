@@ -11,7 +11,7 @@ import pytest
 
 from detector.base.errors import PedhogError
 from detector.base.runtime.progress import CallingHandler
-from detector.io.media import connections, live
+from detector.io.media import connections, live, network
 from detector.io.media.frames import Gap, Selection
 from detector.io.media.inputs import Kind, Source, resolve
 from detector.io.media.live import LiveSources
@@ -84,7 +84,7 @@ def test_it_reconnects_for_the_given_time_and_keeps_counting():
 
 
 def test_a_stall_times_out(monkeypatch):
-    monkeypatch.setattr(connections, "TIMEOUT_SECONDS", 1)
+    monkeypatch.setattr(network, "TIMEOUT_SECONDS", 1)
 
     def camera(request, connection):
         request.start_camera()

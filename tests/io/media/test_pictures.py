@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from detector.io.media import video_pictures
+from detector.io.media import decoding
 from detector.io.media.frames import Selection
 from detector.io.media.pictures import Picture
 from detector.io.media.video import read_video
@@ -21,9 +21,9 @@ def test_luma_and_size_are_those_of_the_upright_pixels(tmp_path, turn):
 
 
 def test_only_the_first_frame_is_converted_unasked(tmp_path, monkeypatch):
-    converted, convert = [], video_pictures._Display.rgb
+    converted, convert = [], decoding._Display.rgb
     monkeypatch.setattr(
-        video_pictures._Display, "rgb", lambda *given: converted.append(1) or convert(*given)
+        decoding._Display, "rgb", lambda *given: converted.append(1) or convert(*given)
     )
     frames = read_video(make_video(tmp_path / "a.mp4"), Selection())
     assert [(p.size, p.luma.shape) for _, p in frames] == [((64, 48), (48, 64))] * 20

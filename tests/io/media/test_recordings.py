@@ -5,12 +5,11 @@ import numpy as np
 import pytest
 
 from detector.base.errors import OptionError, PedhogError
-from detector.io.media.blindness import Blindness
-from detector.io.media.footage import Replay, read_footage, stated_length
 from detector.io.media.frames import Selection
+from detector.io.media.gaps import Blindness
 from detector.io.media.inputs import Kind, resolve
 from detector.io.media.pictures import Picture
-from detector.io.media.recordings import as_recordings
+from detector.io.media.recordings import Replay, as_recordings, read_footage, stated_length
 from detector.io.media.video import read_video
 from tests.io.media.videos import jpeg, make_video, number_of, numbered
 
@@ -32,7 +31,7 @@ def walk(name, steps, first_stamp=0, stays=False):
 
 
 def recording(*inputs, **options):
-    (source,) = as_recordings(resolve(map(str, inputs)), **options)
+    (source,) = as_recordings(resolve(inputs), **options)
     return source
 
 

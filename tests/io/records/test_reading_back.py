@@ -102,6 +102,13 @@ def test_appending_leaves_another_kind_of_file_alone(tmp_path, form, content):
     assert path.read_text() == content
 
 
+def test_a_csv_without_a_clock_is_not_mixed_with_a_cameras_rows(tmp_path):
+    before = write(path := tmp_path / "r.csv", Csv(), tracked(0)).read_bytes()
+    with pytest.raises(PedhogError, match=r"cannot append.*score,clock; rename it"):
+        write(path, Csv(live=True), tracked(1), append=True)
+    assert path.read_bytes() == before
+
+
 def test_a_log_has_one_writer(tmp_path):
     with locked(tmp_path / "c.csv"), pytest.raises(PedhogError, match="another run"):
         write(tmp_path / "c.csv", Csv(), [])

@@ -14,12 +14,12 @@ from pathlib import Path
 import av
 import pytest
 
-from detector.io.media import connections, live
-from detector.io.media.certificates import UNVERIFIED, tls_options
+from detector.io.media import connections, live, network
+from detector.io.media.connections import receive
 from detector.io.media.frames import Gap, Selection
 from detector.io.media.inputs import resolve
 from detector.io.media.live import LiveSources
-from detector.io.media.reception import receive
+from detector.io.media.network import UNVERIFIED, tls_options
 from tests.io.media.videos import jpeg, make_video, number_of, numbered, serving
 
 
@@ -98,7 +98,7 @@ def test_no_packet_outlives_a_webcam_that_is_unplugged(monkeypatch):
 
 
 def test_a_webcam_that_hangs_is_an_outage(monkeypatch):
-    monkeypatch.setattr(connections, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(network, "TIMEOUT_SECONDS", 0.5)
     webcam = Webcam("stall")
     last = watch(webcam, monkeypatch)[-1]
     webcam.unplugged.set()
@@ -127,7 +127,7 @@ def test_a_stream_that_is_joined_between_key_frames_keeps_its_pixel_aspect():
 
 @pytest.mark.parametrize("patience", [60, 0.6])
 def test_a_late_key_frame_is_waited_for_and_named_as_the_cause(patience, monkeypatch, caplog):
-    monkeypatch.setattr(connections, "TIMEOUT_SECONDS", 0.5)
+    monkeypatch.setattr(network, "TIMEOUT_SECONDS", 0.5)
     monkeypatch.setattr(live, "KEY_FRAME_SECONDS", patience)
     with serving(joined_late(stream_bytes(range(330), 300))) as host:
         *frames, last = items_of(f"http://{host}/", end=1)
@@ -199,6 +199,30 @@ def test_a_refused_certificate_gets_its_cause_and_a_remedy(https, scheme, monkey
 def test_the_parts_of_a_moved_playlist_are_fetched_with_its_login(https, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", https[1])
     *frames, last = items_of(f"https://ann:sesame@localhost:{https[0]}/moved/a.m3u8", end=1.45)
+    assert last is None and number_of(frames[-1][1]) == 14
+
+
+def test_a_plain_playlist_leads_to_no_unverified_part(https):
+    part = f"https://localhost:{https[0]}/a.ts"
+
+    def server(request, connection):
+        playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{part}\n#EXT-X-ENDLIST\n"
+        request.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + playlist.encode())
+
+    with serving(server) as host:
+        (error,) = map(str, items_of(f"http://{host}/a.m3u8"))
+    assert "names parts over https" in error or "self-signed" in error
+
+
+def test_a_plain_playlist_with_plain_parts_is_read(tmp_path):
+    playlist = b"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\na.ts\n#EXT-X-ENDLIST\n"
+    files = {"/a.m3u8": playlist, "/a.ts": make_video(tmp_path / "a.ts").read_bytes()}
+
+    def server(request, connection):
+        request.wfile.write(b"HTTP/1.0 200 OK\r\n\r\n" + files[request.path])
+
+    with serving(server) as host:
+        *frames, last = items_of(f"http://{host}/a.m3u8", end=1.45)
     assert last is None and number_of(frames[-1][1]) == 14
 
 

@@ -16,22 +16,18 @@ from itertools import islice
 import av
 
 from detector.base.defaults import MAX_PIXELS
-from detector.io.media.decoding import VideoError
+from detector.io.media import network
+from detector.io.media.decoding import VideoError, VideoPictures
 from detector.io.media.frames import Moment
+from detector.io.media.inputs import Source
 from detector.io.media.pictures import Picture
-from detector.io.media.video_pictures import VideoPictures
-from detector.io.media.web import Client
 
 _log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.125
-"""Between two requests for a snapshot. Eight pictures a second are enough to follow a walker."""
-SLOWEST_POLL_SECONDS = 1.0
-"""While the picture does not change."""
-UNCHANGED_SECONDS = 5.0
-"""After so long with the same bytes, a message says so."""
-ENDLESS_BYTES = 2**31 - 1
-"""Some cameras state a length of this or more for a stream."""
+POLL_SECONDS = 0.125  # between two snapshots: eight a second are enough to follow a walker
+SLOWEST_POLL_SECONDS = 1.0  # the same, while the picture does not change
+UNCHANGED_SECONDS = 5.0  # after so long with the same bytes, a message says so
+ENDLESS_BYTES = 2**31 - 1  # some cameras state a length of this or more for a stream
 _LARGEST_PICTURE_BYTES = 2**26
 _CHUNK_BYTES, _HEAD_BYTES = 2**16, 256
 
@@ -45,12 +41,12 @@ _JPEG_MARKER = re.compile(rb"\xff(?:\xd9|\xd8|[\xc0-\xcf\xda-\xfe](..))", re.DOT
 class Answer:
     """A server's answer, of which only enough is read to tell what it holds."""
 
-    def __init__(self, response: HTTPResponse, timeout: float) -> None:
-        self._response, self._timeout, self.url = response, timeout, response.url
+    def __init__(self, response: HTTPResponse) -> None:
+        self._response, self.url = response, response.url
         self._has_length = (response.length or ENDLESS_BYTES) < ENDLESS_BYTES
-        self._kind, _, self._subtype = response.headers.get_content_type().partition("/")
+        self._kind, _, subtype = response.headers.get_content_type().partition("/")
+        self.is_still = self._kind == "image" and subtype != "gif"
         self._may_be_over = False
-        self._deadline = time.monotonic() + timeout
         self._head = b""
         while len(self._head) < _HEAD_BYTES and (chunk := self._receive(_CHUNK_BYTES)):
             self._head += chunk
@@ -74,12 +70,8 @@ class Answer:
         first = list(islice(self._split(), 1 if self._kind == "image" else 2))
         return None if first[1:] else iter(first)
 
-    @property
-    def is_still(self) -> bool:
-        return self._kind == "image" and self._subtype != "gif"
-
     def _split(self) -> Iterator[bytes]:
-        data, searched, count = bytearray(), 0, 0
+        data, searched, count, last = bytearray(), 0, 0, time.monotonic()
         while chunk := self.read(_CHUNK_BYTES):
             data += chunk
             while start := _START.search(data):
@@ -89,12 +81,11 @@ class Answer:
                     break
                 yield bytes(data[:searched])
                 del data[:searched]
-                searched, count = 0, count + 1
+                searched, count, last = 0, count + 1, time.monotonic()
                 self._may_be_over = count == 1 and self._kind != "multipart"
-                self._deadline = time.monotonic() + self._timeout
             if len(data) > _LARGEST_PICTURE_BYTES:
                 raise VideoError(f"it sent {_LARGEST_PICTURE_BYTES >> 20} MB without a picture")
-            if time.monotonic() > self._deadline:
+            if time.monotonic() - last > network.TIMEOUT_SECONDS:
                 raise TimeoutError
         if not count and data.startswith(_JPEG):  # some cameras leave out the end marker
             yield bytes(data)
@@ -125,11 +116,11 @@ def _end_of_picture(data: bytearray, searched: int) -> tuple[int, bool]:
     return max(searched, len(data) - 3), False
 
 
-class WebCamera:
+class HttpCamera:
     """Decodes the pictures of an answer. If that was a snapshot, it fetches further ones."""
 
-    def __init__(self, name: str, client: Client, timeout: float, polls: bool) -> None:
-        self._name, self._client, self._timeout, self._polls = name, client, timeout, polls
+    def __init__(self, source: Source, client: network.Client) -> None:
+        self._name, self._polls, self._client = source.name, source.is_polled, client
         self.is_snapshot = False
 
     def frames(self, pictures: Iterator[bytes]) -> Generator[tuple[Moment, Picture], None, None]:
@@ -147,7 +138,7 @@ class WebCamera:
                 first, pace = (first, max(now - last, 0.001)) if index else (now, POLL_SECONDS)
                 yield Moment(index, now - first, pace), makers[is_png](frame)
                 index, last = index + 1, now
-            if now - last > self._timeout:
+            if now - last > network.TIMEOUT_SECONDS:
                 raise VideoError("its pictures cannot be decoded")
         if self.is_snapshot and not index:
             raise VideoError("its picture cannot be decoded")
@@ -172,7 +163,7 @@ class WebCamera:
             time.sleep(max(0, asked + pause - time.monotonic()))
             asked = time.monotonic()
             with self._client.get({"Cache-Control": "no-cache"}) as response:
-                data = next(Answer(response, self._timeout).pictures() or iter(()), None)
+                data = next(Answer(response).pictures() or iter(()), None)
             if data is None:
                 raise VideoError("its answer holds no picture")
             if data != last:
@@ -180,9 +171,8 @@ class WebCamera:
             elif asked - given < SLOWEST_POLL_SECONDS:
                 continue
             elif asked - changed > UNCHANGED_SECONDS and not has_said:
-                _log.warning(
-                    f"{self._name}: its picture has not changed for {asked - changed:.0f} s"
-                )
+                seconds = asked - changed
+                _log.warning(f"{self._name}: its picture has not changed for {seconds:.0f} s")
                 has_said = True
             last, given = data, asked
             yield data

@@ -15,7 +15,7 @@ from types import SimpleNamespace
 import pytest
 from PIL import Image
 
-from detector.io.media import live, logins, web_cameras
+from detector.io.media import http_cameras, live, network
 from detector.io.media.frames import Gap, Selection
 from detector.io.media.inputs import resolve
 from detector.io.media.live import LiveSources
@@ -29,8 +29,8 @@ LOGIN = "Basic " + b64encode(b"ann:se/same").decode()
 def quick(monkeypatch):
     monkeypatch.setattr(live, "PAUSE_SECONDS", 0.01)
     monkeypatch.setattr(live, "LONGEST_PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(web_cameras, "POLL_SECONDS", 0.01)
-    monkeypatch.setattr(logins, "_refusals", {})
+    monkeypatch.setattr(http_cameras, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(network, "_refusals", {})
 
 
 def watch(address, until=math.inf, reconnect=0.0, end=30):
@@ -105,7 +105,7 @@ def test_pictures_are_split_alike_however_their_bytes_arrive():
         headers=SimpleNamespace(get_content_type=lambda: "multipart/x-mixed-replace"),
         read1=lambda size: body.read(dice.choice([1, 1, 2, 3, 50])),
     )
-    assert list(web_cameras.Answer(response, 60).pictures()) == pictures
+    assert list(http_cameras.Answer(response).pictures()) == pictures
 
 
 SNAPSHOTS = {
@@ -119,7 +119,7 @@ SNAPSHOTS = {
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
 @pytest.mark.parametrize("form", SNAPSHOTS)
 def test_a_snapshot_is_fetched_again_and_again(form, kind, keeps_alive, monkeypatch):
-    monkeypatch.setattr(web_cameras, "SLOWEST_POLL_SECONDS", 0.2)
+    monkeypatch.setattr(http_cameras, "SLOWEST_POLL_SECONDS", 0.2)
 
     def camera(request, connection):
         request.wfile.write(OK + SNAPSHOTS[form](encoded(connection, kind)))
@@ -135,9 +135,9 @@ def send_snapshot(request, number):
 
 
 def test_a_snapshot_that_never_changes_is_named_and_asked_for_at_a_pace(monkeypatch, caplog):
-    monkeypatch.setattr(web_cameras, "POLL_SECONDS", 0.05)
-    monkeypatch.setattr(web_cameras, "SLOWEST_POLL_SECONDS", 0.2)
-    monkeypatch.setattr(web_cameras, "UNCHANGED_SECONDS", 0.1)
+    monkeypatch.setattr(http_cameras, "POLL_SECONDS", 0.05)
+    monkeypatch.setattr(http_cameras, "SLOWEST_POLL_SECONDS", 0.2)
+    monkeypatch.setattr(http_cameras, "UNCHANGED_SECONDS", 0.1)
     asked = count()
     with serving(lambda request, _: send_snapshot(request, 0 * next(asked))) as host:
         *frames, _ = watch(f"http://{host}/", end=1)
@@ -160,7 +160,7 @@ def test_a_file_of_mjpeg_on_a_web_server_is_read_whole():
 
 
 def test_a_gap_is_told_again_with_each_new_reason(monkeypatch):
-    monkeypatch.setattr(logins, "PAUSES", (0.05,))
+    monkeypatch.setattr(network, "LOGIN_PAUSES", (0.05,))
 
     def camera(request, connection):
         if status := {2: 503, 3: 503, 4: 401, 5: 401}.get(connection):
@@ -249,9 +249,9 @@ def test_a_wrong_password_is_tried_once_however_often_a_run_starts(protocol, cha
 
 def test_a_wrong_password_is_tried_at_most_four_times_in_half_an_hour(monkeypatch):
     now, tries = 0, []
-    monkeypatch.setattr(logins, "time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.setattr(network, "time", SimpleNamespace(monotonic=lambda: now))
     for now in range(0, 1800, 15):
-        with pytest.raises(logins.Refused), logins.trying("rtsp://camera"):
+        with pytest.raises(network.Refused), network.trying_login("rtsp://camera"):
             tries.append(now)
-            raise logins.Refused(401)
+            raise network.Refused(401)
     assert tries == [0, 30, 330, 1230]

@@ -1,23 +1,42 @@
-"""Requests to web servers. A password goes only to its own server, and only once a request."""
+"""Reaching a server: web requests, whose certificate to trust, and how often to try a login."""
 
+import os
 import re
 import ssl
 import string
+import time
 from base64 import b64encode
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from http.client import HTTPException, HTTPResponse, responses
 from http.cookiejar import CookieJar
+from pathlib import Path
 from urllib import request
 from urllib.error import URLError
 from urllib.parse import SplitResult, quote, unquote, unquote_to_bytes, urljoin, urlsplit
 
-from detector.io.media.certificates import distrust, tls_context
-from detector.io.media.decoding import VideoError
-from detector.io.media.logins import Refused
-from detector.io.media.urls import split_url
+import av
 
+from detector.io.media.decoding import VideoError
+from detector.io.media.urls import host_of, split_url
+
+TIMEOUT_SECONDS = 10.0  # a source that sends nothing for so long is lost
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MOST_REDIRECTS = 8
+
+UNVERIFIED = "PEDHOG_UNVERIFIED_HOSTS"
+_DEBIAN_BUNDLE = Path("/etc/ssl/certs/ca-certificates.crt")
+
+LOGIN_PAUSES = (30.0, 300.0, 900.0)
+"""Seconds after a first, second and any further refusal. Cameras lock after five to seven."""
+_REASONS = {
+    401: "the user name or password is wrong or missing (401 Unauthorized)",
+    403: "access is denied, or the account is locked (403 Forbidden)",
+}
+
+_refusals: dict[str, tuple[int, float, int]] = {}
+"""Each address's status, next try and count. They outlast a run, as `serve` starts runs anew."""
 
 
 def is_on_the_web(address: str) -> bool:
@@ -25,13 +44,13 @@ def is_on_the_web(address: str) -> bool:
 
 
 class Client:
-    """Fetches one address, as often as it is asked to."""
+    """Fetches one web address. A password goes only to its own server, and only once a request."""
 
-    def __init__(self, address: str, timeout: float) -> None:
+    def __init__(self, address: str) -> None:
         url = split_url(address)
         self._url = url._replace(netloc=url.netloc.rpartition("@")[2])
         self._user, self._password = url.username, url.password or ""
-        self._timeout, self._cookies = timeout, CookieJar()
+        self._cookies = CookieJar()
         self._opener = cache(self._new_opener)  # loading the authorities takes a while
         self._challenge: str | None = None
         """How the server last asked for the login."""
@@ -61,9 +80,8 @@ class Client:
             elif status in (401, 403):
                 raise Refused(status)
             else:
-                raise VideoError(
-                    f"the server answered {status} {responses.get(status, '')}".strip()
-                )
+                name = responses.get(status, "")
+                raise VideoError(f"the server answered {status} {name}".strip())
         raise VideoError("it redirects too often")
 
     def _ask(self, url: SplitResult, headers: dict[str, str]) -> HTTPResponse:
@@ -72,7 +90,7 @@ class Client:
             if self._challenge and self._takes_login(url):
                 question.add_header("Authorization", self._login(question, self._challenge))
             opener = self._opener(f"{url.scheme}://{url.netloc}")
-            return opener.open(question, timeout=self._timeout)
+            return opener.open(question, timeout=TIMEOUT_SECONDS)
         except URLError as error:
             if isinstance(error.reason, ssl.SSLCertVerificationError):
                 raise VideoError(distrust(url.geturl(), error.reason.verify_message)) from None
@@ -117,3 +135,73 @@ def _asked(response: HTTPResponse) -> str:
     if not any("basic" in offer.lower() for offer in offers):
         raise VideoError("it asks for a kind of login other than Basic or Digest with MD5")
     return "Basic"
+
+
+def tls_options(url: str) -> dict[str, str]:
+    """For FFmpeg, which before PyAV 19 verifies only if it is asked to."""
+    if _is_unverified(url):
+        return {"tls_verify": "0"}
+    bundle = _bundle()
+    return {"tls_verify": "1"} | ({"ca_file": bundle} if bundle else {})
+
+
+def tls_context(url: str) -> ssl.SSLContext:
+    context = ssl.create_default_context(cafile=_bundle(), capath=os.environ.get("SSL_CERT_DIR"))
+    # As FFmpeg does, accept the plain certificates and the older ciphers that cameras have.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.set_ciphers("DEFAULT")
+    if _is_unverified(url):
+        context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
+        context.minimum_version = ssl.TLSVersion.MINIMUM_SUPPORTED
+        context.set_ciphers("DEFAULT:@SECLEVEL=0")
+    return context
+
+
+def distrust(url: str, complaint: str) -> str:
+    """The cause and the remedy, from what a TLS library said as it refused a certificate."""
+    anyway = f"{UNVERIFIED}={host_of(url)} to connect without a check"
+    if "match" in complaint:
+        return f"its certificate is for another name; use that name, or set {anyway}"
+    return (
+        "its certificate is self-signed, expired or from an unknown authority; "
+        f"set SSL_CERT_FILE to a copy of it to trust it, or {anyway}"
+    )
+
+
+def _bundle() -> str | None:
+    """PyAV's wheels look only where Red Hat keeps the authorities. Python heeds SSL_CERT_FILE."""
+    bundle = ssl.get_default_verify_paths().cafile or _DEBIAN_BUNDLE
+    return str(bundle) if Path(bundle).is_file() else None
+
+
+def _is_unverified(url: str) -> bool:
+    return host_of(url) in os.environ.get(UNVERIFIED, "").lower().replace(",", " ").split()
+
+
+class Refused(VideoError):
+    def __init__(self, status: int) -> None:
+        super().__init__(_REASONS[status])
+        self.status = status
+
+
+@contextmanager
+def trying_login(address: str) -> Iterator[None]:
+    """Around a connection. Until its next try is due, the last refusal stands for the answer."""
+    if seconds_to_wait(address):
+        raise Refused(_refusals[address][0])
+    try:
+        yield
+    except (Refused, av.HTTPUnauthorizedError, av.HTTPForbiddenError) as error:
+        status = getattr(error, "status", 403 if isinstance(error, av.HTTPForbiddenError) else 401)
+        count = _refusals[address][2] if address in _refusals else 0
+        pause = LOGIN_PAUSES[min(count, len(LOGIN_PAUSES) - 1)]
+        _refusals[address] = status, time.monotonic() + pause, count + 1
+        raise Refused(status) from None
+
+
+def seconds_to_wait(address: str) -> float:
+    return max(0, _refusals[address][1] - time.monotonic()) if address in _refusals else 0
+
+
+def forget_refusals(address: str) -> None:
+    _refusals.pop(address, None)
