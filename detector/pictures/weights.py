@@ -19,7 +19,8 @@ from detector.pictures.explanation.scan import Scan
 from detector.pictures.panels import AGAINST_SHADES, FOR_SHADES
 
 _SIGNS = (("positive", 1, FOR_SHADES), ("negative", -1, AGAINST_SHADES))
-_LARGE, _SMALL = 7, 12  # large panels to a row, and the fewest small ones
+_LARGE, _SMALL = 9, 12  # large panels to a row, and the fewest small ones
+_PANEL_WIDTH = 2.0  # of a large one, in inches
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +83,7 @@ def draw_weights(model: Model, test: TestWindow | None = None) -> Figure:
             f"The kernel stage compares a window with {len(kernel.centres):,} centres in "
             f"{len(kernel.projection.axes)} components. It has other weights at every window."
         )
-    inches = min(panels.WIDTH / _LARGE, 5 * paper.window.width / paper.window.height)
+    inches = min(_PANEL_WIDTH, 5 * paper.window.width / paper.window.height)
     return _draw_rows(rows, notes, max(inches * paper.columns, 9))
 
 
@@ -128,17 +129,19 @@ def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
     if test is not None:
         shown.append(_Panel(f"(d) Test window:\n{test.origin}", test.pixels))
     if not window.extractor.has_edges:
-        notes.append("(e) to (g) are left out: the model has no oriented channels.")
+        notes.append("(e) to (i) are left out: the model has no oriented channels.")
     elif test is None:
         notes.append("(d) to (g) are left out: the model holds no mean window; give an image.")
-        shown += _signed_glyphs(window, stage.weights, ["The {} weights\nas glyphs"] * 2)
     else:
         features = test.features
         shown.append(_glyphs("(e) Its HOG\ndescriptor", window, features, "gray"))
         titles = [f"({letter}) Weighted by the\n{{}} weights" for letter in "fg"]
         shown += _signed_glyphs(window, stage.weights * features, titles)
+    if window.extractor.has_edges:
+        titles = [f"({letter}) The {{}}\nweights as glyphs" for letter in "hi"]
+        shown += _signed_glyphs(window, stage.weights, titles)
     heading = f"What the SVM learned of “{model.label}”: {_stage_title(model, -1)}"
-    alone = len(model.stages) == 1 and len(window.extractor.channels_by_label) == 1
+    alone = len(model.stages) == 1 and len(stage.used_channels) == 1
     return _Row(heading, window, shown, len(shown) if alone else _LARGE), notes
 
 
@@ -192,7 +195,7 @@ def _stage_title(model: Model, index: int) -> str:
 def _label_maps(stage: Stage) -> list[_Panel]:
     return [
         panel
-        for label, channels in stage.window.extractor.channels_by_label.items()
+        for label, channels in stage.used_channels.items()
         for panel in _weight_maps(stage.weights[..., channels], [f"{label}\n{{}}"] * 2)
     ]
 
@@ -227,7 +230,7 @@ def _limits(values: np.ndarray) -> tuple[float, float]:
 
 def _height(row: _Row, width: float) -> float:
     inches = min(0.93 * width / row.columns * row.window.height / row.window.width, 5)
-    return 1.06 * inches + 1.15
+    return 1.06 * inches + (1.3 if row.columns <= _LARGE else 1.15)  # room for titles and bars
 
 
 def _draw_row(band: SubFigure, row: _Row) -> None:

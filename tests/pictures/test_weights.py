@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from detector import plot_weights
+from detector import explain, plot_weights
 from detector.detection.features.extractor import FAMILIES
+from detector.detection.features.glyphs import draw_glyphs, edge_strengths
 from detector.detection.model import Model
 from tests.detection.model.kernels import with_kernel
-from tests.pictures.explanation.scenes import RICH, ring, ring_model, ring_stage, scene
+from tests.pictures.explanation.scenes import KINDS, RICH, ring, ring_model, ring_stage, scene
 
 
 def with_means(model):
@@ -41,10 +42,10 @@ def test_a_kernel_stage_is_shown_by_its_gradient_at_the_test_window():
     assert "9 centres in 7 components" in notes(figure)
 
 
-def test_the_seven_panels():
+def test_the_papers_panels():
     model = with_means(ring_model("dalal"))
     weights, shown = model.stages[0].weights, lettered(plot_weights(model))
-    assert "".join(shown) == "abcdefg"
+    assert "".join(shown) == "abcdefghi"
     np.testing.assert_array_equal(shown["a"], model.mean_gradient)
     np.testing.assert_array_equal(shown["b"], np.where(weights > 0, weights, 0).max(axis=2))
     np.testing.assert_array_equal(shown["c"], np.where(weights < 0, -weights, 0).max(axis=2))
@@ -58,6 +59,30 @@ def test_the_descriptor_is_weighted_by_each_sign(weight, lit, dark):
     shown = lettered(plot_weights(replace(model, stages=(stage,))))
     np.testing.assert_allclose(shown[lit], 2 * shown["e"])
     assert shown[lit].any() and not shown[dark].any()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_last_stages_weights_are_drawn_as_glyphs(kind):
+    model = with_means(ring_model(kind))
+    stage, shown = model.stages[-1], lettered(plot_weights(model))
+    for letter, sign in [("h", 1), ("i", -1)]:
+        strengths = edge_strengths(stage.window.extractor, (sign * stage.weights).clip(0))
+        np.testing.assert_array_equal(shown[letter], draw_glyphs(*strengths))
+        assert shown[letter].any()
+
+
+def test_a_grey_model_has_no_panels_for_colour():
+    model = ring_model("two stages")
+    assert "colour\npositive" in pictures(plot_weights(model))
+    last = model.stages[-1]
+    last.weights[..., last.window.extractor.channels_by_label["colour"]] = 0
+    assert {"lightness\npositive", "colour likeness\nnegative"} <= set(
+        pictures(plot_weights(model))
+    )
+    for figure in plot_weights(model), explain(scene(ring(60, 100)), model):
+        assert not {"colour", "colour\npositive", "colour\nnegative"} & {
+            a.get_title() for a in figure.axes
+        }
 
 
 def test_every_label_of_every_stage_has_both_maps():
@@ -76,7 +101,7 @@ def test_every_label_of_every_stage_has_both_maps():
 
 def test_panels_without_data_are_left_out_with_a_note():
     figure = plot_weights(ring_model("dalal"))
-    assert "".join(lettered(figure)) == "bc"
+    assert "".join(lettered(figure)) == "bchi"
     assert "(a) is left out" in notes(figure) and "(d) to (g) are left out" in notes(figure)
 
 
@@ -84,7 +109,7 @@ def test_a_model_without_oriented_channels():
     names = tuple(name for name in RICH if not FAMILIES[name].angles)
     figure = plot_weights(with_means(Model((ring_stage(names),), 0, 64)))
     assert "".join(lettered(figure)) == "abcd"
-    assert "(e) to (g) are left out" in notes(figure)
+    assert "(e) to (i) are left out" in notes(figure)
 
 
 def test_the_image_is_the_window_or_a_photo():

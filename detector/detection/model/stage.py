@@ -82,6 +82,12 @@ class Stage:
     preset_changes: dict[str, dict[str, Any]] | None = None
     """On a first stage: by preset, where the model's scan differs from the usual one."""
 
+    @property
+    def used_channels(self) -> dict[str, np.ndarray]:
+        """By label: the first, and those with weights. A grey model has none for colour."""
+        groups = self.window.extractor.channels_by_label.items()
+        return {label: at for label, at in groups if self.weights[..., at].any() or 0 in at}
+
     @cached_property
     def heads(self) -> tuple[np.ndarray, np.ndarray]:
         """Weights and biases of the score and then, if there is one, of the box correction."""

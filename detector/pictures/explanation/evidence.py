@@ -59,7 +59,7 @@ class Evidence:
 
     def by_label(self) -> dict[str, np.ndarray]:
         """The parts of each group of channels, cell by cell."""
-        parts, groups = self.parts, self.stage.window.extractor.channels_by_label
+        parts, groups = self.parts, self.stage.used_channels
         return {label: parts[..., channels].sum(axis=2) for label, channels in groups.items()}
 
 
