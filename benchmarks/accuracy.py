@@ -13,7 +13,18 @@ from pathlib import Path
 
 import numpy as np
 import peers
-from common import PRESETS, SETS, Detect, curve, low_detect, parser, recipe, table, validation_set
+from common import (
+    MIN_HEIGHT,
+    PRESETS,
+    SETS,
+    Detect,
+    curve,
+    low_detect,
+    parser,
+    recipe,
+    table,
+    validation_set,
+)
 
 from detector import Detector, Model, load_model, train
 from detector.base.boxes import ious, sizes, with_aspect
@@ -68,7 +79,7 @@ def threshold_row(model: Model, data: Path) -> list[object]:
 
 def found_at_edge(model: Model, data: Path, edge: int, share: float) -> float:
     """Each person of Penn-Fudan in turn, in a photo that ends inside them."""
-    finder, hits = Detector(model, threads=1), []
+    finder, hits = Detector(model, min_height=MIN_HEIGHT, threads=1), []
     for labels, image in zip(*validation_set(data, "Penn-Fudan"), strict=True):
         for box in with_aspect(labels.boxes, 0.41):
             box[edge] -= share * sizes(box)[edge - 2]

@@ -24,6 +24,8 @@ from detector.training.evaluation.matching import match
 
 SETS = {"Penn-Fudan": "pennfudan", "TUD-Stadtmitte": "tud-stadtmitte", "ETH": "truth/eth.json"}
 PRESETS = ("fast", "balanced", "accurate")
+MIN_HEIGHT = 96
+"""Scans start at people this tall, in pixels, as those of OpenCV do. Shorter labels are ignored."""
 PEDHOG = [sys.executable, "-c", "from detector.cli.main import run; run()"]
 _MEASURE = """
 import resource, subprocess, sys, time
@@ -62,13 +64,14 @@ def validation_set(data: Path, name: str) -> tuple[list[LabelledImage], list[np.
 
 def low_detect(model: Any, preset: str = "balanced", **options: Any) -> Detect:
     """Detection down to the score at which the curves end."""
+    options = {"min_height": MIN_HEIGHT} | options
     return Detector(model, preset=preset, threshold=-1, threads=1, **options).detect
 
 
 def curve(detect: Detect, data: Path, name: str) -> Curve:
     labels, images = validation_set(data, name)
     found = list(Threads(thread_count(None)).map(detect, images))
-    return match(found, labels, aspect=0.41, ignore_below=96)
+    return match(found, labels, aspect=0.41, ignore_below=MIN_HEIGHT)
 
 
 def median_ms(

@@ -3,7 +3,8 @@
     pip install --no-deps --target OLD git+URL@COMMIT
     python benchmarks/release.py DATA OLD [--only PART]... [--model ADAPTED.npz]
 
-The parts are frame, track, empty, video, photo and first. Needs Linux.
+The parts are frame, track, empty, video, photo and first. Both releases detect people from 96 px,
+and track them from their default height. Needs Linux.
 """
 
 import os
@@ -18,7 +19,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from common import PEDHOG, PRESETS, parser, table
+from common import MIN_HEIGHT, PEDHOG, PRESETS, parser, table
 from video import encode, repeat, run_command
 
 from detector.io.media.frames import Moment
@@ -26,15 +27,17 @@ from detector.io.media.images import read_image
 from detector.io.media.video_writer import write_video
 
 TURNS = 3
-_SCAN = """
+_DETECT = [*PEDHOG, "detect", "--min-height", MIN_HEIGHT]
+_SCAN = f"""
 import sys, time, detector
 from detector.io.media.images import read_image
-finders = {}
+finders = dict()
 for line in sys.stdin:
     preset, path = line.strip().split(" ", 1)
-    finder = finders.get(preset) or detector.Detector(preset=preset, threads=1)
-    finders[preset], image, began = finder, read_image(path), time.perf_counter()
-    finder.detect(image)
+    if preset not in finders:
+        finders[preset] = detector.Detector(preset=preset, min_height={MIN_HEIGHT}, threads=1)
+    image, began = read_image(path), time.perf_counter()
+    finders[preset].detect(image)
     print(1e3 * (time.perf_counter() - began))
 """
 _DECODE = """
@@ -68,7 +71,10 @@ class Comparison:
                     for process, taken in zip(both, times, strict=True):
                         print(preset, photo, file=process.stdin)
                         taken.append(float(process.stdout.readline()))
-                yield f"A TUD frame, `{preset}`, ms", *map(statistics.median, times)
+                yield (
+                    f"A TUD frame, `{preset}` from {MIN_HEIGHT} px, ms",
+                    *map(statistics.median, times),
+                )
 
     def track(self) -> Iterator[Row]:
         video = next((self.data / "video/pets09-s2l1").glob("*.mp4"))
@@ -100,14 +106,17 @@ class Comparison:
         yield "A video on two cores against one, ms a frame", *(1000 / np.median(rates, axis=0))
 
     def photo(self) -> Iterator[Row]:
-        runs = [([*PEDHOG, "detect", self.photos[0]], env) for env in (self.old, self.new)]
-        yield "One photo from the shell, s", *self._medians(_seconds, runs, 9)
+        runs = [([*_DETECT, self.photos[0]], env) for env in (self.old, self.new)]
+        yield (
+            f"One photo from the shell, from {MIN_HEIGHT} px, s",
+            *self._medians(_seconds, runs, 9),
+        )
 
     def first(self) -> Iterator[Row]:
         def cold(command: list[object], env: dict[str, str]) -> float:
             return _seconds(command, env | {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=self.scratch)})
 
-        runs = [([*PEDHOG, "detect", self.photos[0]], env) for env in (self.old, self.new)]
+        runs = [([*_DETECT, self.photos[0]], env) for env in (self.old, self.new)]
         yield "The first run, which compiles, s", *self._medians(cold, runs, 2)
 
     def _medians(

@@ -10,9 +10,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from common import PEDHOG, measured, median_ms, parser, table, validation_set
+from common import MIN_HEIGHT, PEDHOG, measured, median_ms, parser, table, validation_set
 
-from detector import Detector
+from detector import Detector, load_model
+from detector.detection.scanning.search import default_min_height
 from detector.io.media.images import write_image
 
 SIZES = (640, 480), (1280, 720), (1920, 1080), (3840, 2160), (8192, 6144)
@@ -23,19 +24,23 @@ def mosaic(frame: np.ndarray, width: int, height: int) -> np.ndarray:
 
 
 def rows(frames: list[np.ndarray], scratch: Path) -> Iterator[list[object]]:
-    detects = {str(count): Detector(threads=count).detect for count in (1, 2)}
+    detects = {str(n): Detector(min_height=MIN_HEIGHT, threads=n).detect for n in (1, 2)}
+    detects["default"] = Detector(threads=1).detect
     for width, height in SIZES:
         millions = width * height / 1e6
         chosen = frames[:: 2 if millions < 3 else 60]
-        one, two = median_ms(detects, (mosaic(frame, width, height) for frame in chosen)).values()
+        mosaics = (mosaic(frame, width, height) for frame in chosen)
+        one, two, usual = median_ms(detects, mosaics).values()
         write_image(scratch / "large.jpg", mosaic(frames[0], width, height))
         peak = round(measured([*PEDHOG, "detect", scratch / "large.jpg"])[1])
-        yield [f"{width}×{height}", one, one / millions, f"{one / two:.2f}×", peak]
+        lowest = f"{default_min_height(load_model(), (width, height)):g}"
+        yield [f"{width}×{height}", one, one / millions, f"{one / two:.2f}×", lowest, usual, peak]
 
 
 def main() -> None:
     _, frames = validation_set(parser(__doc__).parse_args().data, "TUD-Stadtmitte")
-    head = ["Frame", "ms", "ms for a million pixels", "Speed on two threads", "Peak MB"]
+    head = ["Frame", f"ms from {MIN_HEIGHT} px", "ms for a million pixels", "Speed on two threads"]
+    head += ["Default height, px", "ms from there", "Peak MB"]
     with tempfile.TemporaryDirectory() as scratch:
         table(head, rows(frames, Path(scratch)))
 

@@ -3,6 +3,7 @@
     python benchmarks/speed.py DATA --opencv PYTHON [--every N] [--chart FILE.png]
 
 One thread each, on the TUD-Stadtmitte frames, from decoded frame to final boxes.
+All look for people from 96 px, where OpenCV starts. scaling.py times the default heights.
 --chart needs OpenCV 4 in this environment too.
 """
 
@@ -12,7 +13,17 @@ from subprocess import PIPE, Popen
 
 import numpy as np
 import peers
-from common import PRESETS, SETS, curve, low_detect, median_ms, parser, table, validation_set
+from common import (
+    MIN_HEIGHT,
+    PRESETS,
+    SETS,
+    curve,
+    low_detect,
+    median_ms,
+    parser,
+    table,
+    validation_set,
+)
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
@@ -43,8 +54,9 @@ BESIDE = {"fast": (-16, 0), "accurate": (28, 0)}
 def median_times(data: Path, opencv: str, every: int) -> dict[str, float]:
     labels, images = (part[::every] for part in validation_set(data, "TUD-Stadtmitte"))
     frames = [image[..., ::-1].copy() for image in images]
+    finder = partial(Detector, min_height=MIN_HEIGHT, threads=1)
     contenders = {
-        name: partial(Detector(model, preset=preset, threads=1).detect, channels="bgr")
+        name: partial(finder(model, preset=preset).detect, channels="bgr")
         for name, (model, preset) in OURS.items()
     }
     command, turns = [opencv, "-u", "-c", _OPENCV], []
@@ -64,6 +76,7 @@ def chart(data: Path, times: dict[str, float]) -> Figure:
     detects = {name: low_detect(*choice) for name, choice in OURS.items()}
     detects["OpenCV"] = peers.opencv_at_its_best
     figure = Figure((12, 4.2), layout="constrained")
+    unit = f"ms for a 640×480 frame, from {MIN_HEIGHT} px, on one thread"
     for column, axes in enumerate(figure.subplots(1, len(SETS), sharey=True)):
         name = list(SETS)[column]
         points = {
@@ -80,7 +93,7 @@ def chart(data: Path, times: dict[str, float]) -> Figure:
             # Other detectors' names keep away from the presets' line.
             shift = BESIDE.get(label, (0, 11 if point[1] > points["balanced"][1] else -11))
             axes.annotate(label, point, shift, textcoords="offset points", ha="center", va="center")
-        axes.set(title=name, xscale="log", xlabel="ms for a 640×480 frame, on one thread")
+        axes.set(title=name, xscale="log", xlabel=unit)
         axes.xaxis.set_major_formatter("{x:g}")
         axes.margins(0.15, 0.08)
         axes.grid(alpha=0.3)
@@ -97,7 +110,7 @@ def main() -> None:
     options = arguments.parse_args()
     times = median_times(options.data, options.opencv, options.every)
     rows = ([name, ms, f"{times['OpenCV'] / ms:.1f}×"] for name, ms in times.items())
-    table(["Detector", "Median ms", "Against OpenCV"], rows)
+    table(["Detector", f"Median ms, from {MIN_HEIGHT} px", "Against OpenCV"], rows)
     if options.chart:
         save_figure(chart(options.data, times), options.chart)
 

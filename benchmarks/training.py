@@ -42,7 +42,9 @@ def penn_to_fudan_row(data: Path, scratch: Path) -> list[object]:
         shutil.copytree(data / "pennfudan", scratch / prefix, ignore=shutil.ignore_patterns(other))
     model = scratch / "penn.npz"
     spent = cost(model, "--data", scratch / "PennPed")
-    result: Any = evaluate(data=scratch / "FudanPed", model=model, ignore_below=96, aspect=0.41)
+    result: Any = evaluate(
+        data=scratch / "FudanPed", model=model, min_height=96, ignore_below=96, aspect=0.41
+    )
     quality = f"miss rate {result.log_average_miss_rate:.1%} on the {result.images} FudanPed photos"
     return [f"{len(find_images(scratch / 'PennPed'))} PennPed photos", *spent, quality]
 

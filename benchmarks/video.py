@@ -1,4 +1,4 @@
-"""The memory of `pedhog detect` over an hour of video.
+"""The memory of `pedhog detect` over an hour of video, for people from 96 px.
 
     python benchmarks/video.py DATA_FOLDER [--minutes 60] [--threads N]
 
@@ -16,6 +16,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 import av
+from common import MIN_HEIGHT, PEDHOG
 
 from detector.base.files.folders import find_images
 from detector.base.runtime.workers import thread_count
@@ -25,7 +26,7 @@ from detector.io.media.video_writer import write_video
 
 RATE = 25
 WARM_UP_FRAMES = 50
-COMMAND = [sys.executable, "-c", "from detector.cli.main import run; run()", "detect"]
+COMMAND = [*PEDHOG, "detect", "--min-height", str(MIN_HEIGHT)]
 
 
 def encode(folder: Path, clip: Path) -> None:

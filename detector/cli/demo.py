@@ -14,8 +14,6 @@ from detector.cli.console import say
 from detector.cli.track import track
 
 EXAMPLE = "pedhog demo --out first-look"
-MIN_HEIGHT = 60
-"""The farthest people of the sample are a little taller."""
 LINE = "path=205,170,205,330"
 SITE = """\
 # Paths are relative to this file, and ${NAME} comes from the environment.
@@ -101,7 +99,7 @@ def _find_people(out: Path) -> None:
     _detect(photo, clip, drawn / photo.name, records)
     save_figure(draw_weights(load_model()), weights)
     outputs = ["--draw", str(drawn), "--out", str(tracks), "--report", str(report)]
-    both = [str(photo), str(clip), "--min-height", str(MIN_HEIGHT), "--out", str(records)]
+    both = [str(photo), str(clip), "--out", str(records)]
     print(
         "",
         f"Clip with tracks:   {drawn / clip.name}",
@@ -127,7 +125,7 @@ def _detect(photo: Path, clip: Path, drawn_photo: Path, records: Path) -> None:
     from detector.pictures.overlay import draw_detections
 
     with ResultFile(JsonLines(), records) as results:
-        for frame in Detector(min_height=MIN_HEIGHT).stream([photo, clip]):
+        for frame in Detector().stream([photo, clip]):
             results.write(frame)
             if frame.index is None:
                 write_image(drawn_photo, draw_detections(frame.image, frame.detections))

@@ -9,16 +9,17 @@ from detector.base import defaults
 from detector.base.options import Typed
 from detector.cli.console import counted, say, write_stdout
 from detector.cli.options import Inputs, Show, with_options
-from detector.detection.options import DetectOptions, SearchOptions
+from detector.detection.options import MIN_HEIGHT_HELP, DetectOptions, SearchOptions
 from detector.io.options import FOR_VIDEO_ONLY, ReadingOptions
 
 if TYPE_CHECKING:
     from detector.cli.running import Terminal
     from detector.detection.detector import Detector
+    from detector.detection.run import ScannedHeights
 
 EXAMPLE = "pedhog detect photos/ clip.mp4 --draw drawn/ --out people.jsonl"
 
-_HEIGHT_HELP = "The shortest object to look for; auto chooses it from a sample of the inputs."
+_HEIGHT_HELP = f"{MIN_HEIGHT_HELP} With auto, it is chosen from a sample of the inputs."
 
 
 @with_options(without=(*FOR_VIDEO_ONLY, "min_height"))
@@ -50,26 +51,26 @@ def detect(
         terminal.follow()
     terminal.failures += ready.records.refused
     if not ready.run.outputs.reader_left:
-        say(_summary(terminal, ready.detector, ready.heights.suggestion))
+        say(_summary(terminal, ready.detector, ready.heights))
         terminal.wait_for_window()
     if terminal.status:
         raise Exit(terminal.status)
 
 
-def _summary(run: "Terminal", finder: "Detector", lower_height: int | None) -> str:
+def _summary(run: "Terminal", finder: "Detector", heights: "ScannedHeights") -> str:
     noun = defaults.nouns(finder.model.label)
     counts, seconds = {"image": run.images, "frame": run.frames}, run.seconds
     scanned = " and ".join(counted(n, what) for what, n in counts.items() if n) or "0 images"
+    ends = (heights.least, heights.greatest) if heights.greatest else (finder.min_height,)
+    shortest = "–".join(dict.fromkeys(f"{round(height, 1):g}" for height in ends))
     tallest = "up" if finder.max_height is None else f"to {finder.max_height:g} px"
     sentences = [
         *(["Interrupted."] if run.was_interrupted else []),
         f"Found {counted(run.found, *noun)} in {scanned}; {seconds:.1f} s, "
         f"{sum(counts.values()) / seconds:.1f} a second.",
-        f"Scanned heights from {finder.min_height:g} px {tallest}.",
+        f"Scanned heights from {shortest} px {tallest}.",
         *run.troubles(),
     ]
     if sum(counts.values()) and not run.found:
         sentences.append(f"For smaller {noun[1]}, lower --min-height.")
-    elif lower_height:
-        sentences.append(f"Many boxes are at the lower limit; try --min-height {lower_height}.")
     return " ".join(sentences)

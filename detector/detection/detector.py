@@ -10,6 +10,7 @@ from typing import Literal
 
 import numpy as np
 
+from detector.base.defaults import is_people
 from detector.base.detections import Detections
 from detector.base.errors import OptionError, PedhogError, check_type
 from detector.base.options import with_keywords
@@ -17,8 +18,8 @@ from detector.base.runtime.workers import Threads, thread_count
 from detector.detection.model import Model, load_model, without_kernel
 from detector.detection.model.geometry import ANOTHER_CAMERA, Geometry
 from detector.detection.options import SearchOptions
-from detector.detection.scanning.cascade import Cascade, check_size
-from detector.detection.scanning.search import Search
+from detector.detection.scanning.cascade import Cascade
+from detector.detection.scanning.search import Search, default_min_height
 from detector.io.media.arrays import as_pixels, check_channels
 from detector.io.media.images import image_size, read_image
 from detector.io.media.inputs import Kind, Source, resolve, without_password
@@ -52,12 +53,15 @@ class Detector:
 
     @with_keywords(positional="model")
     def __init__(self, options: SearchOptions) -> None:
-        self._model = model_of(options)
-        self._threshold = self._model.threshold if options.threshold is None else options.threshold
-        heights = options.min_height, options.max_height
-        workers = Threads(thread_count(options.threads))
-        self._cascade = Cascade.of(self._model, options.preset, *heights, workers)
-        self._given_height, self._fit = options.min_height, _Fit(self._model.geometry)
+        self._model = model = model_of(options)
+        self._threshold = model.threshold if options.threshold is None else options.threshold
+        lowest, workers = options.min_height, Threads(thread_count(options.threads))
+        if not (lowest or model.geometry or is_people(model.label)):
+            # Other objects come as large as in training. Below that, single pictures mostly
+            # give false boxes, which only a tracker can tell from true ones.
+            lowest = model.object_height
+        self._cascade = Cascade.of(model, options.preset, lowest, options.max_height, workers)
+        self._given_height, self._fit = lowest, _Fit(model.geometry)
 
     @property
     def model(self) -> Model:
@@ -69,7 +73,9 @@ class Detector:
 
     @property
     def min_height(self) -> float:
-        return self._cascade.min_height
+        """Without the option, that of a small image: large ones start higher."""
+        usual = min(default_min_height(self._model, (1, 1)), self._cascade.max_height)
+        return self._given_height or usual
 
     @property
     def max_height(self) -> float | None:
@@ -78,14 +84,11 @@ class Detector:
     def detect(self, image: ImageLike, channels: Literal["rgb", "bgr"] = "rgb") -> Detections:
         """Find the objects in an image file or a uint8 array (grey, colour, or with alpha)."""
         check_channels(channels)
-        pixels, bgr = (
-            self._pixels(image),
-            channels == "bgr" and not isinstance(image, str | os.PathLike),
-        )
+        pixels = pixels_for(self, image)
+        bgr = channels == "bgr" and not isinstance(image, str | os.PathLike)
         size = pixels.shape[1], pixels.shape[0]
         self._fit.check(pixels)
-        search = Search.of(self._model, self._cascade, size, self._given_height)
-        found = search.find(pixels, self._threshold, bgr=bgr).clipped(*size)
+        found = search_of(self, size).find(pixels, self._threshold, bgr=bgr).clipped(*size)
         return Detections(found.boxes, found.scores)
 
     @with_keywords(without=FOR_VIDEO_ONLY)
@@ -98,14 +101,22 @@ class Detector:
         pipeline = replace(pipeline_of(self, reading), keep_images=True)
         return pipeline.frames(for_detecting(source, reading))
 
-    def _pixels(self, image: ImageLike) -> np.ndarray:
-        if isinstance(image, str | os.PathLike):
-            path = os.fspath(image)
-            check_size(self._model, self.min_height, *_image_size(path), path)
-            return read_image(path)
-        pixels = as_pixels(image)
-        check_size(self._model, self.min_height, pixels.shape[1], pixels.shape[0])
-        return pixels
+
+def search_of(finder: Detector, size: tuple[int, int]) -> Search:
+    """How it searches an image of this width and height."""
+    return Search.of(finder.model, finder._cascade, size, finder._given_height)
+
+
+def pixels_for(finder: Detector, image: ImageLike) -> np.ndarray:
+    """A file that is too large to search is refused before it is read."""
+    if not isinstance(image, str | os.PathLike):
+        return as_pixels(image)
+    size = _image_size(path := os.fspath(image))
+    try:
+        search_of(finder, size)
+    except PedhogError as error:
+        raise PedhogError(f"{path}: {error}") from None
+    return read_image(path)
 
 
 def pipeline_of(finder: Detector, reading: ReadingOptions) -> Pipeline:

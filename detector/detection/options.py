@@ -10,6 +10,10 @@ from detector.base.defaults import MODEL, PresetName
 from detector.base.options import Choice, Options, Scheduler, ThreadCount
 
 MODEL_HELP = "A model file, an OpenCV detector file, or a bundled name: pedestrian, dalal-triggs."
+MIN_HEIGHT_HELP = (
+    "The shortest object to look for. Default for people: from 48 in a small picture to 96 in a "
+    "large one."
+)
 ModelChoice = Annotated[Any, Field(title="M", description=MODEL_HELP)]
 
 
@@ -21,9 +25,7 @@ class SearchOptions(Options):
     threshold: float | None = Field(
         None, title="T", description="The lowest score to accept. Default: the model's own."
     )
-    min_height: float | None = Field(
-        None, gt=0, title="PX", description="The shortest object to look for."
-    )
+    min_height: float | None = Field(None, gt=0, title="PX", description=MIN_HEIGHT_HELP)
     max_height: float | None = Field(
         None, gt=0, allow_inf_nan=True, title="PX", description="The tallest one."
     )

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -11,12 +12,13 @@ from typing import Any
 from detector.base.errors import OptionError
 from detector.base.runtime.cluster import open_workers
 from detector.base.runtime.workers import thread_count
-from detector.detection.detector import Detector, for_detecting, pipeline_of
+from detector.detection.detector import Detector, for_detecting, pipeline_of, search_of
 from detector.detection.options import DetectOptions, SearchOptions
-from detector.detection.scanning.heights import HeightTally, choose_min_height
+from detector.detection.scanning.heights import choose_min_height
 from detector.io.media.inputs import Kind, Source
 from detector.io.options import ReadingOptions
 from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
+from detector.io.pipeline.frame import Frame
 from detector.io.pipeline.pipeline import Run
 from detector.io.pipeline.reading import Draw
 from detector.io.records.file import ResultFile, Write
@@ -27,11 +29,25 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass
+class ScannedHeights:
+    """The least and the greatest height that the scans of a run's pictures have started from."""
+
+    finder: Detector
+    least: float = math.inf
+    greatest: float = 0
+
+    def write(self, item: object) -> None:
+        if isinstance(item, Frame):
+            height = search_of(self.finder, item.size).cascade.min_height
+            self.least, self.greatest = min(self.least, height), max(self.greatest, height)
+
+
+@dataclass
 class DetectionRun:
     run: Run
     detector: Detector
     records: ResultFile
-    heights: HeightTally
+    heights: ScannedHeights
 
 
 @contextmanager
@@ -60,13 +76,15 @@ def detection_run(
     threads = thread_count(search.threads)
     with open_workers(threads, options.scheduler) as workers, records:
         resumed = recover(out) if options.resume and out else Checkpoint()
+        height, earlier = search.min_height, (resumed.settings or {}).get("min_height")
         if choose_height:
-            height = (resumed.settings or {}).get("min_height") or _chosen_height(
-                finder, sources, reading, drawn, threads
-            )
+            height = earlier or _chosen_height(finder, sources, reading, drawn, threads)
+        elif height is None and earlier == finder.model.object_height:
+            height = earlier  # what older logs note for the default
+        if height != search.min_height and (choose_height or not finder.model.geometry):
             finder = Detector(options=search.model_copy(update={"min_height": height}))
         if out and options.format == "jsonl" and not append:
-            settings = _settings(finder, search, reading)
+            settings = _settings(finder, search, reading) | {"min_height": height}
             resumed.check(out, settings)
             if not resumed.records and (out.is_file() or not out.exists()):
                 records.on_first_line = partial(note_settings, out, settings)
@@ -81,18 +99,9 @@ def detection_run(
             resumed=resumed,
         )
         records.name_of = resumed.name_of
-        heights = HeightTally(finder.model, finder.min_height)
-        run = Run(pipeline, sources, [records, _Heights(heights)])
+        heights = ScannedHeights(finder)
+        run = Run(pipeline, sources, [records, heights])
         yield DetectionRun(run, finder, records, heights)
-
-
-@dataclass
-class _Heights:
-    tally: HeightTally
-
-    def write(self, item: object) -> None:
-        if found := getattr(item, "detections", None):
-            self.tally.add(found.boxes)
 
 
 def _chosen_height(
@@ -141,12 +150,11 @@ def _result_file(
 
 
 def _settings(finder: Detector, search: SearchOptions, reading: ReadingOptions) -> dict[str, Any]:
-    """All that decides a run's records."""
+    """With the minimum height, all that decides a run's records."""
     weights = b"".join(array.tobytes() for stage in finder.model.stages for array in stage.heads)
     return {
         "model": hashlib.sha256(weights).hexdigest(),
         "threshold": finder.threshold,
-        "min_height": finder.min_height,
         "max_height": finder.max_height,
         "linear": finder.model.stages[-1].kernel is None,
         "preset": search.preset,

@@ -16,7 +16,7 @@ from detector.base.options import with_keywords
 from detector.base.runtime.workers import Threads, thread_count
 from detector.detection.detector import model_of
 from detector.detection.model.geometry import GIRTH
-from detector.detection.scanning.cascade import Cascade, check_size
+from detector.detection.scanning.cascade import Cascade
 from detector.detection.scanning.search import Search
 from detector.io.media.arrays import as_pixels, check_channels
 from detector.io.media.pictures import Picture
@@ -28,7 +28,6 @@ from detector.tracking.options import TrackerOptions
 from detector.tracking.planning import ScanPlanner
 from detector.tracking.scene import Scene
 
-_SMALLEST_SHARE = 1 / 18  # People under this share of the frame's shorter side cost too much.
 _LEAST_STEP = 1e-3  # Frames that share a timestamp are taken to be so many seconds apart.
 
 
@@ -74,8 +73,8 @@ class TrackerSetup:
         self.threshold = model.threshold if options.threshold is None else options.threshold
         self.min_height, self.camera = options.min_height, options.camera
         self.threads = thread_count(options.threads)
-        self._preset, self._max_height = options.preset, options.max_height
-        self.search((1, 1))  # wrong heights are refused now
+        heights = options.min_height, options.max_height
+        self._cascade = Cascade.of(model, options.preset, *heights, Threads(self.threads))
         self.aspect = model.object_aspect
         """The width over the height of the reported boxes."""
         if defaults.is_people(model.label):  # the detector's are wider, to hold a full stride
@@ -83,16 +82,7 @@ class TrackerSetup:
 
     def search(self, size: Size) -> Search:
         """For frames of this size, down to the shortest person who may be wanted."""
-        lowest = self.min_height
-        if lowest is None:
-            # A model that was fitted to small objects has a lower height than its window.
-            usual, natural = self.model.object_height, self.model.stages[-1].window.object_height
-            lowest = min(max(natural / 2, round(min(size) * _SMALLEST_SHARE)), usual)
-            lowest = min(lowest, self._max_height or math.inf)
-        workers = Threads(self.threads)
-        cascade = Cascade.of(self.model, self._preset, lowest, self._max_height, workers)
-        check_size(self.model, lowest, *size)
-        return Search.of(self.model, cascade, size, self.min_height)
+        return Search.of(self.model, self._cascade, size, self.min_height)
 
 
 class SourceTracker:

@@ -217,12 +217,17 @@ def test_ffmpeg_says_what_is_a_video_where_the_ending_does_not(pedhog):
     assert [record.get("frame", "failed") for record in records] == [0, 1, 0, 1, 2, None, "failed"]
 
 
-def test_the_summary_suggests_a_height_and_auto_chooses_one(pedhog):
+def test_the_summary_names_the_heights_that_the_pictures_were_scanned_from(pedhog):
+    write_image("large.png", np.zeros((1080, 1100, 3), np.uint8))
+    usual = pedhog("detect", PHOTO)
+    assert "Found 6 people" in usual.err and "heights from 48 px up" in usual.err
+    assert "heights from 48–60 px up" in pedhog("detect", PHOTO, "large.png").err
+
+
+def test_auto_chooses_a_height(pedhog):
     small = np.asarray(Image.fromarray(read_image(PHOTO)).reduce(2))
     write_image("a.png", small)
     make_video(Path("long.mp4"), range(0, 90_000, 30_000), pictures=[small])
-    usual = pedhog("detect", PHOTO)
-    assert re.search(r"try --min-height \d+", usual.err)
     for source in ("a.png", "long.mp4"):
         chosen = pedhog("detect", source, "gone.jpg", "--min-height", "auto")
         height = re.search(r"heights from (\d+) px", chosen.err)[1]

@@ -8,6 +8,7 @@ import pytest
 
 from detector.io.records.file import locked
 from tests.cli.detecting import make_clip, make_photos, parsed, running
+from tests.io.media.videos import PHOTO
 from tests.io.records.test_reading_back import RELEASED
 
 RESUME = ("--out", "r.jsonl", "--resume")
@@ -43,7 +44,7 @@ def test_a_file_that_is_being_written_is_refused(pedhog, options):
         ("--model dalal-triggs", "another model"),
         ("--preset fast", "--preset balanced"),
         ("--threshold 1", "--threshold"),
-        ("--min-height 80", "--min-height 96"),
+        ("--min-height 80", "no --min-height"),
         ("--max-height 200", "no --max-height"),
         ("--every 2", "--every 1"),
         ("--start 0.1", "--start 0"),
@@ -57,6 +58,15 @@ def test_resuming_refuses_other_options(pedhog, options, named):
     result = pedhog("detect", "a.jpg", "b.jpg", *RESUME, *options.split())
     assert (result.status, Path("r.jsonl").read_bytes()) == (2, before)
     assert f"begun with {named}" in result.err
+
+
+def test_a_log_that_was_begun_at_the_models_own_height_goes_on_there(pedhog):
+    """Such a log notes 96, as the default once did."""
+    make_photos("a.jpg")
+    whole = pedhog("detect", "a.jpg", PHOTO, "--min-height", 96).out
+    pedhog("detect", "a.jpg", "--min-height", 96, "--out", "r.jsonl")
+    assert "heights from 96 px" in pedhog("detect", "a.jpg", PHOTO, *RESUME).err
+    assert Path("r.jsonl").read_text() == whole != pedhog("detect", "a.jpg", PHOTO).out
 
 
 def test_resuming_knows_its_inputs_from_elsewhere_and_after_a_move(pedhog):

@@ -127,6 +127,7 @@ class HOGDescriptor:
             model,
             preset=PresetName.accurate if finer else defaults.PRESET,
             threshold=hitThreshold,
+            min_height=model.object_height,  # OpenCV never enlarges
             max_height=model.object_height if scale <= 1 else None,
             threads=max(cv2.getNumThreads(), 1),
         )

@@ -2,8 +2,10 @@
 
 1. `pyramid` holds the image at every scale, in the model's `tones`. For a camera that looks down,
    an `atlas` turns each part of it upright.
-2. `tiles` plans where the window goes, between the `heights` and as finely as `presets` say.
+2. `tiles` plans where the window goes, as finely as `presets` say.
 3. `cascade` runs the stages: `sliding` moves the first one's weights over each tile by
    `correlation`, and the second scores a window around each of the best.
 4. `candidates` corrects their boxes, and suppresses all but the best on each object.
+
+`heights` chooses the shortest height from a sample, and `window_scores` is the per-window test.
 """

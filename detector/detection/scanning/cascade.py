@@ -11,8 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from detector.base.defaults import MAX_PIXELS
-from detector.base.errors import OptionError, PedhogError
+from detector.base.errors import OptionError
 from detector.base.runtime.workers import Threads
 from detector.detection.model import Model, Stage
 from detector.detection.scanning.candidates import VOTE_FLOOR, Candidates, corrected, thinned
@@ -65,16 +64,13 @@ class Cascade:
         threads: Threads = ALONE,
     ) -> "Cascade":
         """The cascade for a user's options."""
-        lowest = model.object_height if min_height is None else min_height
-        highest = math.inf if max_height is None else max_height
-        if not 0 < lowest < math.inf:
-            raise OptionError(f"the minimum height must be above 0, not {lowest:g}")
-        if not highest >= lowest:
+        highest = max_height or math.inf
+        lowest = min_height or min(model.object_height, highest)
+        if highest < lowest:
             raise OptionError(
                 f"the maximum height, {highest:g} px, is below the minimum height, {lowest:g} px"
             )
-        found = preset_for(preset, model.stages)
-        return Cascade(model.stages, found, lowest, highest, threads)
+        return Cascade(model.stages, preset_for(preset, model.stages), lowest, highest, threads)
 
     def pyramid(self, pixels: np.ndarray, *, bgr: bool = False) -> Pyramid:
         """An image as these stages read it."""
@@ -140,18 +136,3 @@ class Cascade:
         batches = [boxes[start : start + size] for start in range(0, len(boxes), size)]
         outputs = np.vstack([np.empty((0, 4)), *self.threads.share(score_batch, batches)])
         return Candidates(boxes, outputs[:, 0], corrected(boxes, outputs[:, 1:]))
-
-
-def check_size(model: Model, min_height: float, width: int, height: int, name: str = "") -> None:
-    """Refuse an image that is over the limit, as it is or as `min_height` enlarges it."""
-    zoom = max(model.object_height / min_height, 1)
-    if width * height * zoom * zoom <= MAX_PIXELS:
-        return
-    prefix, limit = name and f"{name}: ", f"the limit of {MAX_PIXELS // 10**6} million pixels"
-    if width * height > MAX_PIXELS:
-        raise PedhogError(f"{prefix}{width}×{height} is over {limit}")
-    least = math.ceil(model.object_height * math.sqrt(width * height / MAX_PIXELS))
-    raise PedhogError(
-        f"{prefix}a minimum height of {min_height:g} px enlarges {width}×{height} "
-        f"beyond {limit}; use --min-height {least} or more"
-    )

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from detector.base.defaults import PresetName
-from detector.base.errors import OptionError
 from detector.detection.model import Stage
 
 
@@ -54,8 +53,6 @@ _WITH_SECOND_STAGE = {
 
 def find_preset(name: str, stages: int) -> Preset:
     """The usual preset for a model of so many stages."""
-    if name not in list(PresetName):
-        raise OptionError(f"unknown preset {name!r}: choose from {', '.join(PresetName)}")
     return (_ONE_STAGE if stages == 1 else _WITH_SECOND_STAGE)[PresetName(name)]
 
 

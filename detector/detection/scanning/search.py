@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from detector.base.boxes import around, centres, sizes
+from detector.base.defaults import MAX_PIXELS
+from detector.base.errors import PedhogError
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.atlas import Atlas, Pages, plan_cells
@@ -16,6 +18,7 @@ from detector.detection.scanning.cascade import Cascade, Selector
 from detector.detection.scanning.tiles import Region, tile_over
 
 _NOWHERE = np.empty((0, 3))
+_SMALLEST_SHARE = 1 / 18  # of a picture's shorter side: smaller people cost too much to look for
 _LEAST_LENGTH = 16  # pixels: a small copy of a camera's frames is not enlarged without end
 _COARSER = 1.3  # the pyramid's steps in one of ours: most people are near their place's usual size
 _CORNERS = [0, 1, 2, 1, 0, 3, 2, 3]  # a box's edges, as the x and y of its four corners
@@ -35,7 +38,11 @@ class Search:
 
     @staticmethod
     def of(model: Model, cascade: Cascade, size: tuple[int, int], lowest: float | None) -> "Search":
-        """For images of this size. Without `lowest`, a geometry says how short people get."""
+        """For images of this size. Without `lowest`, that or a geometry says where to start."""
+        if lowest is None:
+            usual = min(default_min_height(model, size), cascade.max_height)
+            cascade = replace(cascade, min_height=usual)
+        _check_size(model, cascade.min_height, *size)
         geometry = model.geometry.at(size) if model.geometry else None
         if geometry is None:
             return Search(cascade)
@@ -108,6 +115,27 @@ class Search:
 
     def _boxes(self, points: np.ndarray, heights: np.ndarray) -> np.ndarray:
         return around(points, heights * (self.cascade.stages[-1].window.object_aspect, 1))
+
+
+def default_min_height(model: Model, size: tuple[int, int]) -> float:
+    """Half the height that the last stage reads. In larger pictures it rises to the model's own."""
+    half = model.stages[-1].window.object_height / 2
+    return min(max(half, round(min(size) * _SMALLEST_SHARE)), model.object_height)
+
+
+def _check_size(model: Model, min_height: float, width: int, height: int) -> None:
+    """Refuse an image that is over the limit, as it is or as `min_height` enlarges it."""
+    zoom = max(model.object_height / min_height, 1)
+    if width * height * zoom * zoom <= MAX_PIXELS:
+        return
+    limit = f"the limit of {MAX_PIXELS // 10**6} million pixels"
+    if width * height > MAX_PIXELS:
+        raise PedhogError(f"{width}×{height} is over {limit}")
+    least = math.ceil(model.object_height * math.sqrt(width * height / MAX_PIXELS))
+    raise PedhogError(
+        f"a minimum height of {min_height:g} px enlarges {width}×{height} "
+        f"beyond {limit}; use --min-height {least} or more"
+    )
 
 
 def _within(cells: np.ndarray, regions: Sequence[Region], geometry: Geometry) -> np.ndarray:

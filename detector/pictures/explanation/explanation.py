@@ -37,7 +37,7 @@ def _detections(scan: Scan) -> Explanation:
     count = len(scan.detections)
     summary = [
         f"The photo has {count_of(count)} at threshold {scan.detector.threshold:g}, "
-        f"in a scan from {scan.detector.min_height:g} px up."
+        f"in a scan from {scan.cascade.min_height:g} px up."
     ]
     if count > MOST_DETECTIONS:
         summary.append(f"The best {MOST_DETECTIONS} are explained. Name any other with --box.")

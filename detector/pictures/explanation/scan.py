@@ -1,26 +1,22 @@
 """One photo's scan, with what `Detector.detect` throws away."""
 
-import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from detector.base.boxes import around, centres, sizes
 from detector.base.runtime.compiling import kernel
-from detector.base.runtime.workers import Threads, thread_count
-from detector.detection.detector import Detector, ImageLike
+from detector.detection.detector import Detector, ImageLike, model_of, pixels_for, search_of
 from detector.detection.features.extractor import BORDER
 from detector.detection.model import Model, Stage
 from detector.detection.options import SearchOptions
 from detector.detection.scanning.candidates import Candidates, merge
-from detector.detection.scanning.cascade import Cascade, check_size
+from detector.detection.scanning.cascade import Cascade
 from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import Pyramid, cut_features
 from detector.detection.scanning.sliding import TileScan
-from detector.io.media.arrays import as_pixels
-from detector.io.media.images import image_size, read_image
 from detector.pictures.explanation.evidence import Evidence, average_cell
 
 _LONGER_SIDE = 640  # of a heat map, in pixels at most
@@ -33,27 +29,22 @@ class Scan:
     options: SearchOptions
 
     @cached_property
-    def detector(self) -> Detector:
-        return Detector(options=self.options)
-
-    @property
     def model(self) -> Model:
-        return self.detector.model
+        return model_of(self.options)
 
     @cached_property
-    def cascade(self) -> Cascade:
-        heights = self.detector.min_height, self.detector.max_height
-        return Cascade.of(self.model, self.options.preset, *heights, Threads(thread_count(None)))
+    def detector(self) -> Detector:
+        upright = replace(self.model, geometry=None)
+        return Detector(options=self.options.model_copy(update={"model": upright}))
 
     @cached_property
     def pixels(self) -> np.ndarray:
-        if isinstance(self.image, str | os.PathLike):
-            path = os.fspath(self.image)
-            check_size(self.model, self.cascade.min_height, *image_size(path), path)
-            return read_image(path)
-        pixels = as_pixels(self.image)
-        check_size(self.model, self.cascade.min_height, pixels.shape[1], pixels.shape[0])
+        pixels = pixels_for(self.detector, self.image)
         return np.broadcast_to(pixels, (*pixels.shape[:2], 3))
+
+    @cached_property
+    def cascade(self) -> Cascade:
+        return search_of(self.detector, (self.pixels.shape[1], self.pixels.shape[0])).cascade
 
     @cached_property
     def pyramid(self) -> Pyramid:

@@ -76,7 +76,7 @@ class ImageTest:
         return self._judge(found, threshold, self._aspect, notes)
 
     def of_model(self, usual: "Detector", search: SearchOptions) -> tuple[ImageEvaluation, Curve]:
-        from detector.detection.detector import Detector
+        from detector.detection.detector import Detector, search_of
 
         model, lowest = usual.model, min(CURVE_THRESHOLD, usual.threshold)
         own = {"model": model, "threshold": lowest, "threads": 1}
@@ -84,7 +84,9 @@ class ImageTest:
         paths = [image.path for image in self._labels.images]
         scans = self._workers.map(finder.detect, paths)
         found = list(tracked(scans, "Detecting", len(paths), self._progress))
-        notes = _too_short(self._heights, finder.min_height) + seen_notes(model, paths)
+        searches = [search_of(finder, (each.width, each.height)) for each in self._labels.images]
+        start = float(np.median([each.cascade.min_height for each in searches]))
+        notes = _too_short(self._heights, start) + seen_notes(model, paths)
         return self._judge(found, usual.threshold, self._aspect or model.object_aspect, notes)
 
     def _judge(

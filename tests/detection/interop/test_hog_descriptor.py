@@ -55,7 +55,7 @@ def test_the_same_calls_give_what_opencv_gives(tmp_path):
 
 def test_the_default_detector_runs_pedestrian_also_after_saving(tmp_path):
     people().save(tmp_path / "people.yml")
-    found = Detector(threshold=0.2).detect(PHOTO)
+    found = Detector(threshold=0.2, min_height=96).detect(PHOTO)
     for hog in people(), HOGDescriptor(filename=str(tmp_path / "people.yml")):
         rects, weights = hog.detectMultiScale(PHOTO_BGR, hitThreshold=0.2, finalThreshold=2)
         assert_allclose(weights, found.scores)
@@ -71,7 +71,9 @@ def test_other_weights_are_run_as_they_are():
     hog, vector = HOGDescriptor(), HOGDescriptor.getDefaultPeopleDetector()
     vector[-1] += 0.5
     hog.setSVMDetector(vector[:, None])
-    expected = Detector("dalal-triggs", threshold=-0.5).detect(IMAGE, "bgr").scores + 0.5
+    expected = (
+        Detector("dalal-triggs", threshold=-0.5, min_height=96).detect(IMAGE, "bgr").scores + 0.5
+    )
     assert len(expected)
     assert_allclose(hog.detectMultiScale(IMAGE)[1], expected, atol=1e-4)
     rects, _ = hog.detectMultiScale(IMAGE, -1, scale=1)

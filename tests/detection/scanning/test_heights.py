@@ -1,17 +1,20 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from PIL import Image
 
 from detector import Detector, load_model
 from detector.base.boxes import sizes
-from detector.detection.scanning.heights import HeightTally, choose_min_height
+from detector.detection.detector import search_of
+from detector.detection.options import SearchOptions
+from detector.detection.scanning.heights import choose_min_height
 from detector.io.media.images import read_image
+from detector.pictures.explanation.scan import Scan
+from detector.tracking.tracker import TrackerSetup
 from tests.io.media.videos import PHOTO
 
 MODEL, STREET = load_model(), read_image(PHOTO)
-
-
-def boxes(*heights):
-    return np.array([[0, 0, 10, height] for height in heights], float)
 
 
 def test_the_chosen_height_reaches_the_shortest_people():
@@ -28,16 +31,24 @@ def test_without_people_it_is_the_models_own(pictures):
 
 
 @pytest.mark.parametrize(
-    ("limit", "heights", "expected"),
-    [
-        (96, (80, 90, 96, 200), 58),
-        (96, (90, 90, 200), None),
-        (96, (90,) * 3 + (200,) * 20, None),
-        (50, (45,) * 5, 40),
-        (40, (35,) * 5, None),
-    ],
+    ("size", "expected"),
+    [((64, 128), 48), ((640, 480), 48), ((1920, 1080), 60), ((1080, 1920), 60), ((3840, 2160), 96)],
 )
-def test_a_lower_height_is_suggested_when_many_boxes_lie_at_the_limit(limit, heights, expected):
-    tally = HeightTally(MODEL, limit)
-    tally.add(boxes(*heights))
-    assert tally.suggestion == expected
+def test_detecting_and_tracking_start_at_one_height_for_a_pictures_size(size, expected):
+    assert search_of(Detector(), size).cascade.min_height == expected
+    assert TrackerSetup(MODEL).search(size).cascade.min_height == expected
+    assert search_of(Detector(max_height=55), size).cascade.min_height == min(expected, 55)
+    assert search_of(Detector(min_height=70), size).cascade.min_height == 70
+
+
+def test_small_people_are_found_and_explained_without_options():
+    small = np.asarray(Image.fromarray(STREET).resize((576, 432)))
+    found = Detector().detect(small)
+    assert len(found) == 6 > len(Detector(min_height=96).detect(small))
+    np.testing.assert_allclose(Scan(small, SearchOptions()).detections.boxes, found.boxes, 1e-6)
+
+
+def test_other_objects_are_looked_for_as_large_as_in_training():
+    finder = Detector(replace(MODEL, label="bottle"))
+    assert finder.min_height == search_of(finder, (640, 480)).cascade.min_height == 96
+    assert Detector().min_height == 48
