@@ -11,7 +11,7 @@ import detector
 from detector.base.shapes import Shapes
 from detector.cli.demo import LINE
 from detector.counting.counter import SourceCounter
-from detector.counting.overlay import Caption, TrackPainter
+from detector.counting.overlay import TrackPainter
 
 ROOT = Path(__file__).parent.parent
 CROP = (64, 100, 768, 560)
@@ -22,7 +22,7 @@ def main() -> None:
     painter = TrackPainter()
     for frame in detector.track(ROOT / "datasets/sample/street.mp4"):
         counter.add(frame.record())
-        drawn = painter.draw(Caption.of(counter), frame.image, frame.time, frame.detections)
+        drawn = painter.with_counts(counter)(frame)
         frames.append(
             Image.fromarray(drawn).crop(CROP).resize((560, 366), Image.Resampling.LANCZOS)
         )

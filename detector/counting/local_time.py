@@ -68,7 +68,7 @@ class LocalTime:
     def follow(self, clock: datetime | None) -> None:
         """Records state only an offset. When that changes, a zone that agrees says when it did."""
         if clock is None or self._given:
-            self.zone = clock and self._given
+            self.zone = self._given if clock else None
             return
         offset = {clock.timestamp(): utc_offset(clock.tzinfo, clock.timestamp())}
         if self.zone is None:

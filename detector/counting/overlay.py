@@ -2,9 +2,8 @@
 
 import colorsys
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 import cv2
@@ -12,9 +11,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw, ImageFont
 
-from detector.base.detections import Detections
 from detector.base.shapes import Line, Shapes, Size, anchors_of
 from detector.counting.counter import SourceCounter
+from detector.io.pipeline.frame import Frame
 
 Colour = tuple[int, int, int]
 LINE_COLOUR, ZONE_COLOUR = (255, 214, 0), (0, 220, 255)
@@ -32,35 +31,24 @@ def visible_ends(line: Line, size: Size) -> tuple[Sequence[int], Sequence[int]]:
     return cv2.clipLine((0, 0, *size), *((round(x), round(y)) for x, y in line.points))[1:]
 
 
-@dataclass(frozen=True)
-class Caption:
-    """The running counts at one frame. It is drawn later, when the counter has moved on."""
-
-    people: str
-    counts: tuple[str, ...]
-    shapes: Shapes
-    anchor: str
-
-    @staticmethod
-    def of(counter: SourceCounter) -> "Caption":
-        totals, lines, zones = counter.totals, counter.shapes.lines, counter.shapes.zones
-        crossed = ("{}: {in} in, {out} out".format(x.name, **totals.line(x.name)) for x in lines)
-        visited = (
-            f"{x.name}: {counter.present[x.name]} now, {totals.zone(x.name)['visits']} so far"
-            for x in zones
-        )
-        people = f"{counter.nouns[1]}: {counter.present[None]} now, {totals.people} so far"
-        return Caption(people, (*crossed, *visited), counter.shapes, counter.anchor)
-
-
 class TrackPainter:
     """Draws one source's frames, in their order."""
 
     def __init__(self) -> None:
         self._trails: dict[int, deque[tuple[float, float, float]]] = {}
 
-    def draw(self, said: Caption, image: np.ndarray, time: float, found: Detections) -> np.ndarray:
-        picture = image.copy()
+    def with_counts(self, counter: SourceCounter) -> Callable[[Frame], np.ndarray]:
+        """Draws a frame with the counts as they are now, even when the counter has moved on."""
+        totals, present, shapes = counter.totals, counter.present, counter.shapes
+        crossed = "{}: {in} in, {out} out"
+        texts = [crossed.format(line.name, **totals.line(line.name)) for line in shapes.lines]
+        for name in (zone.name for zone in shapes.zones):
+            texts.append(f"{name}: {present[name]} now, {totals.zone(name)['visits']} so far")
+        people = f"{counter.nouns[1]}: {present[None]} now, {totals.people} so far"
+        return partial(self._draw, shapes, texts, people)
+
+    def _draw(self, shapes: Shapes, texts: list[str], people: str, frame: Frame) -> np.ndarray:
+        picture, found = frame.image.copy(), frame.detections
         size = picture.shape[1], picture.shape[0]
         width = max(2, round(max(size) / 500))
 
@@ -68,18 +56,18 @@ class TrackPainter:
             pixels = np.round(np.asarray(points)).astype(np.int32)
             cv2.polylines(picture, [pixels], closed, colour, width, cv2.LINE_AA)
 
-        for area in said.shapes.ignored:
+        for area in shapes.ignored:
             polyline(area.outline, IGNORED_COLOUR, closed=True)
-        for zone in said.shapes.zones:
+        for zone in shapes.zones:
             polyline(zone.outline, ZONE_COLOUR, closed=True)
-        for line in said.shapes.lines:
+        for line in shapes.lines:
             polyline(line.points, LINE_COLOUR)
             middle = np.mean(visible_ends(line, size), axis=0)
             arrow = np.array([middle, middle + np.multiply(line.inwards, max(size) / 20)])
             tail, tip = arrow.round().astype(int).tolist()
             cv2.arrowedLine(picture, tail, tip, LINE_COLOUR, width, cv2.LINE_AA, tipLength=0.35)
         ids = [] if found.ids is None else found.ids.tolist()
-        self._extend_trails(time, ids, anchors_of(found.boxes, said.anchor))
+        self._extend_trails(frame.time or 0, ids, anchors_of(found.boxes, frame.anchor))
         boxes = found.boxes.round().astype(int).tolist()
         for track, (x0, y0, x1, y1) in zip(ids, boxes, strict=True):
             colour = colour_of(track)
@@ -87,11 +75,11 @@ class TrackPainter:
             cv2.rectangle(picture, (x0, y0), (x1, y1), colour, width)
             label = _label(str(track), colour, 7 * width)
             _paste(picture, label, x0 - width // 2, y0 - len(label))
-        for shape, text in zip(said.shapes, said.counts, strict=True):
+        for shape, text in zip(shapes, texts, strict=True):
             label = _label(text, LINE_COLOUR if isinstance(shape, Line) else ZONE_COLOUR, 8 * width)
             x, y = max(shape.points, key=lambda point: point[1])  # people stand above it
             _paste(picture, label, round(x - label.shape[1] / 2), round(y))
-        _paste(picture, _label(said.people, (255, 255, 255), 8 * width), 0, 0)
+        _paste(picture, _label(people, (255, 255, 255), 8 * width), 0, 0)
         return picture
 
     def _extend_trails(self, time: float, ids: list[int], places: np.ndarray) -> None:

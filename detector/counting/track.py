@@ -5,10 +5,7 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from datetime import tzinfo
-from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 from detector.base import defaults
 from detector.base.errors import OptionError, PedhogError
@@ -17,7 +14,7 @@ from detector.base.shapes import Size
 from detector.counting.counter import CountedFrame, SourceCounter
 from detector.counting.options import CameraOptions, RunOptions
 from detector.counting.outputs import OutputFiles
-from detector.counting.overlay import Caption, TrackPainter
+from detector.counting.overlay import TrackPainter
 from detector.counting.site import Camera, cameras_of
 from detector.detection.detector import SourceLike
 from detector.io.media.frames import Gap, Selection
@@ -86,7 +83,7 @@ class TrackingRun(Run):
             step=self._step,
             threads=max((setup.threads for _, setup in self._cameras.values()), default=1),
             own={each: (c.selection, c.patience) for each, (c, _) in self._cameras.items()},
-            draw=_draw,
+            draw=lambda frame: frame.extra(frame),
             drawn=DrawnPaths(draw, sources, *paths.values()) if draw else None,
             keep_drawings=show,
         )
@@ -176,7 +173,7 @@ class CountingStep:
             kept = next(item.record for item in counted if isinstance(item, CountedFrame))
             if len(kept.found) < len(found):
                 frame = replace(frame, detections=kept.found)
-            extra = self._painter and partial(self._painter.draw, Caption.of(self._counter))
+            extra = self._painter and self._painter.with_counts(self._counter)
             items += [replace(frame, anchor=kept.anchor, extra=extra), *counted]
             if frame.clock and self._counter.frames % _NOTE_FRAMES == 1:
                 self._say_notes()
@@ -206,10 +203,6 @@ def _setup_of(camera: Camera, site: Path | None) -> TrackerSetup:
         if site is None:
             raise
         raise type(error)(f"{site}: cameras.{camera.name}: {error}") from None
-
-
-def _draw(frame: Frame) -> np.ndarray:
-    return frame.extra(frame.image, frame.time, frame.detections)
 
 
 def _check_shapes(camera: Camera, sources: Sequence[Source]) -> None:

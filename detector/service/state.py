@@ -62,7 +62,7 @@ class SiteState:
         self._lock = threading.RLock()
         self._commit_at = self._remove_at = 0.0
         self._outside: dict[Place, str] = {}
-        self._cycle: tuple[datetime, Figures] | None = None
+        """The lines and zones that lie outside their camera's picture, each with a sentence."""
         self.use(site)
 
     def use(self, site: Site) -> None:
@@ -149,17 +149,6 @@ class SiteState:
             text += f"; it last counted at {self._when(state.counted)}"
         return text
 
-    def _left_out(self) -> dict[Place, str]:
-        """The lines and zones that lie outside their camera's picture, each with a sentence."""
-        return {
-            place: sentence
-            for name, camera in self.site.cameras.items()
-            if (size := self.cameras[name].size)
-            for called, sentence in camera.shapes.outside(size).items()
-            for place in places(camera)
-            if called == f"{place.kind} {place.name!r}"
-        }
-
     def _when(self, monotonic: float) -> str:
         clock = self.clock.local(self.clock.at(monotonic))
         return f"{clock:%H:%M:%S} on {day_text(clock)}"
@@ -173,7 +162,13 @@ class SiteState:
         return item
 
     def _commit(self, is_stale: bool) -> None:
-        self._outside = self._left_out()
+        self._outside = {
+            place: sentence
+            for name, camera in self.site.cameras.items()
+            if (size := self.cameras[name].size) and (outside := camera.shapes.outside(size))
+            for place in places(camera)
+            if (sentence := outside.get(f"{place.kind} {place.name!r}"))
+        }
         had_trouble, events = self.store.trouble, self.store.commit()
         self._commit_at = time.monotonic() + COMMIT_SECONDS
         if events or is_stale or had_trouble != self.store.trouble:
@@ -198,10 +193,10 @@ class SiteState:
             name: self.store.occupancy(name, doors, *day)
             for (name, doors), day in zip(self._doors.items(), days, strict=True)
         }
-        self._cycle = self._published(*today)
+        self._last_reset, self._published = self._totals_to_publish(*today)
 
-    def _published(self, midnight: float, end: float) -> tuple[datetime, Figures]:
-        """The lines' totals for the broker, and since when. They leave out what it has heard of
+    def _totals_to_publish(self, midnight: float, end: float) -> tuple[datetime, Figures]:
+        """Since when, and the lines' totals for the broker. They leave out what it has heard of
         today before, if a wrong clock has been to another day and come back."""
         start = float(self.store.setting("totals since") or midnight)
         if not midnight <= start < end:
@@ -212,21 +207,20 @@ class SiteState:
         return self.clock.local(midnight if is_whole else start), totals
 
     def _show(self) -> None:
-        if not (self.mqtt and self._cycle):
+        if not self.mqtt:
             return
-        began, totals = self._cycle
         figures = {}
         for place in self._places:
             is_line = place.kind == "line"
             is_withheld = is_line and self.clock.is_provisional
-            known = {} if is_withheld else totals.get(place, self.totals[place])
+            known = {} if is_withheld else self._published.get(place, self.totals[place])
             for key in ("in", "out") if is_line else ("now",):
                 path = place.camera, place.name, key
                 figures[Sensor(path, f"{place.name} {key}", (place,), is_line)] = known.get(key)
         for name, people in self.occupancy.items():
             figures[Sensor(("occupancy", name), name, self._doors[name])] = people
         cameras = {name: self.is_observed(name) for name in self.cameras}
-        self.mqtt.show(cameras, figures, began, self._outside)
+        self.mqtt.show(cameras, figures, self._last_reset, self._outside)
 
     def _current_days(self) -> list[Span]:
         """Today, and the day of each occupancy."""

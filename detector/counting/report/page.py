@@ -4,6 +4,7 @@ import math
 import re
 import time
 from collections import Counter
+from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import tzinfo
 from functools import partial
@@ -187,7 +188,7 @@ def _busiest(overview: Overview) -> list[dict[str, Any]]:
 
 def _over_time(overview: Overview) -> list[Chart]:
     lines, zones = overview.shapes.lines, overview.shapes.zones
-    charts: list[tuple[str, dict[str, Key]]] = [
+    charts: list[tuple[str, Mapping[str, Key]]] = [
         (f"Most {overview.counter.nouns[1]} in view", {"at once": IN_VIEW}),
         ("First seen", {"arrivals": ARRIVALS}),
         *((line.name, {"in": ("in", line.name), "out": ("out", line.name)}) for line in lines),

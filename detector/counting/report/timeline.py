@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from datetime import datetime, tzinfo
 from itertools import pairwise
 
@@ -63,7 +64,7 @@ class Timeline:
         span = max(sorted(peak), key=peak.__getitem__, default=None)
         return span and (self._label(span, seconds), peak[span])
 
-    def chart(self, title: str, series: dict[str, Key], frame_seconds: float) -> Chart:
+    def chart(self, title: str, series: Mapping[str, Key], frame_seconds: float) -> Chart:
         """The last frame lasts for `frame_seconds`."""
         edges, bars = self._edges(self.start, self.end), []
         observed, *columns = (self._merged(key, edges) for key in (_OBSERVED, *series.values()))

@@ -11,7 +11,7 @@ from pydantic import Field
 from detector.base.errors import OptionError, PedhogError, cause
 from detector.base.files.atomic import rewrite
 from detector.base.shapes import Size
-from detector.counting.site import Camera, Occupancy, Site, read_site
+from detector.counting.site import Camera, Site, read_site
 from detector.service.web.toml_text import Keys, TomlText
 
 _MOST = 50  # the page saves so many shapes of each kind
@@ -59,7 +59,10 @@ def save_drawing(path: Path, site: Site, name: str, drawing: Drawing, size: Size
         for place, line in enumerate(area.lines):
             if line in renamed:
                 text.replace(("occupancy", area_name, "lines", place), renamed[line])
-    occupancy = {key: _following(area, renamed) for key, area in site.occupancy.items()}
+    occupancy = {
+        key: area.model_copy(update={"lines": [renamed.get(line, line) for line in area.lines]})
+        for key, area in site.occupancy.items()
+    }
 
     saved = read_site(path, text.text.removeprefix("\ufeff")).cameras[name]
     drawn = site.cameras[name].model_copy(update={kind: getattr(saved, kind) for kind in _KINDS})
@@ -137,10 +140,6 @@ def _checksums(camera: Camera, kind: str) -> dict[str | int, int]:
         return {place: zlib.crc32(text.encode()) for place, text in enumerate(camera.ignore)}
     shapes = getattr(camera, kind).items()
     return {name: zlib.crc32(f"{name}={text}".encode()) for name, text in shapes}
-
-
-def _following(area: Occupancy, renamed: dict[str, str]) -> Occupancy:
-    return area.model_copy(update={"lines": [renamed.get(line, line) for line in area.lines]})
 
 
 def _read(path: Path) -> bytes:
