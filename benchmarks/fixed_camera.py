@@ -44,7 +44,8 @@ def overhead(video: Path) -> None:
 
         return call
 
-    Search.find, LookAhead.add = timed("scan", Search.find), timed("ahead", LookAhead.add)
+    Search.candidates = timed("scan", Search.candidates)
+    LookAhead.add = timed("ahead", LookAhead.add)
     rows = []
     for camera in "fixed", "auto", "moving":
         setup = TrackerSetup(as_model(defaults.MODEL), threads=1, camera=camera)
@@ -78,11 +79,11 @@ def memory() -> None:
         positions += random.normal(0, 3, positions.shape)
         scores = random.normal(0.8, 0.4, 10)
         seen = Observations(
-            View(now, size, np.zeros(3)), positions, scores, scores, wardrobe[who % 97]
+            View(now, size, np.zeros(3)), positions, scores, scores, 0 * scores, wardrobe[who % 97]
         )
         began = time.thread_time()
         association.advance(now)
-        final = ahead.add(seen, association.update(seen))
+        final = ahead.add(*association.update(seen))
         spent += time.thread_time() - began
         for found in final:
             for item in counter.add(

@@ -161,7 +161,10 @@ class SourceCounter:
         typed, size = self.typed_shapes, (record.width, record.height)
         if self._placed and self._placed[0] is typed and self._placed[1] == size:
             return []
-        events = self._finder.end() if self._placed and self._placed[1] != size else []
+        if self._placed and self._placed[1][0] and record.width:
+            earlier, (width, height) = self._placed
+            zoom = size[0] / width, size[1] / height
+            self._finder.rescale(earlier.at(size, self.first_size).within(size), zoom)
         self._placed = typed, size
         if record.width:
             sizes = self.first_size or size, size
@@ -169,7 +172,7 @@ class SourceCounter:
             typed = typed.at(size, self.first_size).within(size)
         elif typed.need_size:
             raise OptionError(f"{self.source}: it states no frame size, so give pixels, not %")
-        return events + self._finder.reshape(typed)
+        return self._finder.reshape(typed)
 
     def _follow_time(self, record: Record) -> list[object]:
         """The gaps that only the records tell of."""

@@ -122,6 +122,12 @@ class EventFinder:
         self.shapes = shapes
         return events
 
+    def rescale(self, shapes: Shapes, zoom: Point) -> None:
+        """Take the same shapes at another resolution. Visits and crossings go on."""
+        self.shapes = shapes
+        for path in self._paths.values():
+            path.place = path.place[0] * zoom[0], path.place[1] * zoom[1]
+
     def update(self, record: Record) -> list[Event]:
         events = self._absent(record.time or 0)
         found = record.found

@@ -4,6 +4,7 @@ Times are in seconds and lengths in the person's own height, so that one setting
 frame rate and size. It knows no lines, zones, files or site.
 
     scene        scans a frame where `planning` says, given `camera_motion` and the `background`
+    evidence     weighs each box by the foreground in and around it
     association  matches the frame's `observations` to tracks, by `kalman` filter and `appearance`
     lookahead    joins `tracklets`, fills them in and smooths them, some seconds later
     model_check  notices that the model misses what moves, or belongs to another camera

@@ -22,15 +22,19 @@ def colours_of(
     lean as the person does. From above they are pooled, since a person may face any way.
     """
     counts = np.zeros((len(boxes), len(STRIPES) - 1, BINS, BINS, BINS), np.float32)
-    if geometry is None:
-        axes = sizes(boxes)[:, None] * np.eye(2)
-    else:
-        positions = geometry.positions(boxes)
-        axes = geometry.uprights(positions[:, :2]) * positions[:, 2:, None] * (geometry.aspect, 1)
+    axes = axes_of(boxes, geometry)
     _count_colours(image, centres(boxes).astype(float), axes, white, counts)
     if geometry and geometry.is_overhead:
         counts[:] = counts.mean(axis=1, keepdims=True)
     return np.sqrt(counts.reshape(-1, LENGTH) / np.float32((len(STRIPES) - 1) * SAMPLES**2))
+
+
+def axes_of(boxes: np.ndarray, geometry: Geometry | None) -> np.ndarray:
+    """(n, 2, 2): the columns span each person's width and height, in whichever way they lean."""
+    if geometry is None:
+        return sizes(boxes)[:, None] * np.eye(2)
+    positions = geometry.positions(boxes)
+    return geometry.uprights(positions[:, :2]) * positions[:, 2:, None] * (geometry.aspect, 1)
 
 
 def colour_distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -1,12 +1,14 @@
 """Which box continues which track, from the past alone: one assignment for each frame."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from detector.base.boxes import areas, intersections, sizes
 from detector.base.detections import Detections
-from detector.base.runtime.compiling import brief_kernel
+from detector.base.runtime.compiling import brief_kernel, inner_kernel
 from detector.tracking import kalman
 from detector.tracking.appearance import LENGTH, blend, colour_distances
 from detector.tracking.kalman import correct, mismatch
@@ -27,12 +29,18 @@ from detector.tracking.observations import (
 TENTATIVE_MEMORY = 0.3  # A track that is not yet confirmed ends so many seconds after its last box.
 COAST = 0.3  # A sure track is still reported for so many seconds after its last box,
 HIDDEN_COAST = 1.0  # or so many, if someone else or the frame's edge hides the person.
+WALKED = 0.2  # Until a track has come so many heights,
+IDLE_LOSS = 0.5  # this share of what its boxes gain from the foreground does not count.
+STANDING = (0.12, 2.0)  # Someone stands who has stayed within so many heights for so many seconds.
+COVERED = 0.5  # Whoever stands is kept while someone in front covers this share of their box,
+LONGEST_WAIT = 120.0  # for at most so many seconds.
 
 # A match costs the negative log-likelihood of its position. These are in the same unit.
 COLOUR_COST = 30.0  # Wholly different colours cost so much.
 WEAKNESS_COST = 3.0  # A box costs so much more for each unit of strength that it lacks.
 TENTATIVE_COST = 4.0  # A track that is not yet confirmed pays so much, and so chooses last.
 MAX_COST = 12.0  # No match costs more.
+SAME_PLACE = 3.0  # If the position alone costs less, a track without a better box takes any colour.
 
 # A track's evidence is its boxes' strength above `NEUTRAL`, added up over glances.
 CONFIRMED = 0.7  # With so much, it gets an id.
@@ -40,6 +48,7 @@ SURE = 4.0  # It never has more.
 _MISSED = -0.5  # A glance without a box adds this, until the track is confirmed.
 _REFUTED = -1.0  # With so little, it ends.
 
+_NEARER = 0.05  # Someone is in front whose feet are so many heights lower.
 _COLOUR_SECONDS = 1.0  # In about so many seconds, a track takes on the colours of its boxes.
 
 _TRACK = np.dtype(
@@ -51,6 +60,10 @@ _TRACK = np.dtype(
         ("score", float),
         ("evidence", float),
         ("origin", float, 3),
+        ("has_walked", bool),
+        ("spot", float, 3),  # near which it has been since it `arrived`
+        ("arrived", float),
+        ("detected", float),  # `seen`, but for the time that it waited behind someone
         ("colour", np.float32, LENGTH),
     ],
     align=True,
@@ -85,15 +98,23 @@ class Association:
         """End every track. Ids go on."""
         self.tracks = self.tracks[:0]
 
-    def update(self, seen: Observations) -> np.ndarray:
-        """Return the key of each box's track, or 0 for a box that has none."""
-        keys = np.zeros(len(seen.scores), np.int64)
-        if not len(self.tracks) and not len(keys):
-            return keys
+    def update(self, seen: Observations) -> tuple[Observations, np.ndarray]:
+        """Return the boxes with those of hidden people added, and the key of each one's track.
+
+        The key is 0 for a box that has none.
+        """
+        if not len(self.tracks) and not len(seen.scores):
+            return seen, np.empty(0, np.int64)
         rows, columns = best_pairs(self._costs(seen), MAX_COST)
+        if len(waiting := self._waiting(rows, seen.view)):
+            rows = np.append(rows, waiting)
+            columns = np.append(columns, len(seen.scores) + np.arange(len(waiting)))
+            seen = seen.with_guesses(self.tracks["spot"][waiting], self.tracks["colour"][waiting])
+        keys = np.zeros(len(seen.scores), np.int64)
         keys[columns] = self.tracks["key"][rows]
         matches = np.full(len(self.tracks), -1)
         matches[rows] = columns
+        seen = self._without_idle_gains(seen, rows, columns)
         boxes = seen.positions, seen.scores, seen.strengths, seen.colours
         noise = kalman.box_noise(seen.strengths)
         _continue(self.tracks, matches, *boxes, noise, self._time, self._seconds)
@@ -105,7 +126,7 @@ class Association:
         if len(new):
             keys[new] = self._start(new, seen)
         self._next_id = _confirm(self.tracks, self._next_id)
-        return keys
+        return seen, keys
 
     def reported(self, view: View) -> Detections:
         """The people in the last frame, by rising id."""
@@ -127,16 +148,44 @@ class Association:
         _add_costs(self.tracks, seen.positions, seen.strengths, costs)
         return costs
 
+    def _without_idle_gains(
+        self, seen: Observations, rows: np.ndarray, columns: np.ndarray
+    ) -> Observations:
+        """A door or a screen changes too, but stays in its place. Its boxes still start a track."""
+        tracks, is_idle = self.tracks, seen.gains > 0
+        ways = np.linalg.norm(tracks["position"] - tracks["origin"], axis=1)
+        tracks["has_walked"] |= ways >= WALKED * tracks["position"][:, 2]
+        is_idle[columns] &= ~tracks["has_walked"][rows]
+        least = seen.strengths - IDLE_LOSS * seen.gains * is_idle
+        return replace(seen, strengths=np.clip(NEUTRAL, least, seen.strengths))
+
+    def _waiting(self, matched: np.ndarray, view: View) -> np.ndarray:
+        """The rows of those who stood still until someone stepped in front of them."""
+        tracks = self.tracks
+        stood = tracks["detected"] - tracks["arrived"] >= STANDING[1]
+        stood &= (tracks["evidence"] >= SURE / 2) & (self._time - tracks["detected"] < LONGEST_WAIT)
+        stood[matched] = False
+        (rows,) = stood.nonzero()
+        if not len(rows):
+            return rows
+        boxes = view.boxes(tracks["spot"][rows] + view.shift, self._aspect)
+        others = self._boxes(view)[tracks["detected"] > self._time - COAST]
+        is_in_front = others[:, 3] > boxes[:, 3:] + _NEARER * sizes(boxes)[:, 1:]
+        covered = (intersections(boxes, others) * is_in_front).sum(axis=1)
+        return rows[covered > COVERED * areas(boxes)]
+
     def _start(self, columns: np.ndarray, seen: Observations) -> np.ndarray:
         tracks = np.zeros(len(self.tracks) + len(columns), _TRACK)
         tracks[: len(self.tracks)], new = self.tracks, tracks[len(self.tracks) :]
         kalman.start(new, seen.positions[columns], kalman.motion_model(seen.view.geometry))
         new["key"] = self._next_key + np.arange(len(new))
-        new["seen"], new["score"] = self._time, seen.scores[columns]
+        new["seen"] = new["detected"] = new["arrived"] = self._time
+        new["score"] = seen.scores[columns]
         # Only in a source's first frame can one box confirm a track: nothing better is known.
         glances = 1 if self._seconds == np.inf else min(self._seconds / GLANCE, 0.5)
         new["evidence"] = (seen.strengths[columns] - NEUTRAL) * glances
-        new["origin"], new["colour"] = seen.positions[columns], seen.colours[columns]
+        new["origin"] = new["spot"] = seen.positions[columns]
+        new["colour"] = seen.colours[columns]
         self.tracks, self._next_key = tracks, self._next_key + len(new)
         return new["key"]
 
@@ -147,11 +196,12 @@ def _add_costs(
 ) -> None:
     for row in range(len(tracks)):
         for column in range(len(positions)):
-            costs[row, column] += (
-                mismatch(tracks[row], positions[column])
-                - WEAKNESS_COST * min(strengths[column], 0.3)
-                + TENTATIVE_COST * (tracks[row].id == 0)
-            )
+            cost = mismatch(tracks[row], positions[column])
+            cost -= WEAKNESS_COST * min(strengths[column], 0.3)
+            cost += TENTATIVE_COST * (tracks[row].id == 0)
+            # Tinted glass and infrared change a person's colours at once.
+            last_resort = MAX_COST - 1 + cost / SAME_PLACE
+            costs[row, column] = min(costs[row, column] + cost, last_resort)
 
 
 @brief_kernel
@@ -178,6 +228,19 @@ def _continue(
         blend(track.colour, colours[box], min(seconds / _COLOUR_SECONDS / noise[box], 0.5))
         track.seen, track.score = time, scores[box]
         track.evidence = min(track.evidence + (strengths[box] - NEUTRAL) * glances, SURE)
+        if not np.isnan(scores[box]):
+            _note_stay(track, time, seconds)
+
+
+@inner_kernel
+def _note_stay(track: Any, time: float, seconds: float) -> None:
+    """Keep `spot` at the mean of a track's positions since it last moved away."""
+    way = np.hypot(track.position[0] - track.spot[0], track.position[1] - track.spot[1])
+    if way > STANDING[0] * track.position[2]:
+        track.arrived = time
+    track.detected, share = time, min(seconds / (time - track.arrived + 1e-9), 1.0)
+    for axis in range(3):
+        track.spot[axis] += share * (track.position[axis] - track.spot[axis])
 
 
 @brief_kernel

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-THUMBNAIL_PIXELS = 60_000  # The camera and the background are judged on a grey copy so small.
+THUMBNAIL_PIXELS = 60_000  # The camera is judged on a grey copy of at most so many pixels.
 CHECK_SECONDS = 0.8  # So often, a still camera is checked for having moved.
 SETTLE_SECONDS = 1.5  # A camera that has moved must rest for so long to count as still again.
 _RESTING = 0.3  # A point at rest may seem to move by so many pixels of the thumbnail.
@@ -17,14 +17,15 @@ _CHANGED_SHARE = 0.03  # in at least this share of the picture.
 _BARE_SHARE = 0.3  # A view without corners is the same while a smaller share of it changes.
 _SWAY = 0.05  # A camera that strays by more than this share of the diagonal shows another view.
 
+NO_WARP = np.eye(2, 3)
 _POINTS = np.array([((x + 0.5) / 8, (y + 0.5) / 6) for x in range(8) for y in range(6)], np.float32)
 _WINDOW = (8, 8)
 _ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
 
-def thumbnail_of(luma: np.ndarray) -> np.ndarray:
+def thumbnail_of(luma: np.ndarray, pixels: int = THUMBNAIL_PIXELS) -> np.ndarray:
     """By halving, which OpenCV does several times faster than any other scale."""
-    while luma.size > THUMBNAIL_PIXELS and min(luma.shape) > 1:
+    while luma.size > pixels and min(luma.shape) > 1:
         height, width = luma.shape[0] // 2, luma.shape[1] // 2
         even = luma[: 2 * height, : 2 * width]
         luma = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
@@ -34,11 +35,10 @@ def thumbnail_of(luma: np.ndarray) -> np.ndarray:
 class CameraMotion:
     """Follows a grid of points by optical flow: in every frame if it moves, else now and then."""
 
-    def __init__(self, kind: str) -> None:
-        self.is_still = kind != "moving"
+    def __init__(self, may_rest: bool = True) -> None:
+        self.is_still = self._may_rest = may_rest
         self.shift = np.zeros(2)
         """How far the scene has moved in the picture, in thumbnail pixels."""
-        self._kind = kind
         self._previous: np.ndarray = np.empty(0)
         self._checked: np.ndarray = np.empty(0)
         self._next_check = self._moved = -math.inf
@@ -47,14 +47,14 @@ class CameraMotion:
         self, thumbnail: np.ndarray, time: float, people: np.ndarray, is_urgent: bool
     ) -> None:
         """`people` are boxes in shares of the picture. An urgent check is made at once."""
-        if self._kind == "fixed":
-            return
         previous, self._previous = self._previous, thumbnail
         if not previous.size:
             self._checked, self._next_check = thumbnail, time + CHECK_SECONDS / 8
             return
-        if self._kind == "auto" and (time >= self._next_check or is_urgent):
-            if _has_moved(self._checked, thumbnail, people):
+        if self._may_rest and (time >= self._next_check or is_urgent):
+            # A camera that is under way may have gone too far since the last check to be followed.
+            earlier = [self._checked] if self.is_still else [self._checked, previous]
+            if any(_has_moved(each, thumbnail, people) for each in earlier):
                 self._moved = time
             if self.is_still:  # no shift since the last check has been counted
                 previous = self._checked
@@ -65,17 +65,26 @@ class CameraMotion:
 
 
 class Stabiliser:
-    """Lays a camera's pictures over its first one, though it sways on a pole or in a hand."""
+    """Lays a camera's pictures over one of them, though it sways on a pole or in a hand."""
 
-    def __init__(self, thumbnail: np.ndarray) -> None:
+    def __init__(self, thumbnail: np.ndarray, warp: np.ndarray = NO_WARP) -> None:
+        """`warp` is a guess at the next one."""
         self._thumbnail, self._first = thumbnail, _detail(thumbnail)
-        self._corners, self._warp = _corners(self._first), np.eye(2, 3)
+        self._corners, self._warp = _corners(self._first), warp
 
     def warp(self, thumbnail: np.ndarray) -> np.ndarray | None:
         """What takes a point of the first thumbnail to this one. None if the view is another."""
-        detail, corners = _detail(thumbnail), self._corners
-        if detail.shape != self._first.shape:
+        if thumbnail.shape != self._first.shape:
             return None
+        if (warp := self.fit(thumbnail)) is not None:
+            return warp.copy()
+        # A bare floor has nothing to hold on to, but then little of the picture changes.
+        change = cv2.absdiff(self._thumbnail, thumbnail)
+        return self._warp.copy() if np.mean(change > 2 * _CHANGE) < _BARE_SHARE else None
+
+    def fit(self, thumbnail: np.ndarray) -> np.ndarray | None:
+        """The same, but only if enough corners agree on it."""
+        detail, corners = _detail(thumbnail), self._corners
         guesses = corners @ self._warp[:, :2].T + self._warp[:, 2]
         for levels in (0, 2):  # in coarser pictures, people drag the floor's corners along
             moved = _followed(self._first, detail, corners, guesses, levels)
@@ -89,11 +98,9 @@ class Stabiliser:
                 strays = np.hypot(*(corners @ warp[:, :2].T + warp[:, 2] - corners).T).mean()
                 if strays > _SWAY * math.hypot(*detail.shape):
                     return None
-                self._warp = warp if strays > _RESTING else np.eye(2, 3)
-                return self._warp.copy()
-        # A bare floor has nothing to hold on to, but then little of the picture changes.
-        change = cv2.absdiff(self._thumbnail, thumbnail)
-        return self._warp.copy() if np.mean(change > 2 * _CHANGE) < _BARE_SHARE else None
+                self._warp = warp if strays > _RESTING else NO_WARP
+                return self._warp
+        return None
 
 
 def _has_moved(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> bool:

@@ -15,6 +15,7 @@ _LEAST_MOTION = 0.02  # and that is so many whole pictures for a second: a perso
 _LIGHT_SHARE = 0.4  # If more than this share of the picture changes, the light has.
 _REACH = 1.3  # Limbs, bags and shadows reach to so many times a box's size.
 _VIEW_SECONDS = 2.0  # So often, the picture is compared with the view that the model has learned.
+_REMEMBERED = 1000  # The usual margin is the mean of about so many boxes.
 _HALF_LIFE = 6 * 3600.0  # After so many seconds, what was seen counts half.
 
 
@@ -23,7 +24,9 @@ class ModelCheck:
         self._geometry, self._ignored = geometry, ignored
         self._motion = np.zeros(2)  # all of it, and what got no box
         self._earlier: tuple[np.ndarray, float] = np.empty(0), -math.inf
-        self._fit = 0.0
+        self._fit, self._boxes = 0.0, 0
+        self.usual_margin = 0.0
+        """By how much the tracked people's scores have lately exceeded the threshold."""
         self._next_view, self._size = -math.inf, (0, 0)
 
     def weigh_view(self, thumbnail: np.ndarray, size: Size, time: float) -> None:
@@ -32,6 +35,11 @@ class ModelCheck:
             self._next_view = time + _VIEW_SECONDS
             fits = self._geometry.fits(size, thumbnail)
             self._fit = self._fit * 0.5 ** (_VIEW_SECONDS / _HALF_LIFE) + (3 if fits else -1)
+
+    def weigh_margins(self, margins: np.ndarray) -> None:
+        for margin in margins.tolist():
+            self._boxes = min(self._boxes + 1, _REMEMBERED)
+            self.usual_margin += (margin - self.usual_margin) / self._boxes
 
     def weigh_motion(self, background: Background, people: np.ndarray, time: float) -> None:
         (earlier, then), self._earlier = self._earlier, (background.thumbnail, time)

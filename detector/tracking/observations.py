@@ -1,6 +1,6 @@
 """What was seen in one frame, in the terms that tracking works in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from detector.base.boxes import areas, centres, intersections
 from detector.base.detections import Detections
 from detector.detection.model.geometry import Geometry
+from detector.tracking.appearance import LENGTH
 
 # A box's strength is its score less the threshold, so these hold for any model.
 WEAKEST = -1.0  # From this strength, a box may continue a track.
@@ -53,12 +54,25 @@ class Observations:
     """Parallel arrays, with a row for each box."""
 
     view: View
-    positions: np.ndarray
+    positions: np.ndarray = field(default_factory=lambda: np.empty((0, 3)))
     """(n, 3): centre x, centre y and height in the scene."""
-    scores: np.ndarray
-    strengths: np.ndarray
+    scores: np.ndarray = field(default_factory=lambda: np.empty(0))
+    strengths: np.ndarray = field(default_factory=lambda: np.empty(0))
     """How far each score is above the threshold, once the background has had its say."""
-    colours: np.ndarray
+    gains: np.ndarray = field(default_factory=lambda: np.empty(0))
+    """How much of that is owed to the foreground."""
+    colours: np.ndarray = field(default_factory=lambda: np.empty((0, LENGTH), np.float32))
+
+    def with_guesses(self, positions: np.ndarray, colours: np.ndarray) -> "Observations":
+        """With boxes that no model has scored, and that speak neither for a person nor against."""
+        return Observations(
+            self.view,
+            np.vstack([self.positions, positions]),
+            np.append(self.scores, np.full(len(positions), np.nan)),
+            np.append(self.strengths, np.full(len(positions), NEUTRAL)),
+            np.append(self.gains, np.zeros(len(positions))),
+            np.vstack([self.colours, colours]),
+        )
 
 
 @cache

@@ -10,7 +10,7 @@ from collections import deque
 
 import numpy as np
 
-from detector.detection.model.geometry import Geometry
+from detector.detection.scanning.search import Search
 from detector.detection.scanning.tiles import Region
 from detector.tracking.association import SURE
 from detector.tracking.background import Background, Blob
@@ -24,7 +24,7 @@ _FEWEST = 12  # and to no fewer than these.
 _OUTLIERS = 30  # One of so many boxes may be false.
 _CHILD = 0.7  # A child has this share of a short adult's height.
 _LEAST_REACH = 0.05  # A track's place is never known better than to so many heights.
-_TALLER = 2.0  # A person may be so many times as tall as their blob of foreground.
+_TALLER = 2.0  # By this factor a lone person may be taller or shorter than their blob.
 _LEAST_CHANGED = 0.04  # A person's blob has at least this area, in their height squared.
 
 
@@ -67,17 +67,15 @@ class Perspective:
 
 
 class ScanPlanner:
-    def __init__(
-        self, size: Size, lowest: float, may_raise: bool, geometry: Geometry | None
-    ) -> None:
-        """Nobody under `lowest` is ever looked for. `may_raise` lets the footage raise that.
+    def __init__(self, size: Size, search: Search, lowest: float, may_raise: bool) -> None:
+        """Below `lowest`, people are looked for only where something moves.
 
-        A `geometry` already knows the heights, so they are not learned.
+        `may_raise` lets the footage raise that height. A geometry already knows the heights.
         """
-        self._geometry = geometry
-        self.min_height = lowest
+        self.size, self.min_height = size, lowest
         """From this height on, a moving camera's frames are scanned whole."""
         self._whole = (0.0, 0.0, float(size[0]), float(size[1]))
+        self._geometry, self._smallest = search.geometry, search.cascade.min_height
         self._lowest, self._may_raise = lowest, may_raise
         self.perspective = Perspective()
         self._next_wide = self._next_sweep = self._next_sample = -math.inf
@@ -85,19 +83,22 @@ class ScanPlanner:
 
     def regions(
         self, time: float, vague: list[Region], explained: np.ndarray, background: Background | None
-    ) -> list[Region] | None:
-        """None is everything. Changes within the `explained` boxes wait for a wide look."""
+    ) -> tuple[list[Region], bool]:
+        """The regions, and whether they are a sweep.
+
+        Changes within the `explained` boxes wait for a wide look.
+        """
         is_wide = time >= self._next_wide
         if is_wide:
             self._next_wide = time + WIDE_SECONDS
         if time >= self._next_sweep or (background is None and is_wide):
             self._next_sweep = time + self._sweep_seconds
             self._sweep_seconds = min(2 * self._sweep_seconds, SWEEP_SECONDS[1])
-            return None
+            return [Region(self._whole, self._lowest), *vague], True
         if background is None:
-            return [Region(self._whole, self.min_height), *vague]
-        changes = background.changes(explained[:0] if is_wide else explained)
-        return vague + [found for blob in changes if (found := self._region(blob, is_wide))]
+            return [Region(self._whole, self.min_height), *vague], False
+        blobs = background.blobs(explained[:0] if is_wide else explained)
+        return vague + [found for blob in blobs if (found := self._region(blob, is_wide))], False
 
     def are_odd(self, boxes: np.ndarray) -> np.ndarray:
         """Which are too tall for anybody standing there, or too short even for a child."""
@@ -124,10 +125,11 @@ class ScanPlanner:
     def _region(self, blob: Blob, is_wide: bool) -> Region | None:
         x0, y0, x1, y1 = blob.box
         extent = max(y1 - y0, x1 - x0) if self._geometry else y1 - y0
-        low, high = self._lowest, min(_TALLER * extent, math.sqrt(blob.area / _LEAST_CHANGED))
-        if low <= high and not is_wide:
+        low = min(max(self._smallest, extent / _TALLER), self._lowest)
+        high = min(_TALLER * extent, math.sqrt(blob.area / _LEAST_CHANGED))
+        if low <= high and not is_wide and self.perspective.shortest:
             usual = self.perspective.heights(min(y0 + low, y1), max(y1, y0 + high))
-            low, high = max(low, usual[0]), min(high, usual[1])
+            low, high = max(self._smallest, usual[0]), min(high, usual[1])
         if low > high:
             return None
         x0, x1 = _centres_within(x0, x1, 0.1 * low, self._whole[2])

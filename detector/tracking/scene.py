@@ -1,25 +1,28 @@
 """One camera's view over time: where to scan a frame, and what its past says of each box."""
 
 import math
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from detector.base.boxes import areas
+from detector.detection.scanning.candidates import Candidates, merged_boxes
 from detector.detection.scanning.search import Search
 from detector.detection.scanning.tiles import Region
 from detector.io.media.pictures import Picture
-from detector.tracking.appearance import LENGTH, colours_of
-from detector.tracking.background import Background
+from detector.tracking import evidence
+from detector.tracking.appearance import colours_of
+from detector.tracking.background import PIXELS, Background
 from detector.tracking.camera_motion import CameraMotion, thumbnail_of
 from detector.tracking.model_check import ModelCheck
-from detector.tracking.observations import STRONGEST, WEAKEST, Observations, Size, View
+from detector.tracking.observations import STRONGEST, WEAKEST, Observations, View
 from detector.tracking.planning import ScanPlanner, region_around
 
 IDLE_SECONDS = 0.3  # While nobody is there and nothing changes, a frame is looked at so often.
-LIKENESS = (0.5, 0.9)  # Between these correlations with the background,
-LIKENESS_STRENGTH = (0.1, -0.8)  # a box's strength changes by these amounts.
-ODD_STRENGTH = -1.0  # It changes by so much if people have quite another height at its place.
+LOWER_GATE = 0.6  # An unsure model's first stage passes windows so much weaker, if they move.
+ODD_LOSS = 1.0  # A box loses so much strength if people have quite another height at its place.
+CLEAR = -0.7  # A track explains its neighbours' foreground if its score is so near the threshold.
 KNOWN = 0.07  # If a track's place is known to so many heights, the last stage looks there directly.
 LOST = 0.3  # Beyond so many, it is left to the foreground to show where a hidden person comes out.
 CROWDED = 0.08  # If people cover a larger share of the picture, no short cut is taken.
@@ -28,10 +31,8 @@ _DARKEST = 40.0  # A picture counts as at least so bright, in grey levels, or no
 _LEARNING_STEP = 0.25  # The background learns once in so many seconds.
 _SUDDEN_SHARE = 0.05  # If this share of the picture changes in one frame, the camera is checked.
 _RENEWAL_SHARE = 0.6  # The background starts anew if this share of the picture has been foreground
-_RENEWAL_SECONDS = 1.5  # for so long: the light has changed, or the camera was knocked.
-_WALKED = 0.5  # Whoever is so many heights from their first box has walked.
-
-_NOTHING = np.empty((0, 3)), np.empty(0), np.empty(0), np.empty((0, LENGTH), np.float32)
+_RENEWAL_SECONDS = 1.5  # for so long, as after a switch to infrared.
+_SWAY_SECONDS = 3.0  # A camera that has moved counts as fixed once it has kept its view so long.
 
 
 class Scene:
@@ -43,79 +44,111 @@ class Scene:
         threshold: float,
         camera: str,
         planner: ScanPlanner,
-        size: Size,
         check: ModelCheck,
+        trusts_motion: bool,
     ) -> None:
-        self.size, self.planner, self.camera = size, planner, CameraMotion(camera)
+        """`trusts_motion` says that what moves in a person's shape is likely to be wanted."""
+        self.size, self.planner = planner.size, planner
+        self.camera = CameraMotion(may_rest=camera != "moving")
         self.background: Background | None = None
-        """None while the camera moves."""
-        self._threshold, self._check = threshold, check
+        """None unless the camera is fixed: it rests, or only sways."""
+        self._background: Background | None = None  # also one that is still on trial
+        self._threshold, self._kind, self._check = threshold, camera, check
+        self._trusts_motion = trusts_motion
+        self._aspect = search.cascade.stages[-1].window.object_aspect
         # A track carries weak boxes along by itself, so raising them only adds stray ones.
         self._search = search.with_preset(kernel_ceiling=0)
-        # A background rejects stray boxes better than the kernel stage, which also costs people.
-        self._linear = search.with_preset(kernel_gate=math.inf)
-        # Without the second cut of a window, which the track's next frame makes up for.
-        self._brief = self._linear.with_preset(retry=math.inf)
-        self._aspect = search.cascade.stages[-1].window.object_aspect
         self._shift = np.zeros(3)
-        self._idle_until = self._calm = -math.inf
+        self._idle_until = self._fixed_from = self._calm = -math.inf
         self._looked = self._learned = -math.inf
 
     @property
     def has_geometry(self) -> bool:
         return self._search.geometry is not None
 
+    @property
+    def _most_gain(self) -> float:
+        has_a_say = self.background and self._trusts_motion
+        return evidence.most_gain(self._check.usual_margin) if has_a_say else 0.0
+
     def look(self, picture: Picture, time: float, tracks: np.ndarray) -> Observations:
         if time < self._idle_until and not len(tracks):
-            return Observations(self._view(time), *_NOTHING)
+            return Observations(self._view(time))
         self._looked = time
-        thumbnail = thumbnail_of(picture.luma)
+        thumbnail = thumbnail_of(picture.luma, PIXELS)
         self._watch(thumbnail, time, tracks)
         self._check.weigh_view(thumbnail, self.size, time)
         view = self._view(time)
         known, explained, vague = self._expected(tracks)
         is_crowded = areas(self._boxes(known)).sum() > CROWDED * math.prod(self.size)
-        regions = self.planner.regions(
+        regions, is_sweep = self.planner.regions(
             time, vague, explained[:0] if is_crowded else explained, self.background
         )
-        if regions == [] and not len(tracks):
+        if not regions and not len(tracks):
             self._idle_until = time + IDLE_SECONDS
-            return Observations(view, *_NOTHING)
-        image = picture.rgb
-        search = self._search
-        if self.background:
-            search = self._linear if regions is None or is_crowded else self._brief
-        found = search.find(image, self._threshold + WEAKEST - LIKENESS_STRENGTH[0], regions, known)
-        boxes, scores = found.boxes, found.scores.astype(float)
-        strengths = scores - self._threshold
-        if self.background:
-            strengths += np.interp(self.background.likeness(boxes), LIKENESS, LIKENESS_STRENGTH)
-            strengths += ODD_STRENGTH * self.planner.are_odd(boxes)
-        (kept,) = (strengths >= WEAKEST).nonzero()
-        boxes = boxes[kept]
+            return Observations(view)
+        search = self._search_for(is_sweep, is_crowded)
+        weakest = self._threshold + WEAKEST - self._most_gain
+        found = search.candidates(picture.rgb, weakest, regions, known)
+        boxes, scores, strengths, gains = self._weighed(found, tracks)
         # Against the picture's mean brightness, clothes keep their colours when the light changes.
         white = 2 * max(cv2.mean(thumbnail)[0], _DARKEST)
-        colours = colours_of(image, boxes, white, view.geometry)
+        colours = colours_of(picture.rgb, boxes, white, view.geometry)
         positions = view.positions(boxes) - self._shift
-        return Observations(
-            view, positions, scores[kept], np.minimum(strengths[kept], STRONGEST), colours
-        )
+        return Observations(view, positions, scores, strengths, gains, colours)
 
     def learn(self, time: float, tracks: np.ndarray) -> None:
         if time != self._looked:
             return
         self.planner.learn(time, tracks, self._shift)
-        if self.background and (seconds := time - self._learned) >= _LEARNING_STEP:
-            people = self._boxes(tracks["position"][tracks["id"] > 0] + self._shift)
-            self._check.weigh_motion(self.background, people, time)
-            self.background.learn(seconds, people)
+        if self._background and (seconds := time - self._learned) >= _LEARNING_STEP:
+            people = self._boxes_of(tracks[tracks["id"] > 0])
+            if self.background:
+                self._check.weigh_motion(self.background, people, time)
+            is_found = (tracks["id"] > 0) & (tracks["detected"] == time)
+            self._check.weigh_margins(tracks["score"][is_found] - self._threshold)
+            self._background.learn(seconds, people)
             self._learned = time
+
+    def _search_for(self, is_sweep: bool, is_crowded: bool) -> Search:
+        if not self.background:
+            return self._search
+        # A background rejects stray boxes better than the kernel stage, which also costs people.
+        changes = {"kernel_gate": math.inf}
+        if not is_sweep and not self.has_geometry and self._most_gain > min(evidence.MOST_GAIN):
+            changes["gate"] = self._search.cascade.preset.gate - LOWER_GATE
+        if not is_sweep and not is_crowded:  # the track's next frame makes up for a second cut
+            changes["retry"] = math.inf
+        return self._search.with_preset(**changes)
+
+    def _weighed(self, found: Candidates, tracks: np.ndarray) -> tuple[np.ndarray, ...]:
+        """One box for each person, by score and motion: with its score, strength and gain."""
+        threshold, gains, losses = self._threshold, *np.zeros((2, len(found)))
+        if self.background:
+            is_clear = (tracks["id"] > 0) & ~(tracks["score"] < threshold + CLEAR)
+            people, geometry = self._boxes_of(tracks[is_clear]), self._search.geometry
+            gains, losses = evidence.weigh(found.boxes, self.background, people, geometry)
+            gains = gains.clip(max=self._most_gain)
+            losses += ODD_LOSS * self.planner.are_odd(found.boxes)
+        weighed = replace(found, scores=found.scores + gains - losses)
+        rows, boxes = merged_boxes(weighed, self._search.cascade.preset, threshold + WEAKEST)
+        scores = found.scores[rows]
+        gains = (gains[rows] - evidence.rivalry(boxes, weighed.scores[rows])).clip(0)
+        own = np.minimum(scores - threshold - losses[rows], STRONGEST)
+        strengths = np.minimum(own + gains, STRONGEST)
+        return tuple(
+            each[strengths >= WEAKEST] for each in (boxes, scores, strengths, strengths - own)
+        )
 
     def _view(self, time: float) -> View:
         return View(time, self.size, self._shift, self._search.geometry)
 
     def _boxes(self, positions: np.ndarray, least_aspect: float = 0) -> np.ndarray:
-        return self._view(self._looked).boxes(positions, max(self._aspect, least_aspect))
+        aspect = max(self._aspect, least_aspect)
+        return self._view(self._looked).boxes(positions, aspect)
+
+    def _boxes_of(self, tracks: np.ndarray) -> np.ndarray:
+        return self._boxes(tracks["position"] + self._shift)
 
     def _expected(self, tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[Region]]:
         """The known tracks' positions, the foreground that they explain, and vague regions."""
@@ -129,24 +162,31 @@ class Scene:
         return positions[is_known], self._boxes(striding, _STRIDE[1]), list(vague)
 
     def _watch(self, thumbnail: np.ndarray, time: float, tracks: np.ndarray) -> None:
-        """Bring the camera and the background up to date."""
-        before = changed = 0.0
-        if self.background:
-            before = self.background.changed_share
-            self.background.compare(thumbnail)
-            changed = self.background.changed_share
-        people = self._boxes(tracks["position"] + self._shift) / (self.size * 2)
-        self.camera.update(thumbnail, time, people, is_urgent=changed > before + _SUDDEN_SHARE)
-        self._shift = np.append(self.camera.shift * self.size[0] / thumbnail.shape[1], 0)
-        if changed <= _RENEWAL_SHARE:
+        """Bring the camera's motion and the background up to date."""
+        background, small, is_urgent = self._background, thumbnail_of(thumbnail), False
+        if background and self.camera.is_still:
+            before = background.changed_share
+            background.settle()
+            background.compare(thumbnail)
+            is_urgent = background.changed_share > before + _SUDDEN_SHARE
+            self._fixed_from = -math.inf
+        self.camera.update(small, time, self._boxes_of(tracks) / (self.size * 2), is_urgent)
+        self._shift = np.append(self.camera.shift * self.size[0] / small.shape[1], 0)
+        if self._kind == "moving":
+            return
+        if background and not self.camera.is_still:
+            if background.align(thumbnail, time) or self._kind == "fixed":
+                background.compare(thumbnail)
+            else:
+                background, self._fixed_from = None, time + _SWAY_SECONDS
+        if background and background.changed_share <= _RENEWAL_SHARE:
             self._calm = time
-        if not self.camera.is_still:
-            self.background = None
-        elif self.background is None or time - self._calm > _RENEWAL_SECONDS:
+        if not background or time - self._calm > _RENEWAL_SECONDS:
             # Only those who have walked are surely no part of the new background.
-            way = (tracks["position"] - tracks["origin"])[:, :2]
-            walkers = tracks["position"][np.hypot(*way.T) > _WALKED * tracks["position"][:, 2]]
-            people = self._boxes(walkers + self._shift)
-            self.background = Background(thumbnail, self.size, people)
+            walkers = self._boxes_of(tracks[tracks["has_walked"]])
+            self._background = Background(thumbnail, self.size, walkers)
             self._calm = self._learned = time
+        trusted = self._background if time >= self._fixed_from else None
+        if trusted and trusted is not self.background:
             self.planner.sweep_soon()
+        self.background = trusted

@@ -31,9 +31,9 @@ class TrackingStep:
             self._blind = self._blindness.check(frame.picture, frame.time)
             self._next_check = frame.time + _CHECK_SECONDS
         if self._size not in (None, frame.size):
-            earlier, size = self.flush(), "{}×{}".format(*frame.size)
+            size = "{}×{}".format(*frame.size)
             _log.warning(f"{frame.source}: its frames are now {size}; lines and zones follow.")
-        elif frame.moment.gap is not None or (self._blind and not was_blind):
+        if frame.moment.gap is not None or (self._blind and not was_blind):
             earlier = self.flush()
         self._size = frame.size
         if self._blind:

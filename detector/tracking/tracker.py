@@ -1,8 +1,9 @@
 """The tracker that users call, and the one behind it that takes each frame through the steps."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Real
 from typing import Literal
 
@@ -28,6 +29,8 @@ from detector.tracking.options import TrackerOptions
 from detector.tracking.planning import ScanPlanner
 from detector.tracking.scene import Scene
 
+_MOVING = 0.5  # Where something moves, people are looked for down to this share of the usual.
+_UPRIGHT = 0.5  # An object with a smaller width over height has the shape of a person.
 _LEAST_STEP = 1e-3  # Frames that share a timestamp are taken to be so many seconds apart.
 
 
@@ -102,39 +105,52 @@ class SourceTracker:
         self.scene: Scene | None = None
         self.given_time = self._time = -math.inf
         self._ahead = LookAhead(setup.aspect, first_id) if looks_ahead else None
-        self._stillness: Counter[bool] = Counter()
+        self._frames: Counter[str] = Counter()
+        self._zooms: deque[np.ndarray] = deque()  # from the scene to each frame that waits
 
     @property
     def camera(self) -> str | None:
         """What the camera has been for most of the frames."""
-        if not self._stillness:
-            return None
-        return "fixed" if self._stillness[True] > self._stillness[False] else "moving"
+        return self._frames.most_common(1)[0][0] if self._frames else None
 
     def update(self, picture: Picture, time: float) -> list[Detections]:
         """Take a frame, and return the people of those that are now final: online, of this one."""
         earlier = []
-        if self.scene is None or self.scene.size != picture.size:
+        if not self.scene or (self.scene.size != picture.size and not len(self.association.tracks)):
             earlier = self.restart()
             self.scene = self._scene(picture.size)
+        self._zooms.append(np.divide(picture.size * 2, self.scene.size * 2))
+        if picture.size != self.scene.size:  # the new resolution waits until nobody is in view
+            picture = _GivenPicture(
+                cv2.resize(picture.rgb, self.scene.size, None, 0, 0, cv2.INTER_AREA)
+            )
         self.given_time, self._time = time, max(time, self._time + _LEAST_STEP)
         self.association.advance(self._time)
         seen = self.scene.look(picture, self._time, self.association.tracks)
-        keys = self.association.update(seen)
+        seen, keys = self.association.update(seen)
         self.scene.learn(self._time, self.association.tracks)
-        self._stillness[self.scene.camera.is_still] += 1
-        if self._ahead is None:
-            return [self.association.reported(seen.view)]
-        return earlier + self._ahead.add(seen, keys)
+        self._frames["fixed" if self.scene.background else "moving"] += 1
+        final = (
+            self._ahead.add(seen, keys) if self._ahead else [self.association.reported(seen.view)]
+        )
+        return earlier + self._at_their_size(final)
 
     def restart(self) -> list[Detections]:
         """End every track, forget the scene, and return the frames that wait. Ids go on."""
         self.association.clear()
         self.scene = None
-        return self._ahead.finish() if self._ahead else []
+        return self._at_their_size(self._ahead.finish()) if self._ahead else []
+
+    def _at_their_size(self, frames: list[Detections]) -> list[Detections]:
+        zoomed = ((found, self._zooms.popleft()) for found in frames)
+        return [replace(each, boxes=each.boxes * zoom) if each else each for each, zoom in zoomed]
 
     def _scene(self, size: Size) -> Scene:
         setup, search = self.setup, self.setup.search(size)
-        lowest, may_raise = search.cascade.min_height, setup.min_height is None
-        planner = ScanPlanner(size, lowest, may_raise, search.geometry)
-        return Scene(search, setup.threshold, setup.camera, planner, size, self.check)
+        lowest, is_free = search.cascade.min_height, setup.min_height is None
+        # Cars and faces do not have the shape that motion speaks for.
+        is_upright = defaults.is_people(setup.model.label) or setup.aspect < _UPRIGHT
+        if is_free and is_upright and not search.geometry:
+            search = replace(search, cascade=replace(search.cascade, min_height=lowest * _MOVING))
+        planner = ScanPlanner(size, search, lowest, may_raise=is_free)
+        return Scene(search, setup.threshold, setup.camera, planner, self.check, is_upright)

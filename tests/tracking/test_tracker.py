@@ -7,8 +7,9 @@ import pytest
 import detector
 from detector.base.boxes import centres
 from detector.detection.scanning.cascade import Cascade
-from detector.tracking.background import Background
+from detector.io.media.images import read_image
 from detector.tracking.planning import Perspective
+from tests.io.media.videos import PHOTO
 from tests.tracking.scenes import crossing, make_crossing, picture
 
 
@@ -116,6 +117,26 @@ def test_a_pan_is_noticed_and_measured_and_so_is_its_end():
     assert scene.background and found.ids.tolist() == [1]
 
 
+@pytest.mark.parametrize("camera", ["auto", "fixed"])
+def test_a_camera_that_sways_is_fixed_and_keeps_its_background(camera):
+    photo = read_image(PHOTO)
+
+    def view(x, y):
+        return photo[400 + y : 560 + y, 40 + x : 360 + x]
+
+    sway = (view(round(6 * np.sin(n / 5)), round(4 * np.sin(n / 3))) for n in range(40))
+    tracker, _ = follow(sway, camera=camera)
+    background = tracker._tracker.scene.background
+    assert tracker._tracker.camera == "fixed" and background.changed_share < 0.01
+    for n in range(40, 70):  # it comes to rest elsewhere, and no edge of the view stays unknown
+        tracker.update(view(8, 5), n / 10)
+    assert tracker._tracker.scene.background is background and background.changed_share < 0.01
+    entering = background.thumbnail.copy()
+    entering[:, -3:] = 255
+    background.compare(entering)
+    assert background.foreground[:, -3:].all()
+
+
 def test_the_heights_follow_the_footage_unless_they_are_given():
     def scaled(image, factor):
         size = np.multiply(image.shape[1::-1], factor).astype(int)
@@ -137,9 +158,9 @@ def test_bgr_grey_another_size_and_a_repeated_time_all_work():
     other = detector.Tracker(threads=2)
     for n, image in enumerate(pictures):
         assert np.array_equal(other.update(image[..., ::-1], n / 10, "bgr").boxes, frames[n].boxes)
-    later = [tracker.update(pictures[0][:150, :, 1], time) for time in (0.5, 0.6, 0.6, 0.7, 0.8)]
-    assert later[-1].ids.tolist() == [3, 4]
-    assert not len(tracker.update(np.zeros((1, 1), np.uint8), 1))
+    later = [tracker.update(pictures[5][..., 1], time) for time in (0.5, 0.6, 0.6, 0.7, 0.8)]
+    assert later[-1].ids.tolist() == [1, 2]
+    assert not len(tracker.update(np.zeros((1, 1), np.uint8), 5))
 
 
 @pytest.mark.parametrize("time", [0.5, float("nan"), float("inf"), "2", None])
@@ -148,21 +169,6 @@ def test_a_wrong_time_is_refused(time):
     tracker.update(picture(), 1)
     with pytest.raises(detector.PedhogError, match="time"):
         tracker.update(picture(), time)
-
-
-def test_the_likeness_is_the_plain_correlation_of_gradients():
-    random = np.random.default_rng(0)
-    old = random.integers(0, 200, (40, 50), np.uint8)
-    new = old + random.integers(0, 56, old.shape, np.uint8)
-    background = Background(old, (100, 80), np.empty((0, 4)))
-    background.compare(new)
-
-    def gradients(image):
-        return np.ravel([np.diff(image.astype(float), axis=axis)[5:20, :12] for axis in (0, 1)])
-
-    a, b = gradients(old), gradients(new)
-    found = background.likeness(np.array([[-10.0, 10, 24, 40], [200, 200, 300, 300]]))
-    assert found == pytest.approx([a @ b / np.sqrt((a @ a) * (b @ b)), 0])
 
 
 def test_track_gives_each_frames_own_pixels(tmp_path):

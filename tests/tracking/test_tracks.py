@@ -15,7 +15,7 @@ def follow(people_at, times, shift_at=lambda time: (0, 0)):
     for time in times:
         seen = observations(time, people_at(time), shift_at(time))
         association.advance(time)
-        final += ahead.add(seen, association.update(seen))
+        final += ahead.add(*association.update(seen))
         online.append(association.reported(seen.view))
     final += ahead.finish()
     assert len(final) == len(online)
@@ -66,9 +66,27 @@ def test_a_gap_is_joined_and_filled_in_wherever_the_batches_part(hidden):
 
 def test_somebody_else_does_not_take_over_a_track():
     def people(time):
-        return [] if 2 < time < 3 else [(100 + 40 * time, 200, time > 2, 1)]
+        return [] if 2 < time < 3.5 else [(100 + 40 * time, 200, time > 2, 1)]
 
     assert [ids_in(frames) for frames in follow(people, clock(6))] == [[1, 2], [1, 2]]
+
+
+@pytest.mark.parametrize("rate", [5, 25])
+def test_someone_whose_colours_change_in_plain_view_stays_one(rate):
+    for frames in follow(lambda time: [(100 + 60 * time, 200, time // 2, 1)], clock(6, rate)):
+        assert ids_in(frames) == [1]
+
+
+@pytest.mark.parametrize("has_left", [False, True])
+def test_someone_who_stands_is_kept_for_as_long_as_another_hides_them(has_left):
+    def people(time):
+        x = np.interp(time, [0, 5, 25, 30], [800, 505, 505, 210])
+        is_visible = abs(x - 500) > 20 and not (has_left and time > 10)
+        return [(500, 190, 0, 1)] * int(is_visible) + [(x, 215, 1, 1)]
+
+    for frames in follow(people, clock(30)):
+        assert ids_in(frames) == [1, 2] and all(len(found) == 2 for found in frames[:250])
+        assert len(frames[-1]) == 2 - has_left
 
 
 def test_a_flicker_is_dropped_and_takes_no_id():
@@ -111,7 +129,7 @@ def test_any_boxes_give_sound_tracks_in_bounded_memory(seed):
         people = random.uniform([-10, 150, 0, -1], [300, 200, 3, 2], (random.integers(5), 4))
         seen = observations(time, people)
         association.advance(time)
-        released += [*ahead.add(seen, association.update(seen)), association.reported(seen.view)]
+        released += [*ahead.add(*association.update(seen)), association.reported(seen.view)]
         assert time - ahead._waiting[0].time <= 2 * DELAY
         assert sum(len(each.rows) for each in ahead._tracklets) < 700
     assert len(ids_in(released)) > 10

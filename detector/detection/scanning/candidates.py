@@ -88,12 +88,21 @@ def winners(ranked: Candidates, preset: Preset) -> np.ndarray:
 
 def merge(candidates: Candidates, preset: Preset, threshold: float = -np.inf) -> Candidates:
     """Keep the best of each group, with the score-weighted mean of the boxes that agree with it."""
-    ranked = candidates[candidates.scores >= min(threshold, VOTE_FLOOR)].best_first()
-    boxes, winner = ranked.boxes, winners(ranked, preset)
+    rows, boxes = merged_boxes(candidates, preset, threshold)
+    return replace(candidates[rows], boxes=boxes)
+
+
+def merged_boxes(
+    candidates: Candidates, preset: Preset, threshold: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of those that `merge` keeps, and their new boxes."""
+    order = np.argsort(-candidates.scores, kind="stable")
+    order = order[candidates.scores[order] >= min(threshold, VOTE_FLOOR)]
+    ranked = candidates[order]
+    winner, sums = winners(ranked, preset), np.zeros((len(ranked), 5))
+    _vote(ranked.boxes, ranked.scores, winner, preset.vote_iou, sums)
     kept = (winner == np.arange(len(ranked))) & (ranked.scores >= threshold)
-    sums = np.zeros((len(ranked), 5))
-    _vote(boxes, ranked.scores, winner, preset.vote_iou, sums)
-    return replace(ranked[kept], boxes=sums[kept, :4] / sums[kept, 4:])
+    return order[kept], sums[kept, :4] / sums[kept, 4:]
 
 
 @brief_kernel

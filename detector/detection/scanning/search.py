@@ -56,7 +56,11 @@ class Search:
         preset = replace(self.cascade.preset, **changes)
         return replace(self, cascade=replace(self.cascade, preset=preset))
 
-    def find(
+    def find(self, image: np.ndarray, threshold: float, *, bgr: bool = False) -> Candidates:
+        """The objects that score at least `threshold`, best first, with boxes that are not cut."""
+        return merge(self.candidates(image, threshold, bgr=bgr), self.cascade.preset, threshold)
+
+    def candidates(
         self,
         image: np.ndarray,
         threshold: float,
@@ -65,20 +69,18 @@ class Search:
         *,
         bgr: bool = False,
     ) -> Candidates:
-        """The objects that score at least `threshold`, best first. Boxes are not cut to the image.
+        """What the last stage has scored, with several boxes for each object.
 
         The first stage slides in the `regions`, or everywhere. The second one also looks at each
         `expected` centre x, centre y and height.
         """
         cascade, selector = self.cascade, self.cascade.selector(threshold)
         if self.geometry:
-            found = self._in_atlas(self.geometry, image, bgr, selector, regions, expected)
-        else:
-            pyramid = cascade.pyramid(image, bgr=bgr)
-            selector.expected = self._boxes(expected[:, :2], expected[:, 2:])
-            tiles = [] if regions == [] else cascade.tiles(pyramid, regions)
-            found = cascade.run(pyramid, selector, tiles)[-1]
-        return merge(found, cascade.preset, threshold)
+            return self._in_atlas(self.geometry, image, bgr, selector, regions, expected)
+        pyramid = cascade.pyramid(image, bgr=bgr)
+        selector.expected = self._boxes(expected[:, :2], expected[:, 2:])
+        tiles = [] if regions == [] else cascade.tiles(pyramid, regions)
+        return cascade.run(pyramid, selector, tiles)[-1]
 
     def _in_atlas(
         self,

@@ -97,9 +97,8 @@ def _carries_on(before: list[tuple[Moment, Picture]], after: list[tuple[Moment, 
 
     Across lost time, people vanish from one place and appear in another.
     """
-    if len({picture.size for _, picture in before + after}) > 1:
-        return False
-    sides = [[_small(picture) for _, picture in side] for side in (before, after)]
+    size = before[-1][1].size
+    sides = [[_small(picture, size) for _, picture in side] for side in (before, after)]
     changed = np.abs(sides[0][-1] - sides[1][0]) > _CHANGE
     moved = [np.ptp(side, axis=0) > _STIR for side in sides if len(side) > 1]
     # A walker crosses about a tenth of the picture in a second.
@@ -117,6 +116,7 @@ def _widened(mask: np.ndarray, reach: int) -> np.ndarray:
     return cv2.dilate(mask.astype(np.uint8), np.ones((2 * reach + 1,) * 2, np.uint8)) > 0
 
 
-def _small(picture: Picture) -> np.ndarray:
-    factor = max(1, max(picture.size) // _WIDTH)
-    return np.asarray(Image.fromarray(picture.luma).reduce(factor), np.int16)
+def _small(picture: Picture, size: tuple[int, int]) -> np.ndarray:
+    """Reduced from `size`, since the resolution may change at a cut."""
+    grey = Image.fromarray(picture.luma).resize(size)
+    return np.asarray(grey.reduce(max(1, max(size) // _WIDTH)), np.int16)

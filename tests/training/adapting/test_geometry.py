@@ -130,7 +130,7 @@ def test_a_camera_is_fixed_though_a_crowd_flows_through_most_of_its_picture():
     random = np.random.default_rng(0)
     wall, crowd = (cv2.blur(random.integers(0, 256, (160, 400), np.uint8), (3, 3)) for _ in "ab")
     for rows, is_still in (128, True), (160, False):
-        camera = CameraMotion("auto")
+        camera = CameraMotion()
         for number in range(10):
             picture = np.vstack([crowd[:rows, 2 * number :][:, :200], wall[rows:, :200]])
             camera.update(picture, number / 5, np.empty((0, 4)), is_urgent=False)
