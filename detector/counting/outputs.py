@@ -6,7 +6,7 @@ from pathlib import Path
 
 from detector.base.errors import OptionError
 from detector.base.files.folders import IMAGE_ENDINGS
-from detector.counting.outputs import CountLog, EventLog
+from detector.counting.logs import CountLog, EventLog
 from detector.counting.options import INTERVAL, RunOptions, TrackFormat
 from detector.io.media.inputs import VIDEO_ENDINGS
 from detector.io.pipeline.outputs import Output
