@@ -18,7 +18,7 @@ Size = tuple[int, int]
 Texts = str | Iterable[str] | None
 _FARTHEST = 1e6  # pixels from the frame's corner
 _SLACK = 1.0  # pixels: a line drawn up to the last row also meets feet that are on the edge
-_ANY_SIZE = (1000, 1000)
+_ANY_SIZE = (1000, 1000)  # pixels: the frame in which a shape in percent is checked
 
 
 def anchors_of(boxes: np.ndarray, anchor: str) -> np.ndarray:

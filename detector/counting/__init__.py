@@ -1,5 +1,5 @@
 """Count who crosses lines and stays in zones: `track` in footage, and `count` in saved tracks.
 
 `site` has a camera's settings. A `counter` turns one source's records into `events`, which are
-summed in `intervals` of `local_time`. The `outputs` are the `logs`, the `overlay` and the `report`.
+summed in `intervals` of `local_time`. The `outputs` are the logs, the `overlay` and the `report`.
 """

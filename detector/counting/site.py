@@ -24,7 +24,7 @@ from detector.base.files.documents import read_text
 from detector.base.options import ONE_OR_MORE, Options, Typed, cause_of
 from detector.base.shapes import Line, Shape, Zone
 from detector.counting.options import CameraOptions
-from detector.io.media.inputs import CAMERA, STDIN, URL, Kind, Source
+from detector.io.media.inputs import STDIN, URL, WEBCAM, Kind, Source
 from detector.io.media.urls import mistyped_name
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
@@ -197,7 +197,7 @@ def _placed(site: Site, name: str, folder: Path) -> Camera:
 
     def placed(text: str) -> str:
         text = text.strip()
-        is_live = URL.match(text) or CAMERA.fullmatch(text) or text == STDIN
+        is_live = URL.match(text) or WEBCAM.fullmatch(text) or text == STDIN
         return text if is_live else os.path.join(folder, text).removeprefix(f".{os.sep}")  # noqa: PTH118 (it keeps //)
 
     camera = site.cameras[name]

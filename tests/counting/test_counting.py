@@ -11,7 +11,7 @@ from detector.base.errors import OptionError, PedhogError
 from detector.base.shapes import Shapes
 from detector.counting.counter import SourceCounter
 from detector.counting.events import Event
-from detector.counting.logs import CountLog
+from detector.counting.outputs import CountLog
 from detector.io.media.frames import Gap
 from detector.io.pipeline.outputs import Outputs, Start
 from tests.tracking.scenes import record

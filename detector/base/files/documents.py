@@ -18,6 +18,7 @@ MAX_TEXT_BYTES = 512 * 2**20
 MAX_XML_BYTES = 64 * 2**20
 MAX_YAML_BYTES = 2**20
 MAX_NESTING = 32
+_TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
 """A number whose mark is a decimal one in some countries, and parts thousands in the others."""
@@ -72,27 +73,21 @@ def parse_json(text: str, where: str) -> Any:
 def read_xml(path: Path) -> Element:
     from lxml import etree  # here, like YAML, so that detection starts without it
 
-    with _opened(path, MAX_XML_BYTES) as file:
-        source = io.BytesIO(bytes(file.buffer.read()).lstrip())  # XML declares its own encoding
-    depth = 0
-    events = etree.iterparse(
-        source, ("start", "end"), resolve_entities=False, remove_comments=True, remove_pis=True
-    )
+    parser = etree.XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True)
     try:
-        for event, element in events:
-            declared = None if depth else element.getroottree().docinfo.internalDTD
-            if declared is not None and declared.entities():
-                raise PedhogError(f"{path}: XML entities are not allowed")
-            depth += 1 if event == "start" else -1
-            _check_nesting(depth, path)
-            if event == "end":
-                element.tag = element.tag.rpartition("}")[2].lower()
+        with _opened(path, MAX_XML_BYTES) as file:  # as bytes, since XML declares its encoding
+            root = etree.fromstring(bytes(file.buffer.read()).lstrip(), parser)
     except (etree.XMLSyntaxError, ValueError) as error:
-        problem = str(getattr(error, "msg", error))
-        if "Excessive depth" in problem:  # the parser reads ahead, and has a limit of its own
-            _check_nesting(MAX_NESTING + 1, path)
-        raise PedhogError(f"{path}: not valid XML: {problem}") from error
-    return element  # the root ends last
+        problem = f"not valid XML: {getattr(error, 'msg', error)}"
+        problem = _TOO_DEEP if "Excessive depth" in problem else problem  # lxml's own limit
+        raise PedhogError(f"{path}: {problem}") from error
+    if (declared := root.getroottree().docinfo.internalDTD) is not None and declared.entities():
+        raise PedhogError(f"{path}: XML entities are not allowed")
+    if root.xpath("/*" * (MAX_NESTING + 1)):
+        raise PedhogError(f"{path}: {_TOO_DEEP}")
+    for element in root.iter("*"):
+        element.tag = element.tag.rpartition("}")[2].lower()
+    return root
 
 
 def read_yaml(path: Path) -> Any:
@@ -108,7 +103,8 @@ def read_yaml(path: Path) -> Any:
                 raise PedhogError(f"{path}: YAML aliases (*{event.anchor}) are not allowed")
             depth += isinstance(event, yaml.CollectionStartEvent)
             depth -= isinstance(event, yaml.CollectionEndEvent)
-            _check_nesting(depth, path)
+            if depth > MAX_NESTING:
+                raise PedhogError(f"{path}: {_TOO_DEEP}")
         return yaml.load(text, yaml.BaseLoader)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -198,8 +194,3 @@ def _opened(
                 yield text
     except OSError as error:
         raise PedhogError(f"{path}: cannot read: {cause(error)}") from error
-
-
-def _check_nesting(depth: int, path: Path) -> None:
-    if depth > MAX_NESTING:
-        raise PedhogError(f"{path}: nested more than {MAX_NESTING} levels deep")

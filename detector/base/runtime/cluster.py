@@ -15,14 +15,10 @@ from typing import Any
 from detector.base.errors import OptionError, PedhogError, cause
 from detector.base.runtime.workers import Item, Result, Threads, Workers, thread_count
 
-CONNECT_SECONDS = 5
-SILENCE_SECONDS = 30
-"""How long a scheduler may take to answer."""
-WORKER_SECONDS = 30
-"""How long to wait for a cluster that has no worker, or has lost its last."""
-MANAGED_WORKER_SECONDS = 600
-"""The same where a manager starts machines or queues jobs, as for Kubernetes or SLURM."""
-TASKS_PER_THREAD = 4
+CONNECT_SECONDS, SILENCE_SECONDS = 5, 30  # how long a scheduler may take to connect, and to answer
+WORKER_SECONDS = 30  # how long to wait for a cluster that has no worker, or has lost its last
+MANAGED_WORKER_SECONDS = 600  # the same where a manager such as Kubernetes or SLURM starts them
+TASKS_PER_THREAD = 4  # how many are in flight for each thread of a worker
 
 
 @contextmanager

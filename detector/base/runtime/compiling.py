@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _waiting: list[Callable[[], None]] = []
 
 
@@ -54,43 +55,23 @@ def _listen_for_compiling() -> None:
         def on_end(self, _: object) -> None:
             pass
 
-    class Shield(event.Listener, _HeldSignals):
+    class Shield(event.Listener):
+        """Puts Ctrl-C off until Numba is done. In LLVM's callbacks it would be lost, or crash."""
+
         def on_start(self, _: object) -> None:
-            self.hold()
+            if threading.current_thread() is threading.main_thread():  # handlers run there alone
+                handled = [number for number in _SIGNALS if callable(signal.getsignal(number))]
+                held.append({n: signal.signal(n, lambda n, _: received.append(n)) for n in handled})
 
         def on_end(self, _: object) -> None:
-            self.release()
+            if threading.current_thread() is threading.main_thread():
+                for number, handler in held.pop().items():
+                    signal.signal(number, handler)
+                due, received[:] = received[:], []  # an outer level receives them again
+                for number in due:
+                    signal.raise_signal(number)
 
+    held: list[dict[int, Any]] = []  # the earlier handlers, for each level of Numba's lock
+    received: list[int] = []
     event.register("numba:compile", Announcer())
     event.register("numba:compiler_lock", Shield())
-
-
-class _HeldSignals:
-    """Puts Ctrl-C off until Numba is done. Inside LLVM's callbacks it would be lost, or crash."""
-
-    def __init__(self) -> None:
-        self._depth = 0
-        self._handlers: dict[int, Any] = {}
-        self._received: list[int] = []
-
-    def hold(self) -> None:
-        if threading.current_thread() is not threading.main_thread():
-            return  # Python runs its handlers in the main thread alone
-        if not self._depth:
-            self._handlers = {
-                number: signal.signal(number, lambda number, _: self._received.append(number))
-                for number in (signal.SIGINT, signal.SIGTERM)
-                if callable(signal.getsignal(number))
-            }
-        self._depth += 1
-
-    def release(self) -> None:
-        if threading.current_thread() is not threading.main_thread():
-            return
-        self._depth -= 1
-        if not self._depth:
-            for number, handler in self._handlers.items():
-                signal.signal(number, handler)
-            received, self._received = self._received, []
-            for number in received:
-                signal.raise_signal(number)

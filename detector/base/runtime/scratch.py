@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 _SMALLEST, _LARGEST = 2**16, 2**25  # bytes: less is quick anyway, and more is not worth keeping
-_KEPT = 6
+_KEPT = 6  # how many arrays a thread keeps
 _local = threading.local()
 
 

@@ -7,8 +7,8 @@ one folder here, and a folder's name is dropped only where it tells no two image
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from detector.io.labels.labelled import Entry, ReadContext
 from detector.io.labels.locating import (
@@ -23,8 +23,7 @@ from detector.io.labels.splits import split_kind, split_word
 Parts = tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class _Origin:
+class _Origin(NamedTuple):
     """Where names were written, which tells where their images may be."""
 
     home: Path
@@ -39,18 +38,15 @@ def find_entry_images(entries: list[Entry], context: ReadContext) -> None:
         for entry in entries:
             names, file = entry.spellings or (entry.name,), entry.label_file
             if file and not entry.path and turn < len(names) and (parts := path_parts(names[turn])):
-                hints = () if entry.spellings else _folder_names(file.stem)
+                # A label file's name may tell its images' folder, as in instances_default.
+                told = file.stem.removeprefix("instances_"), split_word(file.stem)
+                hints = () if entry.spellings else told
                 origin = _Origin(file.parent, tuple(filter(None, (entry.subset, *hints))))
                 wanted[origin].append((entry, parts))
         for origin, named in wanted.items():
             paths = _locate({parts for _, parts in named}, origin, context, widely=not turn)
             for entry, parts in named:
                 entry.path = None if paths.get(parts) in taken else paths.get(parts)
-
-
-def _folder_names(stem: str) -> tuple[str, ...]:
-    """What a label file's name says about its images' folder, as in `instances_default`."""
-    return stem.removeprefix("instances_"), split_word(stem)
 
 
 def _locate(

@@ -150,21 +150,17 @@ def _checked_size(entry: Entry, need_pixels: bool, notes: list[str]) -> tuple[in
         return size
     stated = "{:g}×{:g}".format(*entry.size)
     message = f"{entry.where}: {entry.path} is {width}×{height} pixels, but the labels say {stated}"
+    ends = (mark.box[2:] for mark in entry.marks if mark.box)
     if np.allclose(entry.size, size, rtol=0, atol=max(2, _SIZE_TOLERANCE * min(size))):
         notes.append(f"{message}; its boxes are taken as they are")
     elif entry.size != (height, width) or not is_stored_sideways(entry.path):
         raise PedhogError(message)
     # Some tools show the upright image, but copy the size from its header.
-    elif entry.relative or all(_reach(mark, size) <= 1 + _SIZE_TOLERANCE for mark in entry.marks):
+    elif entry.relative or all(max(x / width, y / height) <= 1 + _SIZE_TOLERANCE for x, y in ends):
         notes.append(f"{message}, as before its EXIF rotation; its boxes are taken as upright")
     else:
         raise PedhogError(f"{message}, and their boxes predate its EXIF rotation too")
     return size
-
-
-def _reach(mark: Mark, size: tuple[int, int]) -> float:
-    """How far right or down a box goes, as a share of the image."""
-    return max(mark.box[2] / size[0], mark.box[3] / size[1]) if mark.box else 0
 
 
 def _boxes(

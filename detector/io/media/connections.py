@@ -24,7 +24,7 @@ from detector.io.media.decoding import FrameTimer, VideoError, VideoPictures, op
 from detector.io.media.frames import Frames, Moment, Selection
 from detector.io.media.gaps import SLOWEST_PACE_SECONDS
 from detector.io.media.http_cameras import ENDLESS_BYTES, Answer
-from detector.io.media.inputs import CAMERA, STDIN
+from detector.io.media.inputs import STDIN, WEBCAM
 from detector.io.media.pictures import Picture
 from detector.io.media.video import read_container
 
@@ -37,7 +37,7 @@ def connect(address: str, answer: Answer | None = None) -> InputContainer:
     """`answer` is what a web address has begun to send."""
     if address == STDIN:
         return open_container("fd:")
-    if camera := CAMERA.fullmatch(address):
+    if camera := WEBCAM.fullmatch(address):
         return _open_webcam(int(camera[1]))
     # Measuring the frame rate would keep a slow camera waiting for twenty frames.
     options = {"rtsp_flags": "prefer_tcp", "analyzeduration": "500000", "fpsprobesize": "0"}

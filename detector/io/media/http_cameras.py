@@ -29,7 +29,7 @@ SLOWEST_POLL_SECONDS = 1.0  # the same, while the picture does not change
 UNCHANGED_SECONDS = 5.0  # after so long with the same bytes, a message says so
 ENDLESS_BYTES = 2**31 - 1  # some cameras state a length of this or more for a stream
 _LARGEST_PICTURE_BYTES = 2**26
-_CHUNK_BYTES, _HEAD_BYTES = 2**16, 256
+_CHUNK_BYTES, _HEAD_BYTES = 2**16, 256  # read at a time, and enough to tell an answer's kind
 
 _JPEG, _PNG, _PNG_END = b"\xff\xd8\xff", b"\x89PNG", b"IEND\xaeB`\x82"
 _START = re.compile(b"|".join((_JPEG, _PNG)))

@@ -21,7 +21,7 @@ VIDEO_ENDINGS = frozenset(
     | {".mjpg", ".265", ".vob", ".mxf"}
 )
 STDIN = "-"
-CAMERA = re.compile(r"camera:(\d+)")
+WEBCAM = re.compile(r"camera:(\d+)")
 URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _WILDCARD = re.compile(r"[*?[]")
 
@@ -138,7 +138,7 @@ def _resolve(text: str) -> list[Source]:
             split_url(text)
         except OptionError as error:
             return [_failed(text, str(error))]
-    if URL.match(text) or CAMERA.fullmatch(text):
+    if URL.match(text) or WEBCAM.fullmatch(text):
         return [Source(Kind.LIVE, text)]
     if os.path.exists(text):  # noqa: PTH110 (Path("") exists, and Path raises on a long name)
         return [_existing(text, text if Path(text).is_dir() else str(Path(text).parent))]

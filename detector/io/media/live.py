@@ -18,7 +18,7 @@ from detector.io.media import connections, network
 from detector.io.media.decoding import FAILURES, VideoError, is_raw, lacks_rate, video_stream
 from detector.io.media.frames import Gap, Moment, Selection
 from detector.io.media.http_cameras import Answer, HttpCamera
-from detector.io.media.inputs import CAMERA, Source
+from detector.io.media.inputs import WEBCAM, Source
 from detector.io.media.pictures import Picture
 from detector.io.media.video import GUESSED_RATE, UNUSED_RATE
 
@@ -170,7 +170,7 @@ class _Feed:
 
     def _connect(self) -> bool:
         """Read for as long as one connection lasts. Says whether nothing more is wanted."""
-        if CAMERA.fullmatch(self._address):
+        if WEBCAM.fullmatch(self._address):
             return self._receive(connections.receive_webcam(self._address))
         if not network.is_on_the_web(self._address):
             return self._read_video(None)

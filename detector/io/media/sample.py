@@ -21,7 +21,7 @@ from detector.io.media.video import key_frames, read_video
 PICTURES = 24  # how many a sample has
 LIVE_SECONDS = 5  # how long a live source is watched for a sample
 WHOLE_SECONDS = 90  # longer footage is read in stretches
-STRETCH_SECONDS, _MOST_STRETCHES = 15, 60
+STRETCH_SECONDS, _MOST_STRETCHES = 15, 60  # how long a stretch is, and how many at most
 _SEEK_FROM_SECONDS = 60  # a shorter video is simply decoded
 
 

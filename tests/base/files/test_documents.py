@@ -11,6 +11,7 @@ from detector.base.files.documents import read_json, read_xml, read_yaml
         (read_xml, '<!DOCTYPE a [<!ENTITY b "x"><!ENTITY c "&b;&b;">]><a>&c;</a>', "entities"),
         (read_xml, '<!DOCTYPE a [<!ENTITY b SYSTEM "other.txt">]><a>&b;</a>', "entities"),
         (read_xml, "<a>" * 33 + "</a>" * 33, "nested"),
+        (read_xml, "<b>" * 300 + "</b>" * 300, "nested"),
         (read_xml, "<?xml version='1.0' encoding='nonsense'?><a/>", "not valid XML"),
         (read_xml, "", "not valid XML"),
         (read_yaml, "a: &a [x, x]\nb: [*a, *a]", "aliases"),
