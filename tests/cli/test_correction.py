@@ -74,7 +74,8 @@ def test_photos_folders_videos_and_cameras_are_corrected(pedhog):
     assert read_image(next(Path("set").rglob("*.jpg"))).shape == (192, 128, 3)
 
 
-def test_a_photo_goes_to_a_cluster_as_its_path():
+def test_a_photo_goes_to_a_cluster_as_its_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     write_image("a.png", stored())
     sent = pickle.dumps(Correction(90, 2 / 3).of(ImageFile("a.png")))
     assert len(sent) < 2000 and pickle.loads(sent).rgb.shape == (192, 128, 3)
@@ -85,7 +86,8 @@ def test_resuming_needs_the_same_correction(pedhog):
     assert "begun with --rotate 90" in pedhog("detect", "a.mp4", "--out", "r.jsonl", "--resume").err
 
 
-def test_samples_from_a_long_video_are_corrected():
+def test_samples_from_a_long_video_are_corrected(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     make_video(Path("long.mp4"), range(0, 100_000, 1000))
     (source,) = resolve(["long.mp4"], Correction(270))
     assert {pixels.shape for pixels in sample_pictures([source], Selection())} == {(64, 48, 3)}
