@@ -17,20 +17,20 @@ _SPLITS = {
     "val": (15, ("camera", "cat", "gravel")),
 }
 _CANVAS = 256  # pixels: a sign is drawn this large and then reduced, which smooths its edges
+_CROPS = 60  # of signs, and there are as many photos without one
 _RED, _BLUE, _YELLOW, _WHITE, _BLACK = "#c81e23", "#1450aa", "#f5cd32", "#f0f0eb", "#191919"
 
 
 def sign_files() -> Iterator[tuple[str, bytes]]:
-    """The name and content of each image, and of a COCO label file for each split."""
+    """The name and content of each file: splits with COCO labels, then crops and negatives."""
     rng = np.random.default_rng(0)
     for split, (count, photos) in _SPLITS.items():
         images: list[dict[str, object]] = []
         labels: list[dict[str, object]] = []
         for number in range(1, count + 1):
             picture, boxes = _scene(photos[number % len(photos)], rng)
-            name, encoded = f"{split}/{number:02}.jpg", io.BytesIO()
-            picture.save(encoded, "JPEG", quality=85)
-            yield name, encoded.getvalue()
+            name = f"{split}/{number:02}.jpg"
+            yield name, _jpeg(picture)
             images.append({"id": number, "file_name": name, "width": WIDTH, "height": HEIGHT})
             for box in boxes:
                 ids = {"id": len(labels) + 1, "image_id": number, "category_id": 1}
@@ -38,12 +38,30 @@ def sign_files() -> Iterator[tuple[str, bytes]]:
         categories = [{"id": 1, "name": "sign"}]
         document = {"images": images, "annotations": labels, "categories": categories}
         yield f"{split}.json", json.dumps(document).encode()
+    for number, photo in enumerate(rng.choice(_SPLITS["train"][1], _CROPS), 1):
+        yield f"pos/{number:02}.jpg", _jpeg(_crop(photo, rng))
+        yield f"neg/{number:02}.jpg", _jpeg(_scene(photo, rng, is_negative=True)[0])
 
 
-def _scene(photo: str, rng: np.random.Generator) -> tuple[Image.Image, list[list[int]]]:
+def _jpeg(picture: Image.Image) -> bytes:
+    picture.save(encoded := io.BytesIO(), "JPEG", quality=85)
+    return encoded.getvalue()
+
+
+def _crop(photo: str, rng: np.random.Generator) -> Image.Image:
+    """A triangular sign, with a third of its height around it."""
+    picture, sign = _background(photo, rng), _sign(3, rng)
+    margin = sign.height // 3
+    picture.paste(sign, (margin, margin), sign)
+    return picture.crop((0, 0, sign.width + 2 * margin, sign.height + 2 * margin))
+
+
+def _scene(
+    photo: str, rng: np.random.Generator, *, is_negative: bool = False
+) -> tuple[Image.Image, list[list[int]]]:
     """One or two triangular signs among round and square ones, and their x, y, width, height."""
     picture, boxes = _background(photo, rng), []
-    triangles = rng.integers(1, 3)
+    triangles = 0 if is_negative else rng.integers(1, 3)
     shapes = [3] * triangles + rng.choice([4, 48], 2).tolist()
     # Each sign has a quarter of the picture, so that none hides another.
     for sides, quarter in zip(shapes, rng.permutation(4), strict=False):
