@@ -1,4 +1,4 @@
-"""The manual's examples run as typed, and its links lead somewhere."""
+"""The manual's examples run as typed, its links lead somewhere, and it names every option."""
 
 import re
 import shlex
@@ -7,47 +7,36 @@ from pathlib import Path
 
 import pytest
 
-import detector
+from detector.counting.site import Camera, read_site
 from tests.io.media.videos import PHOTO
 from tests.service.store.stores import shop
-from tests.training.scenes import crops, labelled, negatives
+from tests.test_public_api import COMMANDS
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+CARDS = sorted([*ROOT.glob("*s/README.md"), *ROOT.glob("models/*.md")])
+MANUAL = "\n".join(page.read_text("utf-8") for page in PAGES)
 EXAMPLE_ADDRESS = "192.0.2."  # reserved for documentation: nothing answers there
+NEVER_ENDS = "pedhog demo --serve"  # the tests of the service's page run it
 
 
 def examples(page):
     """Each `pedhog` command and each block of Python, in order."""
-    for language, code in re.findall(r"```(\w+)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+    for language, code in re.findall(r"```(\w*)\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         if language == "python":
             yield code
         for line in code.splitlines() if language == "sh" else ():
-            if line.startswith("pedhog ") and EXAMPLE_ADDRESS not in line:
+            if line.startswith("pedhog ") and EXAMPLE_ADDRESS not in line and line != NEVER_ENDS:
                 yield shlex.split(line, comments=True)[1:]
 
 
 def provide(text, run):
-    """Small stand-ins for the files that a page takes its reader to have."""
-    for folder in (".", "pedhog-demo") if "pedhog-demo/street" in text else (".",):
-        Path(folder).mkdir(exist_ok=True)
-        for sample in PHOTO.parent.glob("street.*"):
-            shutil.copy(sample, folder)
-    if "photos" in text:
-        crops(Path("crops"), 4)
-        negatives(Path("photos"), 2)
-    if "PennFudanPed" in text:
-        labels = labelled(Path("PennFudanPed"), 2).read_text()
-        Path("labels.json").write_text(
-            labels.replace('file_name": "', 'file_name": "PennFudanPed/')
-        )
-        run("detect", "PennFudanPed", "--out", "found.jsonl")
-    if "pedhog report counts.db" in text:
-        shop(Path("counts.db"))
-    if "people.yml" in text:
-        run("export", "dalal-triggs", "--to", "opencv", "--out", "people.yml")
-    if 'np.load("signs.npz")' in text:
-        detector.train(data=labelled(Path("signs"), 1), rounds=0, out="signs.npz")
+    """The demo's files, without the wait for its results."""
+    shutil.copytree(PHOTO.parent, "pedhog-demo")
+    if "pedhog-demo/signs" in text:
+        assert run("demo", "--training-set").status == 0
+    if NEVER_ENDS in text:
+        shop(Path("pedhog-demo/counts.db"))
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if any(examples(p))], ids=lambda p: p.name)
@@ -62,7 +51,24 @@ def test_the_examples_run(page, pedhog):
             assert result.status == 0, (example, result.err)
 
 
-@pytest.mark.parametrize("page", [*PAGES, *ROOT.glob("*s/README.md"), *ROOT.glob("models/*.md")])
+def test_the_site_files_are_valid(tmp_path, monkeypatch):
+    texts = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+    assert texts
+    for text in texts:
+        for name in re.findall(r"\$\{(\w+)\}", text):
+            monkeypatch.setenv(name, "a secret")
+        assert read_site(tmp_path / "site.toml", text).cameras
+
+
+def test_every_option_and_every_key_of_a_camera_is_named():
+    options = {each for line in COMMANDS.values() for each in line.split() if each[0] == "-"}
+    defaults = {"--mirror", "--pictures"}
+    assert options - defaults - set(re.findall(r"--[\w-]+", MANUAL)) == set()
+    site = (ROOT / "docs/reference/site.md").read_text("utf-8")
+    assert Camera.model_fields.keys() - set(re.findall(r"\w+", site)) == set()
+
+
+@pytest.mark.parametrize("page", PAGES + CARDS, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links_lead_to_files_and_headings(page):
     for link in re.findall(r"\]\((?!\w+://)([^)\s]+)\)", page.read_text("utf-8")):
         name, _, anchor = link.partition("#")

@@ -1,4 +1,4 @@
-"""The model file: an npz archive of arrays and one JSON text. docs/formats.md describes it."""
+"""The model file: an npz archive of arrays and one JSON text. See docs/reference/formats.md."""
 
 import json
 import os
