@@ -87,7 +87,7 @@ def resolve(inputs: Any, correction: Correction = NO_CORRECTION) -> list[Source]
 def image_files(inputs: Iterable[Path]) -> list[Path]:
     """The images in these folders, files and patterns, each once."""
     found: list[Path] = []
-    for source in resolve(map(str, inputs)):
+    for source in resolve(list(inputs)):
         if source.kind not in (Kind.FOLDER, Kind.IMAGE):
             raise PedhogError(source.error or f"{source.name}: this must be an image, not a video")
         path = Path(source.address)
