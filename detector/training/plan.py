@@ -68,8 +68,11 @@ class Plan:
 
     @property
     def is_softened(self) -> bool:
-        """Whether there are soft copies. Footage to tune on is as soft as its camera already."""
-        return self.is_varied and not (self.is_fine_tuning or self.is_on_patches)
+        """Whether there are soft copies. Footage to tune on is as soft as its camera already.
+
+        A pasted crop's soft copy would lose the seam that the negatives have.
+        """
+        return self.is_varied and not (self.is_fine_tuning or self.is_on_patches or self.seams)
 
     @property
     def is_fine_tuning(self) -> bool:
