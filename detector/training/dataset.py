@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +44,7 @@ class TrainingImage:
 
     @property
     def files(self) -> set[Path]:
-        return set(chain(*self.mosaic.rows)) if self.mosaic else {self.path}
+        return self.mosaic.files if self.mosaic else {self.path}
 
     def pixels(self, variant: int = 0) -> np.ndarray:
         """The picture that `objects` and `ignored` refer to."""

@@ -17,11 +17,15 @@ from detector.io.media.images import image_size, read_image
 _FADE = 16  # pixels over which the step between two tiles is spread
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Mosaic:
     rows: tuple[tuple[Path, ...], ...]
     tile: tuple[int, int]
     """The width and height to which each file is resized."""
+
+    @property
+    def files(self) -> set[Path]:
+        return {path for row in self.rows for path in row}
 
     def locate(self, box: np.ndarray) -> tuple[Path, np.ndarray]:
         """The file under the middle of a box, and the box as it lies in that file."""
@@ -39,8 +43,9 @@ def read_source(source: Path | Mosaic) -> np.ndarray:
 
 @lru_cache(maxsize=8)  # neighbouring crops are pasted onto the same one
 def _laid(mosaic: Mosaic) -> np.ndarray:
-    tiles = [[cv2.resize(read_image(path), mosaic.tile) for path in row] for row in mosaic.rows]
-    return without_steps(np.vstack([np.hstack(row) for row in tiles]), *mosaic.tile)
+    tiles = {path: cv2.resize(read_image(path), mosaic.tile) for path in mosaic.files}
+    rows = [np.hstack([tiles[path] for path in row]) for row in mosaic.rows]
+    return without_steps(np.vstack(rows), *mosaic.tile)
 
 
 def without_steps(pixels: np.ndarray, width: int, height: int) -> np.ndarray:

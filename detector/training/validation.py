@@ -35,10 +35,10 @@ def held_out_images(data: Dataset, seed: int) -> list[TrainingImage]:
     crops = [image for image in data.images if image.is_crop]
     photos = [image for image in data.images if len(image.objects) and not image.is_crop]
     without = [image for image in data.images if not len(image.objects)]
-    positive = _held_groups(photos, seed) or _held_groups(crops, seed)  # photos are the real test
     negative = _held_groups(without, seed)
-    held = positive | negative if positive and (negative or data.has_labelled_photos) else set()
-    return data.split(held)[1]
+    # Photos are the real test. Crops alone would show no false positives.
+    positive = _held_groups(photos, seed) or (negative and _held_groups(crops, seed))
+    return data.split(positive | negative)[1] if positive else []
 
 
 def _held_groups(images: list[TrainingImage], seed: int) -> set[int]:

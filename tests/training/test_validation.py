@@ -7,7 +7,7 @@ from detector.training.options import TrainingOptions
 from detector.training.plan import make_plan
 from detector.training.surrounding import with_mosaics
 from detector.training.validation import HeldOut, held_out_images
-from tests.training.scenes import ASPECT, RUNNER, crops, loaded, negatives
+from tests.training.scenes import ASPECT, RUNNER, crops, labelled, loaded, negatives
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +32,11 @@ def test_mirror_images_stay_on_one_side(mirrored, seed):
     assert not kept & held
     assert sum(map(len, sides)) == len(mirrored.images)
     assert all(any(image.is_background for image in side) for side in sides)
+
+
+def test_crops_are_not_held_out_without_background(tmp_path):
+    data, _ = loaded(pos=crops(tmp_path / "pos", 10), data=labelled(tmp_path / "photos", 2))
+    assert held_out_images(data, 0) == []
 
 
 def test_a_mirror_image_that_is_in_the_data_is_not_added_again(mirrored):
