@@ -1,6 +1,6 @@
 """What users of other libraries gain by changing a line. One thread; times are CPU time.
 
-python benchmarks/interop.py DATA OPENCV4_PYTHON
+python benchmarks/interop.py DATA [--opencv4 PYTHON] [--only PART...]
 """
 
 import json
@@ -153,7 +153,7 @@ PARTS = {
 
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("opencv4", help="a Python that has OpenCV 4")
+    options.add_argument("--opencv4", default=sys.executable, help="a Python that has OpenCV 4")
     options.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     given = options.parse_args()
     with threadpool_limits(1):

@@ -24,6 +24,7 @@ import cv2
 import numpy as np
 
 import detector
+from benchmarks.common import table
 from detector.io.media.frames import Selection
 from detector.io.media.video import read_video
 from tests.io.media.cameras import free_port, rtsp_server, wait_until
@@ -122,12 +123,16 @@ def cameras(folder: Path, data: Path, count: int, seconds: int) -> None:
     total = sum(expected.values())
     errors = sum(abs(counted[name] - crossings) for name, crossings in expected.items())
     cores = (after["ticks"] - before["ticks"]) / os.sysconf("SC_CLK_TCK") / elapsed
-    print(
-        f"{count} cameras: {counted.total() / total - 1:+.1%} of {total} crossings in all, "
-        f"and {errors / total:.1%} off camera by camera; "
-        f"{(after['frames'] - before['frames']) / elapsed / count:.1f} of {RATE} frames a second; "
-        f"{cores:.2f} cores; at most {peak['Rss']} MB resident, {peak['Pss']} MB proportional"
-    )
+    rate = (after["frames"] - before["frames"]) / elapsed / count
+    figures = {
+        "Cameras": count,
+        "Frames a second": f"{rate:.1f} of {RATE}",
+        "Busy cores": f"{cores:.2f}",
+        "Peak MB": peak["Rss"],
+        "Crossings": total,
+        "Off from `track --online`": f"{errors / total:.1%}",
+    }
+    table(figures, [figures.values()])
 
 
 def noisy_clip(folder: Path) -> Path:

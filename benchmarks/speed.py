@@ -1,12 +1,13 @@
 """Detection speed beside OpenCV, and a chart of miss rate against time.
 
-    python benchmarks/speed.py DATA --opencv PYTHON [--every N] [--chart FILE.png]
+    python benchmarks/speed.py DATA [--opencv PYTHON] [--every N] [--chart FILE.png]
 
 One thread each, on the TUD-Stadtmitte frames, from decoded frame to final boxes.
 All look for people from 96 px, where OpenCV starts. scaling.py times the default heights.
 --chart needs OpenCV 4 in this environment too.
 """
 
+import sys
 from functools import partial
 from pathlib import Path
 from subprocess import PIPE, Popen
@@ -105,7 +106,7 @@ def chart(data: Path, times: dict[str, float]) -> Figure:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--every", type=int, default=1, help="time every Nth frame")
-    arguments.add_argument("--opencv", required=True, help="a Python that has OpenCV 4")
+    arguments.add_argument("--opencv", default=sys.executable, help="a Python that has OpenCV 4")
     arguments.add_argument("--chart", type=Path)
     options = arguments.parse_args()
     times = median_times(options.data, options.opencv, options.every)

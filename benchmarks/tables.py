@@ -4,7 +4,7 @@
 
 Each command that stands on a line of its own there is run, and the tables that it prints replace
 those below it. This environment needs OpenCV 4 and the `test` extra, and PYTHON is an interpreter
-with OpenCV 4, trackeval and trackers. Leave the machine alone meanwhile. Needs Linux.
+with trackeval and trackers. Leave the machine alone meanwhile. Needs Linux.
 """
 
 import os

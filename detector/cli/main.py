@@ -111,6 +111,7 @@ def run() -> None:
     bytes(24 * 2**20)
     print_logs()
     announce_compiling(_begin_compiling)
+    gc.set_threshold(50_000)  # importing makes many objects and no garbage
     atexit.register(gc.freeze)  # collecting Numba's and SciPy's objects takes half a second
     # Declaring every command would take a tenth of the time that a photo takes.
     app = app_of([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
