@@ -4,7 +4,7 @@ import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from detector.base.errors import PedhogError, ReaderGone, cause
 from detector.base.hiding import without_secrets
@@ -30,7 +30,8 @@ def counted(count: int, one: str, several: str = "") -> str:
 
 def say(message: str) -> None:
     line = f"{without_secrets(message)}\n"
-    print(line, end="", file=sys.stderr, flush=True)  # whole, from whichever thread
+    with suppress(OSError):  # the work goes on, also if its messages go to a disk that is full
+        print(line, end="", file=sys.stderr, flush=True)  # whole, from whichever thread
 
 
 def complain(message: str) -> None:

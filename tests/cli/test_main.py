@@ -1,6 +1,11 @@
+import errno
+import sys
+from unittest.mock import Mock
+
 import pytest
 from typer.main import get_command
 
+from detector.cli.console import say
 from detector.cli.main import COMMANDS, app_of
 
 
@@ -15,3 +20,10 @@ def test_an_option_that_takes_one_value_is_refused_twice(pedhog, command):
 def test_lists_and_flags_may_be_repeated(pedhog):
     result = pedhog("evaluate", "--model=a", "--model=b", "--json", "--json")
     assert "give --data" in result.err
+
+
+def test_a_message_to_a_full_disk_does_not_end_the_work(monkeypatch):
+    write = Mock(side_effect=OSError(errno.ENOSPC, "No space left on device"))
+    monkeypatch.setattr(sys, "stderr", Mock(write=write))
+    say("the store cannot be written")
+    write.assert_called_once()
