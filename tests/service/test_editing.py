@@ -1,5 +1,6 @@
 """Saving shapes changes what was edited in the site file, and nothing else."""
 
+import errno
 import os
 import random
 import re
@@ -127,16 +128,16 @@ def test_two_lines_may_swap_their_names(path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
-@pytest.mark.parametrize("may_give_away", [True, False])
-def test_the_owner_the_mode_and_a_link_stay(path, monkeypatch, may_give_away):
+@pytest.mark.parametrize("refusal", [None, errno.EPERM, errno.EBUSY, errno.EROFS])
+def test_the_owner_the_mode_and_a_link_stay(path, monkeypatch, refusal):
     def refuse(*arguments):
-        raise PermissionError
+        raise OSError(refusal, os.strerror(refusal))
 
     (link := path.with_name("link.toml")).symlink_to(path)
     path.chmod(0o640)
     if os.geteuid() == 0:
         os.chown(path, 1234, 4321)
-    if not may_give_away:
+    if refusal:
         monkeypatch.setattr(os, "chown", refuse)
     before = path.stat()
     save(link, shapes_of(read_site(path))[1] | {"name": None})

@@ -1,5 +1,6 @@
 """Write a file whole or not at all, and never over an input."""
 
+import errno
 import os
 import secrets
 import shutil
@@ -9,6 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from detector.base.errors import OptionError, PedhogError, cause
+
+_CANNOT_REPLACE = errno.EACCES, errno.EPERM, errno.EROFS, errno.EBUSY
+"""The file is another's, its folder is read-only, or it is mounted by itself into a container."""
 
 
 @contextmanager
@@ -31,7 +35,7 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 
 
 def rewrite(path: Path, content: bytes) -> None:
-    """Change a file of the user's, and keep its owner, group and mode."""
+    """Change a file of the user's, and keep its owner, group and mode. In place, if need be."""
     try:
         with atomic_path(path) as scratch:
             if sys.platform != "win32":
@@ -39,9 +43,8 @@ def rewrite(path: Path, content: bytes) -> None:
             shutil.copystat(path, scratch)
             scratch.write_bytes(content)
     except PedhogError as error:
-        if not isinstance(error.__cause__, PermissionError):
+        if getattr(error.__cause__, "errno", None) not in _CANNOT_REPLACE:
             raise
-        # Only root can give a new file to another owner, so we write into the old one.
         with writing(path), path.open("rb+") as file:
             file.write(content)
             file.truncate()
