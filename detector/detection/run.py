@@ -10,6 +10,7 @@ from functools import partial
 from typing import Any
 
 from detector.base.errors import OptionError
+from detector.base.files.documents import stream_lines
 from detector.base.runtime.cluster import open_workers
 from detector.base.runtime.workers import thread_count
 from detector.detection.detector import Detector, for_detecting, pipeline_of, search_of
@@ -67,8 +68,11 @@ def detection_run(
     _check_output(sources, options)
     check_results_path(out, sources, search.model, options.ids)
     # A camera's log cannot be made again, so it is never replaced.
-    is_log = options.format != "coco" and any(source.is_unattended for source in sources)
-    append = options.append or is_log
+    is_log = any(source.is_unattended for source in sources)
+    if is_log and options.format == "coco" and out and out.is_file():
+        why = "a COCO file cannot be added to, and a camera's log is never replaced"
+        raise OptionError(f"{out}: {why}; remove it, or write a .jsonl file")
+    append = options.append or (is_log and options.format != "coco")
     records = _result_file(sources, options, stdout, append or options.resume)
     finder = Detector(options=search.model_copy(update={"min_height": 1} if choose_height else {}))
     others = search.model, options.ids, out
@@ -140,6 +144,9 @@ def _result_file(
 ) -> ResultFile:
     is_live, name = any(source.kind is Kind.LIVE for source in sources), str(options.format)
     has_clock = any(source.is_unattended for source in sources)
+    if append and name == "csv" and options.out and options.out.is_file():  # it keeps its columns
+        headers = (line for _, line in stream_lines(options.out, math.inf) if "score" in line)
+        has_clock = next(("clock" in header for header in headers), has_clock)
     form = Csv(live=has_clock) if name == "csv" else FORMATS[name]()
     if options.ids:
         from detector.io.labels.json_formats import read_image_ids

@@ -136,6 +136,22 @@ def test_a_live_source_never_replaces_its_log(pedhog, name):
     assert Path(name).read_text().startswith(before) and Path(name).read_text() != before
 
 
+def test_a_csv_log_without_a_clock_goes_on_in_its_own_columns(pedhog):
+    pedhog("detect", make_clip("a.mp4", [0]), "--out", "r.csv")
+    before = Path("r.csv").read_text()
+    with mjpeg_camera() as camera:
+        assert pedhog("detect", camera, "--end", 0.3, "--out", "r.csv").status == 0
+    after = Path("r.csv").read_text()
+    assert after.startswith(before) and after != before
+    assert {len(row) for row in csv.reader(after.splitlines())} == {10}
+
+
+def test_a_live_source_never_replaces_a_coco_file(pedhog):
+    Path("r.json").write_text("[]")
+    result = pedhog("detect", f"http://127.0.0.1:{free_port()}/", "--end", 1, "--out", "r.json")
+    assert (result.status, Path("r.json").read_text()) == (2, "[]") and ".jsonl" in result.err
+
+
 def test_a_picture_on_the_web_is_a_photo_unless_it_is_to_be_watched(pedhog):
     def camera(request, connection):
         request.send_response(200)

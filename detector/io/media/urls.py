@@ -18,6 +18,7 @@ _SECRET_KEY = (
 # path instead, as in /user=ann_password=sesame_channel=1_stream=0.sdp.
 _VALUE = r".*?(?=&|\Z|[_;,/?](?:channel|chn?|cam|camera|stream|subtype|profile)(?:=|s?/?\d+\Z))"
 _FIELD = re.compile(rf"((?:{_SECRET_KEY})(?:=|%3D)){_VALUE}", re.IGNORECASE | re.DOTALL)
+_FIELD_WITH_HASH = re.compile(r"(?:pas|pw|psw)\w*=[^&]*#", re.IGNORECASE)  # the web cuts it there
 _SRT_STREAM = re.compile(r"^(srt://.*?streamid=)[^&]*", re.IGNORECASE)
 # Up to the last @, because people do not escape the @, / or # in a password.
 _LOGIN = re.compile(r"(://+)([^:/]*):.*@", re.DOTALL)
@@ -38,7 +39,8 @@ def split_url(url: str) -> SplitResult:
     scheme, login, host, rest = parts.groups("")
     own = re.split(r"=\w+://", rest)[0]  # a field may hold another URL
     is_cut = "@" in own and ":" in login + host + own.rpartition("@")[0]
-    if is_cut and not _NO_USER_NAME.fullmatch(host):
+    is_field_cut = scheme.lower().startswith("http") and _FIELD_WITH_HASH.search(rest)
+    if is_field_cut or (is_cut and not _NO_USER_NAME.fullmatch(host)):
         raise OptionError(f"it is unclear where its password ends: {_ESCAPE}")
     login = quote(login, safe="%:", errors="surrogateescape") + "@" * bool(login)
     try:

@@ -108,6 +108,12 @@ def test_a_mistyped_url_keeps_its_secret(text):
     assert "sesame" not in source.name + source.error
 
 
+def test_a_password_in_a_query_is_never_cut_at_its_hash():
+    web, rtsp = resolve(["http://cam/a.jpg?pwd=se#same&n=1", "rtsp://cam/user=a_password=se#same"])
+    assert "# as %23" in web.error and "same" not in web.error
+    assert rtsp.kind is Kind.LIVE
+
+
 @pytest.mark.parametrize("password", ["se#same", "12/sesame", "?sesame", "a@b/sesame", "1#sesame"])
 def test_a_password_is_never_taken_for_a_host(password):
     (source,) = resolve([f"rtsp://ann:{password}@cam/1"])
