@@ -16,6 +16,7 @@ from detector.tracking.association import SURE
 from detector.tracking.background import Background, Blob
 from detector.tracking.observations import Size
 
+SEARCH_SECONDS = 0.1  # So often, the foreground is searched for newcomers.
 WIDE_SECONDS = 1.0  # So often, a look drops the limits on height.
 SWEEP_SECONDS = (5.0, 120.0)  # The whole frame is scanned so often: at first, and in the end.
 SPREAD = 1.3  # By this factor a person may be taller or shorter than is usual at their place.
@@ -80,6 +81,8 @@ class ScanPlanner:
         self.perspective = Perspective()
         self._next_wide = self._next_sweep = self._next_sample = -math.inf
         self._sweep_seconds = SWEEP_SECONDS[0]
+        self.searched = -math.inf
+        """When the foreground was last searched."""
 
     def regions(
         self, time: float, vague: list[Region], explained: np.ndarray, background: Background | None
@@ -97,6 +100,9 @@ class ScanPlanner:
             return [Region(self._whole, self._lowest), *vague], True
         if background is None:
             return [Region(self._whole, self.min_height), *vague], False
+        if time < self.searched + SEARCH_SECONDS * 0.99 and not is_wide:
+            return vague, False
+        self.searched = time
         blobs = background.blobs(explained[:0] if is_wide else explained)
         return vague + [found for blob in blobs if (found := self._region(blob, is_wide))], False
 

@@ -85,7 +85,8 @@ class Scene:
             time, vague, explained[:0] if is_crowded else explained, self.background
         )
         if not regions and not len(tracks):
-            self._idle_until = time + IDLE_SECONDS
+            if self.planner.searched == time:
+                self._idle_until = time + IDLE_SECONDS
             return Observations(view)
         search = self._search_for(is_sweep, is_crowded)
         weakest = self._threshold + WEAKEST - self._most_gain
