@@ -157,7 +157,8 @@ class Association:
         tracks["has_walked"] |= ways >= WALKED * tracks["position"][:, 2]
         is_idle[columns] &= ~tracks["has_walked"][rows]
         least = seen.strengths - IDLE_LOSS * seen.gains * is_idle
-        return replace(seen, strengths=np.clip(NEUTRAL, least, seen.strengths))
+        strengths = np.clip(NEUTRAL, least, seen.strengths)
+        return replace(seen, strengths=strengths, gains=seen.gains - seen.strengths + strengths)
 
     def _waiting(self, matched: np.ndarray, view: View) -> np.ndarray:
         """The rows of those who stood still until someone stepped in front of them."""

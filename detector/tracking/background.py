@@ -24,6 +24,7 @@ _EDGE_SHARE = 0.15  # Edges flicker, so there it must differ by this share of th
 _DRIFT_SECONDS = 3.0  # In about so many seconds, the background follows a slow change of light.
 _CORNER_SECONDS = 2.0  # So often, a swaying camera's corners are chosen anew.
 _SPECK = np.ones((3, 3), np.uint8)  # rain, leaves and the digits of a clock
+_STREAK = np.ones((2, 2), np.uint8)  # what is thinner is not worth a search
 _JOINED = np.ones((5, 3), np.uint8)  # a belt of the ground's colour does not halve a person
 
 _USUAL, _AGE, _RIVAL, _RIVAL_AGE = range(4)
@@ -113,7 +114,8 @@ class Background:
         """The connected parts of the foreground outside these boxes."""
         if not cv2.countNonZero(self.foreground):
             return []
-        left = cv2.morphologyEx(self.foreground, cv2.MORPH_CLOSE, _JOINED) & self.outside(explained)
+        solid = cv2.morphologyEx(self.foreground, cv2.MORPH_OPEN, _STREAK)
+        left = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _JOINED) & self.outside(explained)
         across, down = self.scale.tolist()
         blobs = []
         for outline in cv2.findContours(left, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:

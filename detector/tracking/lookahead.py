@@ -43,6 +43,8 @@ HIDDEN_SECONDS = 0.5  # and for so long behind somebody else.
 PERSON = 3.5  # A track needs so much evidence to be reported,
 FLICKER = 0.5  # and a tracklet so much to be a part of one.
 SPARSE_SECONDS = 0.4  # With frames so far apart, no more than one box in a row is filled in.
+WEAK = 0.5  # A track with a smaller share of its evidence from the model is a part of someone
+WEAK_OVERLAP = 0.5  # if this share of the smaller box mostly lies in a surer track's.
 _BATCH_SECONDS = 5.0  # Frames are finished in batches of so many seconds.
 _FIRM = -0.6  # A track begins and ends with a box of at least this strength.
 _HEADING_SECONDS = 0.7  # A track is carried on at the velocity of so many seconds at its end.
@@ -91,7 +93,7 @@ class LookAhead:
             glances *= 2
         rows = np.column_stack([seen.positions, seen.scores, seen.strengths]).tolist()
         colours = seen.colours / kalman.box_noise(seen.strengths)[:, None]
-        for key, row, colour in zip(keys.tolist(), rows, colours, strict=True):
+        for key, row, colour, gain in zip(keys.tolist(), rows, colours, seen.gains, strict=True):
             if not key:
                 continue
             tracklet = self._growing.get(key)
@@ -101,20 +103,23 @@ class LookAhead:
             tracklet.rows.append((self._time, *row))
             tracklet.colour += colour
             tracklet.evidence += max(row[-1] - NEUTRAL, 0) * glances
+            tracklet.own += max(row[-1] - gain - NEUTRAL, 0) * glances
 
     def _release(self, until: float) -> list[Detections]:
         views = []
         while self._waiting and self._waiting[0].time < until:
             views.append(self._waiting.popleft())
         tables, geometry = [np.empty((0, 8))], views[0].geometry
-        most_overlap = geometry.most_overlap if geometry else 1
         found = self._chains(kalman.motion_model(geometry))
-        if most_overlap < 1:  # the surer of two tracks of one person comes first
-            found.sort(key=lambda chain: -sum(each.evidence for each in chain))
+        # The surer of two tracks of one person comes first.
+        found.sort(key=lambda chain: -sum(each.evidence for each in chain))
         for first, *rest in found:
-            if first.id or sum(each.evidence for each in (first, *rest)) >= PERSON:
+            evidence, own = np.sum([(each.evidence, each.own) for each in (first, *rest)], axis=0)
+            if first.id or evidence >= PERSON:
                 rows = np.array([row for each in (first, *rest) for row in each.rows])
                 table = self._boxes(rows, views)
+                most_overlap = WEAK_OVERLAP if own < WEAK * evidence else 1
+                most_overlap = geometry.most_overlap if geometry else most_overlap
                 if len(table) and not _is_double(table, tables, most_overlap):
                     table[:, _ID] = first.id = first.id or next(self._ids)
                     tables.append(table)

@@ -16,7 +16,7 @@ from detector.tracking.association import SURE
 from detector.tracking.background import Background, Blob
 from detector.tracking.observations import Size
 
-SEARCH_SECONDS = 0.1  # So often, the foreground is searched for newcomers.
+SEARCH_SECONDS = 0.09  # No more often than this, the foreground is searched for newcomers.
 WIDE_SECONDS = 1.0  # So often, a look drops the limits on height.
 SWEEP_SECONDS = (5.0, 120.0)  # The whole frame is scanned so often: at first, and in the end.
 SPREAD = 1.3  # By this factor a person may be taller or shorter than is usual at their place.
@@ -76,7 +76,7 @@ class ScanPlanner:
         self.size, self.min_height = size, lowest
         """From this height on, a moving camera's frames are scanned whole."""
         self._whole = (0.0, 0.0, float(size[0]), float(size[1]))
-        self._geometry, self._smallest = search.geometry, search.cascade.min_height
+        self._geometry, self.smallest = search.geometry, search.cascade.min_height
         self._lowest, self._may_raise = lowest, may_raise
         self.perspective = Perspective()
         self._next_wide = self._next_sweep = self._next_sample = -math.inf
@@ -100,7 +100,7 @@ class ScanPlanner:
             return [Region(self._whole, self._lowest), *vague], True
         if background is None:
             return [Region(self._whole, self.min_height), *vague], False
-        if time < self.searched + SEARCH_SECONDS * 0.99 and not is_wide:
+        if time < self.searched + SEARCH_SECONDS and not is_wide:
             return vague, False
         self.searched = time
         blobs = background.blobs(explained[:0] if is_wide else explained)
@@ -131,11 +131,11 @@ class ScanPlanner:
     def _region(self, blob: Blob, is_wide: bool) -> Region | None:
         x0, y0, x1, y1 = blob.box
         extent = max(y1 - y0, x1 - x0) if self._geometry else y1 - y0
-        low = min(max(self._smallest, extent / _TALLER), self._lowest)
+        low = min(max(self.smallest, extent / _TALLER), self._lowest)
         high = min(_TALLER * extent, math.sqrt(blob.area / _LEAST_CHANGED))
         if low <= high and not is_wide and self.perspective.shortest:
             usual = self.perspective.heights(min(y0 + low, y1), max(y1, y0 + high))
-            low, high = max(self._smallest, usual[0]), min(high, usual[1])
+            low, high = max(self.smallest, usual[0]), min(high, usual[1])
         if low > high:
             return None
         x0, x1 = _centres_within(x0, x1, 0.1 * low, self._whole[2])

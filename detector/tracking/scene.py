@@ -28,7 +28,7 @@ LOST = 0.3  # Beyond so many, it is left to the foreground to show where a hidde
 CROWDED = 0.08  # If people cover a larger share of the picture, no short cut is taken.
 _STRIDE = (1.15, 0.45)  # A person explains foreground so many heights tall, and of this aspect.
 _DARKEST = 40.0  # A picture counts as at least so bright, in grey levels, or noise is enlarged.
-_LEARNING_STEP = 0.25  # The background learns once in so many seconds.
+_LEARNING_STEP = (0.25, 1.0)  # The background learns once in so many seconds: busy, and idle.
 _SUDDEN_SHARE = 0.05  # If this share of the picture changes in one frame, the camera is checked.
 _RENEWAL_SHARE = 0.6  # The background starts anew if this share of the picture has been foreground
 _RENEWAL_SECONDS = 1.5  # for so long, as after a switch to infrared.
@@ -102,7 +102,8 @@ class Scene:
         if time != self._looked:
             return
         self.planner.learn(time, tracks, self._shift)
-        if self._background and (seconds := time - self._learned) >= _LEARNING_STEP:
+        step = _LEARNING_STEP[time < self._idle_until]
+        if self._background and (seconds := time - self._learned) >= step:
             people = self._boxes_of(tracks[tracks["id"] > 0])
             if self.background:
                 self._check.weigh_motion(self.background, people, time)
@@ -129,17 +130,16 @@ class Scene:
             is_clear = (tracks["id"] > 0) & ~(tracks["score"] < threshold + CLEAR)
             people, geometry = self._boxes_of(tracks[is_clear]), self._search.geometry
             gains, losses = evidence.weigh(found.boxes, self.background, people, geometry)
-            gains = gains.clip(max=self._most_gain)
-            losses += ODD_LOSS * self.planner.are_odd(found.boxes)
+            is_odd = self.planner.are_odd(found.boxes)
+            gains, losses = gains.clip(max=self._most_gain) * ~is_odd, losses + ODD_LOSS * is_odd
         weighed = replace(found, scores=found.scores + gains - losses)
         rows, boxes = merged_boxes(weighed, self._search.cascade.preset, threshold + WEAKEST)
         scores = found.scores[rows]
         gains = (gains[rows] - evidence.rivalry(boxes, weighed.scores[rows])).clip(0)
         own = np.minimum(scores - threshold - losses[rows], STRONGEST)
         strengths = np.minimum(own + gains, STRONGEST)
-        return tuple(
-            each[strengths >= WEAKEST] for each in (boxes, scores, strengths, strengths - own)
-        )
+        kept = strengths >= WEAKEST
+        return boxes[kept], scores[kept], strengths[kept], (strengths - own)[kept]
 
     def _view(self, time: float) -> View:
         return View(time, self.size, self._shift, self._search.geometry)

@@ -41,8 +41,10 @@ class TrackingStep:
         found = self.tracker.update(frame.picture, frame.time)
         scene = self.tracker.scene
         assert scene
-        if scene.planner.min_height != self._said_height and not scene.has_geometry:
-            self._said_height = height = scene.planner.min_height
+        is_fixed = self.tracker.camera == "fixed"
+        height = scene.planner.smallest if is_fixed else scene.planner.min_height
+        if height != self._said_height and not scene.has_geometry:
+            self._said_height = height
             _log.warning(f"{frame.source}: scanning heights from {height:g} px up.")
         is_final = len(found) > len(self._waiting)
         self._waiting.append(frame if is_final else frame.without_pixels())

@@ -106,7 +106,7 @@ class SourceTracker:
         self.given_time = self._time = -math.inf
         self._ahead = LookAhead(setup.aspect, first_id) if looks_ahead else None
         self._frames: Counter[str] = Counter()
-        self._zooms: deque[np.ndarray] = deque()  # from the scene to each frame that waits
+        self._zooms: deque[tuple[float, float]] = deque()  # from the scene to each frame that waits
 
     @property
     def camera(self) -> str | None:
@@ -119,21 +119,19 @@ class SourceTracker:
         if not self.scene or (self.scene.size != picture.size and not len(self.association.tracks)):
             earlier = self.restart()
             self.scene = self._scene(picture.size)
-        self._zooms.append(np.divide(picture.size * 2, self.scene.size * 2))
-        if picture.size != self.scene.size:  # the new resolution waits until nobody is in view
-            picture = _GivenPicture(
-                cv2.resize(picture.rgb, self.scene.size, None, 0, 0, cv2.INTER_AREA)
-            )
+        (width, height), size = picture.size, self.scene.size
+        self._zooms.append((width / size[0], height / size[1]))
+        if picture.size != size:  # the new resolution waits until nobody is in view
+            picture = _GivenPicture(cv2.resize(picture.rgb, size, interpolation=cv2.INTER_AREA))
         self.given_time, self._time = time, max(time, self._time + _LEAST_STEP)
         self.association.advance(self._time)
         seen = self.scene.look(picture, self._time, self.association.tracks)
         seen, keys = self.association.update(seen)
         self.scene.learn(self._time, self.association.tracks)
         self._frames["fixed" if self.scene.background else "moving"] += 1
-        final = (
-            self._ahead.add(seen, keys) if self._ahead else [self.association.reported(seen.view)]
-        )
-        return earlier + self._at_their_size(final)
+        if self._ahead:
+            return earlier + self._at_their_size(self._ahead.add(seen, keys))
+        return self._at_their_size([self.association.reported(seen.view)])
 
     def restart(self) -> list[Detections]:
         """End every track, forget the scene, and return the frames that wait. Ids go on."""
@@ -143,7 +141,10 @@ class SourceTracker:
 
     def _at_their_size(self, frames: list[Detections]) -> list[Detections]:
         zoomed = ((found, self._zooms.popleft()) for found in frames)
-        return [replace(each, boxes=each.boxes * zoom) if each else each for each, zoom in zoomed]
+        return [
+            replace(each, boxes=each.boxes * (x, y, x, y)) if each else each
+            for each, (x, y) in zoomed
+        ]
 
     def _scene(self, size: Size) -> Scene:
         setup, search = self.setup, self.setup.search(size)

@@ -28,6 +28,8 @@ class Tracklet:
     """The weighted sum of its boxes' colours."""
     rows: list[tuple[float, ...]] = field(default_factory=list)
     evidence: float = 0.0
+    own: float = 0.0
+    """The evidence that it would have without the foreground."""
     id: int = 0
     """0 until a box of it has been reported."""
 
@@ -47,6 +49,7 @@ class Tracklet:
         self.rows += later.rows
         self.colour += later.colour
         self.evidence += later.evidence
+        self.own += later.own
 
 
 def chains(

@@ -1,6 +1,7 @@
 """From video to counts: weak and small people are found, and one person stays one."""
 
 import json
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -68,6 +69,25 @@ def test_motion_speaks_for_a_weak_person():
     threshold = float(np.nanmax(scores)) + 0.3
     assert ids_in(follow(WALK, threshold=threshold)[1]) == [1]
     assert not ids_in(follow(WALK, threshold=threshold, camera="moving")[1])
+
+
+def test_motion_does_not_speak_for_an_object_of_another_shape():
+    model = detector.load_model("pedestrian")
+    wide = [
+        replace(each, window=replace(each.window, object_width=each.window.object_height * 0.55))
+        for each in model.stages
+    ]
+    options = {"model": replace(model, stages=tuple(wide), label="pram"), "min_height": 48}
+    scores = np.concatenate([found.scores for found in follow(WALK, threshold=-1, **options)[1]])
+    assert not ids_in(follow(WALK, threshold=float(np.nanmax(scores)) + 0.3, **options)[1])
+
+
+@pytest.mark.parametrize("level", [30, 100, 240])
+def test_a_door_that_opens_and_stays_open_is_nobody(level):
+    pictures = [picture(seed=n) for n in range(60)]
+    for n, image in enumerate(pictures[10:]):
+        image[35:125, 140 : 140 + min(4 * n, 36)] = level
+    assert not ids_in(follow(pictures)[1])
 
 
 def test_small_people_are_found_where_they_move_unless_a_height_is_given():

@@ -64,6 +64,14 @@ def test_an_empty_scene_is_only_swept(windows):
     assert len(windows) <= 5
 
 
+def test_rain_is_not_searched(windows):
+    random, pictures = np.random.default_rng(0), [picture(seed=n) for n in range(30)]
+    for image in pictures[1:]:
+        for x in random.choice(np.arange(0, 320, 4), 20, replace=False):
+            image[(y := random.integers(140)) : y + 30, x] = 255
+    assert not ids_in(follow(pictures)[1]) and sum(windows[1:]) < windows[0] / 20
+
+
 def test_someone_who_stands_for_minutes_is_kept():
     walk = [picture([40 + 20 * n]) for n in range(6)]
     stills = [picture([140], seed=n) for n in range(5)]

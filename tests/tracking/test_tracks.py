@@ -1,5 +1,7 @@
 """The association and the look-ahead, on made-up boxes."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -87,6 +89,16 @@ def test_someone_who_stands_is_kept_for_as_long_as_another_hides_them(has_left):
     for frames in follow(people, clock(30)):
         assert ids_in(frames) == [1, 2] and all(len(found) == 2 for found in frames[:250])
         assert len(frames[-1]) == 2 - has_left
+
+
+@pytest.mark.parametrize(("gain", "people"), [(0, [1, 2]), (1.2, [1])])
+def test_a_track_on_another_is_dropped_if_only_the_foreground_speaks_for_it(gain, people):
+    association, ahead, final = Association(0.35), LookAhead(0.35), []
+    for time in clock(4):
+        seen = observations(time, [(100 + 50 * time, 200, 0, 1), (105 + 50 * time, 220, 1, 0.8)])
+        association.advance(time)
+        final += ahead.add(*association.update(replace(seen, gains=np.array([0, gain]))))
+    assert ids_in(final + ahead.finish()) == people
 
 
 def test_a_flicker_is_dropped_and_takes_no_id():
