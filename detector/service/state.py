@@ -156,7 +156,7 @@ class SiteState:
     def _dated(self, item: Item) -> Item:
         """Workers tell the time by the monotonic clock."""
         if isinstance(item, Observed):
-            return Observed(item.places, self.clock.at(item.start), self.clock.at(item.stop))
+            return replace(item, start=self.clock.at(item.start), stop=self.clock.at(item.stop))
         if isinstance(item, Event):
             return replace(item, clock=self.clock.local(self.clock.at(item.moment)))
         return item

@@ -11,11 +11,11 @@ from typing import NamedTuple
 from detector.base.errors import PedhogError, cause
 
 APPLICATION = int.from_bytes(b"phog")
-VERSION = 1
+VERSION = 2
 
 # Times are seconds since 1970. Rows lie in the order of their key, so a week of one line or zone is
 # one stretch of the file, however much else it holds.
-SCHEMA = f"""
+_VERSION_1 = f"""
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 CREATE TABLE shapes (
     id INTEGER PRIMARY KEY,
@@ -53,8 +53,29 @@ CREATE TABLE corrections (
     PRIMARY KEY (occupancy, time)
 ) WITHOUT ROWID;
 PRAGMA application_id = {APPLICATION};
-PRAGMA user_version = {VERSION};
 """
+_ADDED_IN_2 = """
+CREATE TABLE doubtful (  -- parts of the observed stretches, whose counts are probably too low
+    shape INTEGER NOT NULL REFERENCES shapes,
+    start REAL NOT NULL,
+    stop REAL NOT NULL,
+    reason TEXT NOT NULL,
+    PRIMARY KEY (shape, start, reason)
+) WITHOUT ROWID;
+CREATE TABLE checks (  -- an owner's count of a line's footage, beside pedhog's
+    shape INTEGER NOT NULL REFERENCES shapes,
+    time REAL NOT NULL,  -- when the recording began
+    points TEXT NOT NULL,  -- the line as it was typed then
+    owner_in INTEGER NOT NULL,
+    owner_out INTEGER NOT NULL,
+    counted_in INTEGER NOT NULL,
+    counted_out INTEGER NOT NULL,
+    agreed INTEGER NOT NULL,  -- the crossings that are in both counts
+    PRIMARY KEY (shape, time)
+) WITHOUT ROWID;
+"""
+UPGRADE = f"{_ADDED_IN_2} PRAGMA user_version = {VERSION};"
+SCHEMA = _VERSION_1 + UPGRADE
 
 
 class Place(NamedTuple):
@@ -77,8 +98,10 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
     try:
         with ExitStack() as stack:
             database = _open_for_reading(path.resolve(), stack)
+            if version_of(database, path) == 1:  # empty stand-ins, which leave the file as it is
+                stand_ins = _ADDED_IN_2.replace("CREATE TABLE", "CREATE TEMP TABLE")
+                database.executescript(f"PRAGMA temp_store = MEMORY; {stand_ins}")
             database.execute("BEGIN")
-            _check_format(database, path)
             yield database
     except sqlite3.Error as error:
         raise PedhogError(f"{path}: cannot read the store: {error}") from error
@@ -122,16 +145,18 @@ def is_new(path: Path) -> bool:
     with closing(read_only(path)) as database:
         if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
             return True
-        _check_format(database, path)
+        version_of(database, path)
         if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
             raise sqlite3.DatabaseError("it fails SQLite's check")
     return False
 
 
-def _check_format(database: sqlite3.Connection, path: Path) -> None:
+def version_of(database: sqlite3.Connection, path: Path) -> int:
+    """It refuses another program's database, and a newer version."""
     (application,) = database.execute("PRAGMA application_id").fetchone()
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if application != APPLICATION:
         raise PedhogError(f"{path}: it is not a store that `pedhog serve` wrote")
     if version > VERSION:
         raise PedhogError(f"{path}: the store is of version {version}, which needs a newer pedhog")
+    return version

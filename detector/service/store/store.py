@@ -1,4 +1,4 @@
-"""Write the store: every crossing and visit, and which time was observed."""
+"""Write the store: every crossing and visit, and which time was observed or doubtful."""
 
 import logging
 import math
@@ -15,7 +15,15 @@ from zoneinfo import ZoneInfo
 from detector.base.errors import PedhogError
 from detector.counting.events import Event
 from detector.io.records.file import locked
-from detector.service.store.database import SCHEMA, Place, is_damage, is_new, read_only
+from detector.service.store.database import (
+    SCHEMA,
+    UPGRADE,
+    Place,
+    is_damage,
+    is_new,
+    read_only,
+    version_of,
+)
 
 _log = logging.getLogger(__name__)
 
@@ -36,6 +44,8 @@ class Observed:
     places: tuple[Place, ...]
     start: float
     stop: float
+    doubt: str | None = None
+    """Why their counts of that time are probably too low."""
 
 
 class Stopped(NamedTuple):
@@ -153,6 +163,8 @@ class Store:
                 "DELETE FROM corrections WHERE time < :time",
                 "DELETE FROM observed WHERE stop <= :time",
                 "UPDATE observed SET start = :time WHERE start < :time",
+                "DELETE FROM doubtful WHERE stop <= :time",
+                "UPDATE doubtful SET start = :time WHERE start < :time",
                 "DELETE FROM settings WHERE name LIKE 'ran from %' AND value + 0 <= :time",
             ):
                 database.execute(statement, {"time": time})
@@ -223,7 +235,7 @@ class Store:
         """Lengthen the last stretch of the same places that waits, if this one continues it."""
         stretches = (each for each in reversed(self._waiting) if isinstance(each, Observed))
         last = next((each for each in stretches if each.places == item.places), None)
-        if last and last.start <= item.start <= last.stop + _SEAM:
+        if last and last.doubt == item.doubt and last.start <= item.start <= last.stop + _SEAM:
             last.stop = max(last.stop, item.stop)
             return True
         return False
@@ -277,6 +289,8 @@ class Store:
                 database.execute(f"PRAGMA {setting}")
             if needs_tables:
                 database.executescript(f"BEGIN; {SCHEMA} COMMIT;")
+            elif version_of(database, self.path) == 1:  # a kill leaves either version whole
+                database.executescript(f"BEGIN; {UPGRADE} COMMIT;")
             with database:
                 database.execute(_SET, ("timezone", self.timezone.key))
             cameras = database.execute("SELECT DISTINCT camera FROM shapes").fetchall()
@@ -288,8 +302,10 @@ class Store:
     def _add(self, database: sqlite3.Connection, item: Item) -> list[Event]:
         """Returns the events to tell of."""
         if isinstance(item, Observed):
-            for place in item.places:
-                _observe(database, _shape(database, place), item.start, item.stop)
+            for shape in (_shape(database, place) for place in item.places):
+                _add_stretch(database, shape, item.start, item.stop)
+                if item.doubt:
+                    _add_stretch(database, shape, item.start, item.stop, item.doubt)
         elif isinstance(item, Redated):
             _redate(database, item)
         else:
@@ -340,15 +356,19 @@ def _add_event(database: sqlite3.Connection, event: Event) -> None:
         database.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?, ?)", row)
 
 
-def _observe(database: sqlite3.Connection, shape: int, start: float, stop: float) -> None:
-    """Join it with the stretches that it touches."""
-    touching = "FROM observed WHERE shape = ? AND start <= ? AND stop >= ?"
-    values = shape, stop + _SEAM, start - _SEAM
+def _add_stretch(
+    database: sqlite3.Connection, shape: int, start: float, stop: float, *reason: str
+) -> None:
+    """Observed or, with a reason, doubtful. Join it with those of its kind that it touches."""
+    table, alike = ("doubtful", "AND reason = ?") if reason else ("observed", "")
+    touching = f"FROM {table} WHERE shape = ? AND start <= ? AND stop >= ? {alike}"
+    values = shape, stop + _SEAM, start - _SEAM, *reason
     first, last = database.execute(f"SELECT min(start), max(stop) {touching}", values).fetchone()
     if first is not None:
         database.execute(f"DELETE {touching}", values)
         start, stop = min(start, first), max(stop, last)
-    database.execute("INSERT INTO observed VALUES (?, ?, ?)", (shape, start, stop))
+    row = shape, start, stop, *reason
+    database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
 
 def _redate(database: sqlite3.Connection, item: Redated) -> None:
@@ -356,10 +376,12 @@ def _redate(database: sqlite3.Connection, item: Redated) -> None:
     for table in "crossings", "visits", "corrections":
         move = f"UPDATE OR REPLACE {table} SET time = time + ? WHERE time BETWEEN ? AND ?"
         database.execute(move, (item.seconds, *span))
-    touching = "FROM observed WHERE stop > ? AND start < ?"
-    stretches = database.execute(f"SELECT shape, start, stop {touching}", span).fetchall()
-    database.execute(f"DELETE {touching}", span)
-    for shape, start, stop in stretches:
-        if start < item.start:
-            _observe(database, shape, start, item.start)
-        _observe(database, shape, max(start, item.start) + item.seconds, stop + item.seconds)
+    for table in "observed", "doubtful":
+        touching = f"FROM {table} WHERE stop > ? AND start < ?"
+        stretches = database.execute(f"SELECT * {touching}", span).fetchall()
+        database.execute(f"DELETE {touching}", span)
+        for shape, start, stop, *reason in stretches:
+            if start < item.start:
+                _add_stretch(database, shape, start, item.start, *reason)
+            moved = max(start, item.start) + item.seconds, stop + item.seconds
+            _add_stretch(database, shape, *moved, *reason)

@@ -14,7 +14,13 @@ def at(text, zone="Europe/Berlin"):
 
 
 def make_store(
-    path, crossings=(), visits=(), observed=(), zone="Europe/Berlin", names=("entrance", "till")
+    path,
+    crossings=(),
+    visits=(),
+    observed=(),
+    zone="Europe/Berlin",
+    names=("entrance", "till"),
+    doubtful=(),
 ):
     """One camera, "door", with a line and a zone. Events are (time, direction or seconds)."""
     with closing(sqlite3.connect(path)) as store, store:
@@ -28,6 +34,7 @@ def make_store(
             rows = [(shape, time, track, last) for track, (time, last) in enumerate(events)]
             store.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?)", rows)
             store.executemany(f"INSERT INTO observed VALUES ({shape}, ?, ?)", observed)
+            store.executemany(f"INSERT INTO doubtful VALUES ({shape}, ?, ?, ?)", doubtful)
     return path
 
 

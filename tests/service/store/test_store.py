@@ -2,6 +2,8 @@ import os
 import random
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,14 +14,15 @@ import pytest
 from detector.base.errors import PedhogError
 from detector.counting.events import Event
 from detector.service.store import store as store_module
-from detector.service.store.database import Place
+from detector.service.store.database import Place, reading
 from detector.service.store.report import counts_json
-from detector.service.store.store import Observed, Stopped, Store
+from detector.service.store.store import Observed, Redated, Stopped, Store
 from tests.processes import run_python
 from tests.service.sites import rows
 
 BERLIN = ZoneInfo("Europe/Berlin")
 LINE, ZONE = Place("door", "line", "entrance"), Place("door", "zone", "till")
+FIXTURES = Path(__file__).parent / "fixtures"
 NOON = datetime(2024, 1, 2, 12, tzinfo=BERLIN).timestamp()
 
 
@@ -30,8 +33,8 @@ def event(kind, after, track=1, seconds=None):
     )
 
 
-def observed(start, stop):
-    return Observed((LINE, ZONE), NOON + start, NOON + stop)
+def observed(start, stop, doubt=None):
+    return Observed((LINE, ZONE), NOON + start, NOON + stop, doubt)
 
 
 def committed(store, *items):
@@ -176,10 +179,63 @@ def test_a_database_that_is_not_ours_to_write_is_refused(path, pragma, message):
 
 
 def test_a_store_of_version_1_opens_whole(path):
-    shutil.copy(Path(__file__).parent / "fixtures/store-1.db", path)
+    shutil.copy(FIXTURES / "store-1.db", path)
     with Store(path, BERLIN) as store:
         assert [each.seconds for each in committed(store, event("out", 4000, 9))] == [600, None]
         assert store.occupancy("shop", [], 0, 2 * NOON) == 4
     counts = counts_json(path, "2024-01-02", "2024-01-02")
     line, zone = counts["lines"]["door.entrance"], counts["zones"]["door.till"]
     assert (line["in"], line["out"], zone["visits"], zone["mean_seconds"]) == (2, 2, 2, 320)
+
+
+def test_doubtful_time_is_a_part_of_the_observed_time_and_moves_and_ages_with_it(path):
+    def stretches(table, more=""):
+        return rows(path, f"SELECT start - ?1, stop - ?1{more} FROM {table} WHERE shape = 1", NOON)
+
+    with Store(path, BERLIN) as store:
+        committed(store, observed(0, 10), observed(10, 20, "fog"))
+        committed(store, observed(20, 30, "fog"), observed(30, 40, "turned"), observed(40, 50))
+        assert stretches("observed") == [(0, 50)]
+        assert stretches("doubtful", ", reason") == [(10, 30, "fog"), (30, 40, "turned")]
+        committed(store, Redated(NOON + 35, NOON + 50, 100))
+        store.remove_before(NOON + 32)
+    assert stretches("observed") == [(32, 35), (135, 150)]
+    assert stretches("doubtful", ", reason") == [(32, 35, "turned"), (135, 140, "turned")]
+
+
+@pytest.mark.parametrize("mode", [0o700, 0o500])
+def test_a_store_of_version_1_is_read_without_a_change(path, mode):
+    shutil.copy(FIXTURES / "store-1.db", path)
+    path.parent.chmod(mode)
+    with reading(path) as database:
+        assert database.execute("SELECT * FROM doubtful").fetchall() == []
+    assert counts_json(path, "2024-01-02", "2024-01-02")["lines"]["door.entrance"]["in"] == 2
+    path.parent.chmod(0o700)
+    assert path.read_bytes() == (FIXTURES / "store-1.db").read_bytes()
+
+
+KILLED_AT = """
+import os, pathlib, sqlite3, sys, zoneinfo
+from detector.service.store.store import Store
+
+def connect(*arguments, connect=sqlite3.connect, **options):
+    database = connect(*arguments, **options)
+    database.set_trace_callback(lambda statement: sys.argv[2] in statement and os._exit(9))
+    return database
+
+sqlite3.connect = connect
+Store(pathlib.Path(sys.argv[1]), zoneinfo.ZoneInfo("Europe/Berlin")).__enter__()
+"""
+
+
+@pytest.mark.parametrize(("statement", "version"), [("COMMIT", 1), ("'timezone'", 2)])
+def test_a_kill_during_the_migration_loses_nothing(path, statement, version):
+    shutil.copy(FIXTURES / "store-1.db", path)
+    before = counts_json(path, "2024-01-02", "2024-01-02")
+    assert subprocess.run([sys.executable, "-c", KILLED_AT, path, statement]).returncode == 9
+    assert rows(path, "PRAGMA user_version") == [(version,)]
+    assert counts_json(path, "2024-01-02", "2024-01-02") == before
+    with Store(path, BERLIN) as store:
+        committed(store, observed(5000, 5010, "fog"))
+        assert store.trouble is None
+    assert rows(path, "SELECT DISTINCT reason FROM doubtful") == [("fog",)]
