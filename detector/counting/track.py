@@ -117,9 +117,10 @@ class TrackingRun(Run):
 
     def reshape(self, camera: Camera) -> None:
         """Count the camera of this name at these shapes, from its next frame on."""
+        shapes = camera.model_dump(include={"lines", "zones", "ignore"})
         for source, (old, setup) in self._cameras.items():
             if old.name == camera.name:
-                self._cameras[source] = camera, setup
+                self._cameras[source] = old.model_copy(update=shapes), setup
         for counter in self.counters:
             if counter.source == camera.name:
                 counter.typed_shapes = camera.shapes

@@ -7,10 +7,11 @@ import pytest
 
 from detector.cli import demo
 from detector.counting.site import read_site
+from detector.service.processes import Update
 from tests.browsing import MARKUP
 from tests.io.media.cameras import free_port, wait_until
 from tests.service.sites import Served
-from tests.service.test_web import SITE, clock, start  # noqa: F401
+from tests.service.test_web import LOCKED, SITE, clock, cross, start  # noqa: F401
 
 ZONES = 'zones.a = "120,50,190,50,190,95,120,95"\nzones.b = "5,5,20,5,20,20"\n'
 
@@ -29,7 +30,8 @@ def test_a_zone_that_is_drawn_on_the_page_is_saved_and_counted(browser, tmp_path
     with Served(tmp_path, port, "demo", "--serve", before=elsewhere) as served:
         served.wait_until_observed()
         page.goto(address)
-        expect(page.locator(".state")).to_have_text("counting")
+        expect(page.locator(".summary .state")).to_have_text("counting")
+        expect(page.locator(".today dd").last).to_have_text(re.compile(r", [1-9] now"))
         wait_until(lambda: page.evaluate("document.images[0].naturalWidth") == 768)
         expect(page.locator("#week .chart")).to_have_count(2)
 
@@ -48,7 +50,9 @@ def test_a_zone_that_is_drawn_on_the_page_is_saved_and_counted(browser, tmp_path
         page.keyboard.press("Enter")
         expect(page.locator(".occupancy output")).to_have_text(re.compile(r"5\d\d"))
         assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    expect(page.locator("#lost")).to_be_visible()
+    expect(page.locator("#lost")).to_contain_text("pedhog does not answer.")
+    expect(page.locator(".today dd").first).to_have_text("unknown")
+    expect(page.locator(".occupancy output")).to_have_text("unknown")
     assert not troubles
 
     corners = tomllib.loads(site.read_text("utf-8"))["cameras"]["street"]["zones"][MARKUP]
@@ -132,3 +136,64 @@ def test_a_whole_zone_follows_a_finger(tab):
     touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     after = page.locator(".zones .grip").last.bounding_box()
     assert [before[axis] - after[axis] for axis in "xy"] == pytest.approx([60, 60], abs=1)
+
+
+@pytest.fixture
+def phone(browser):
+    page = browser.new_page(viewport={"width": 390, "height": 700}, has_touch=True)
+    yield page
+    page.close()
+
+
+def test_the_first_screen_has_every_state_and_no_figure_of_a_lost_camera(phone, start, clock):  # noqa: F811
+    service = start(SITE + '[cameras.yard]\nsource = "rtsp://127.0.0.1:1/yard"\n')
+    cross(service, clock, "in", "in")
+    service.state.add([Update("door", trouble="it is refused"), Update("yard", size=(200, 100))])
+    phone.goto(f"http://127.0.0.1:{service.port}/")
+    assert phone.locator(".summary .state").all_inner_texts() == ["not counting", "needs a line"]
+    figures = ["unknown", "2 in, 0 out while it counted", "unknown"]
+    assert phone.locator(".today dd").all_inner_texts() == figures
+    assert phone.inner_text(".trouble").startswith("It is refused, since")
+    cards = phone.locator(".cards").bounding_box()
+    assert cards["y"] + cards["height"] < min(700, phone.locator(".view").first.bounding_box()["y"])
+    phone.get_by_role("button", name="Draw a line").tap()
+    assert phone.locator(".view").last.evaluate("view => view.matches('.drawing')")
+
+
+def test_the_week_goes_on_after_a_tap_on_a_bar(phone, start):  # noqa: F811
+    service = start()
+    phone.goto(f"http://127.0.0.1:{service.port}/")
+    phone.locator(".bars").first.locator("[data-text]").last.tap()
+    assert " so far" in phone.inner_text("#week output")
+    later = service.ask("/api/week").text.replace(" so far", " later")
+    phone.route("**/api/week", lambda route: route.fulfill(body=later))
+    phone.evaluate("showWeek()")
+    assert " later" in phone.inner_text("#week output")
+    assert phone.evaluate("document.activeElement.matches('.bars')")
+
+
+def test_a_changed_password_brings_a_sentence_and_one_prompt(phone, start):  # noqa: F811
+    service, prompts, password = start(LOCKED), [], "hünter2"
+    browser = phone.context.new_cdp_session(phone)
+
+    def answer(prompt):
+        prompts.append(prompt)
+        login = {"response": "ProvideCredentials", "username": "", "password": password}
+        given = {"authChallengeResponse": login if password else {"response": "CancelAuth"}}
+        browser.send("Fetch.continueWithAuth", {"requestId": prompt["requestId"], **given})
+
+    browser.on("Fetch.authRequired", answer)
+    browser.on(
+        "Fetch.requestPaused",
+        lambda sent: browser.send("Fetch.continueRequest", {"requestId": sent["requestId"]}),
+    )
+    browser.send("Fetch.enable", {"handleAuthRequests": True})
+    phone.goto(f"http://127.0.0.1:{service.port}/")
+    service.app._password, password = "another", None
+    phone.get_by_text("The password has changed.").first.wait_for()
+    phone.wait_for_timeout(1500)
+    assert len(prompts) == 2
+    password = "another"
+    phone.get_by_text("Give the password").tap()
+    phone.wait_for_selector("#lost", state="hidden")
+    assert len(prompts) == 3

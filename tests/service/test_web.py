@@ -49,9 +49,9 @@ def start(tmp_path, monkeypatch, clock):
         state = SiteState(site, stack.enter_context(Store(site.store, site.timezone)), mqtt)
         state.add([Update("door", size=(200, 100))])
         listener = stack.enter_context(listen("127.0.0.1", 0))
-        stack.enter_context(web_server(run.Service(path, state).app, listener))
+        stack.enter_context(web_server(app := run.Service(path, state).app, listener))
         port = listener.getsockname()[1]
-        return SimpleNamespace(state=state, path=path, port=port, ask=partial(ask, port))
+        return SimpleNamespace(state=state, app=app, path=path, port=port, ask=partial(ask, port))
 
     with ExitStack() as stack:
         yield started

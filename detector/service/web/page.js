@@ -1,65 +1,42 @@
 // Keeps the page current. Every name goes in as text.
 
-async function ask(path, body) {
-  // An address that was typed with a password cannot be the base of a request.
-  const address = new URL(`api/${path}`, location.origin + location.pathname);
-  const sending = body && { method: "PUT", body: JSON.stringify(body) };
-  const response = await fetch(address, { signal: AbortSignal.timeout(15000), ...sending });
-  if (!response.ok) throw new Error(await response.text());
-  return response;
-}
+let lastState = firstState;
 
 async function change(what, name, body) {
   show(await (await ask(`${what}/${encodeURIComponent(name)}`, body)).json());
 }
 
-// A hidden tab asks for nothing, and a slow answer is never overtaken.
-async function repeat(seconds, task, failed = () => {}) {
-  for (;;) {
-    const isSeen = !document.hidden;
-    if (isSeen) await task().catch(failed);
-    await new Promise((resolve) => setTimeout(resolve, isSeen ? 1000 * seconds : 500));
-  }
-}
-
-const figure = (value) => value?.toLocaleString("en") ?? "?";
-
-function showCamera(camera, editor) {
-  editor.section.classList.toggle("observed", camera.observed);
-  tell(editor.find(".state"), camera.observed ? "counting" : "not counting");
-  tell(editor.find(".trouble"), camera.trouble);
-  tell(editor.find(".learning"), camera.learning);
-  const today = editor.find(".today"), key = JSON.stringify(camera.today);
-  if (today.dataset.key !== key) {
-    today.dataset.key = key;
-    today.replaceChildren(...camera.today.map((place) => element("div", {},
-      element("dt", {}, element("bdi", {}, place.name), ", today"),
-      element("dd", {}, place.kind === "line"
-        ? `${figure(place.in)} in, ${figure(place.out)} out`
-        : `${figure(place.visits)} ${place.visits === 1 ? "visit" : "visits"}, ${figure(place.now)} now`))));
-  }
-  editor.show(camera);
-}
-
 function show(state) {
   const names = (each) => JSON.stringify([each.cameras, each.occupancy].map((all) => all.map((one) => one.name)));
   if (names(state) !== names(firstState)) return editors.some((each) => each.hasChanges()) || location.reload();
+  lastState = state;
   const broker = document.getElementById("broker");
   tell(document.getElementById("store"), state.store);
   tell(document.getElementById("clock"), state.clock);
   tell(broker, state.broker && `MQTT broker ${state.broker.address}: ${state.broker.trouble ?? "connected"}.`);
   broker.className = state.broker?.trouble ? "note" : "quiet";
-  document.getElementById("lost").hidden = true;
-  state.cameras.forEach((camera, index) => showCamera(camera, editors[index]));
-  state.occupancy.forEach((area, index) => tell(forms[index].querySelector("output"), figure(area.people)));
+  lost.hidden = true;
+  showCameras(state.cameras);
+  state.occupancy.forEach((area, index) => showOccupancy(occupancyCards[index], area));
 }
 
-function showLost() {
-  document.getElementById("lost").hidden = false;
-  for (const editor of editors) {
-    editor.section.classList.remove("observed");
-    tell(editor.find(".state"), "unknown");
-  }
+function showCameras(cameras) {
+  cameras.forEach((camera, index) => {
+    const editor = editors[index];
+    showCamera(cameraCards[index], camera);
+    editor.section.classList.toggle("observed", !!camera.observed);
+    tell(editor.find("h2 small"), camera.observed ? "now" : camera.size ? "its last picture" : "no picture yet");
+    editor.show(camera);
+  });
+}
+
+// Without an answer nothing is known, and no old figure may pass for the present one.
+function showLost(error) {
+  lost.hidden = false;
+  tell(lost.querySelector("span"), `${error.message} This page is out of date.`);
+  lost.querySelector("button").hidden = !isLockedOut;
+  showCameras(lastState.cameras.map((camera) => ({ ...camera, observed: null, trouble: null, doubt: null, learning: null })));
+  lastState.occupancy.forEach((area, index) => showOccupancy(occupancyCards[index], { name: area.name }));
 }
 
 async function showPicture(editor, name) {
@@ -94,15 +71,30 @@ async function save(editor, name) {
   editor.section.ariaBusy = null;
 }
 
+// The bar that was being read, and the keyboard's focus, pass to the new charts.
 async function showWeek() {
-  const week = document.getElementById("week"), charts = await (await ask("week")).text();
-  if (!week.contains(document.activeElement)) week.innerHTML = charts;
+  const week = document.getElementById("week");
+  const charts = await ask("week").then((response) => response.text(), (error) => {
+    week.replaceChildren(element("p", { className: "quiet" }, error.message));
+  });
+  if (charts === undefined) return;
+  const parts = () => [...week.querySelectorAll("[data-readable], [data-text]")];
+  const before = parts().map((part) => [part.matches(".read"), part === document.activeElement]);
+  week.innerHTML = charts;
+  parts().forEach((part, index) => {
+    const [wasRead, hadFocus] = before[index] ?? [];
+    if (wasRead) part.click();
+    if (hadFocus) part.focus({ preventScroll: true });
+  });
 }
 
-const forms = [...document.querySelectorAll(".occupancy")];
-forms.forEach((form, index) => {
-  const input = form.querySelector("input"), note = form.querySelector(".note");
-  form.onsubmit = (event) => {
+const lost = document.getElementById("lost");
+lost.querySelector("button").onclick = signIn;
+
+const occupancyCards = [...document.querySelectorAll(".occupancy")];
+occupancyCards.forEach((card, index) => {
+  const input = card.querySelector("input"), note = card.querySelector(".unsaved");
+  card.querySelector("form").onsubmit = (event) => {
     event.preventDefault();
     change("occupancy", firstState.occupancy[index].name, { people: input.valueAsNumber }).then(
       () => { input.value = ""; tell(note, null); },
@@ -110,15 +102,16 @@ forms.forEach((form, index) => {
   };
 });
 
+const cameraCards = [...document.querySelectorAll(".summary")];
 const editors = [...document.querySelectorAll(".camera")].map((section, index) => {
   const name = firstState.cameras[index].name;
   const editor = new Editor(section);
   editor.find(".save").onclick = () => save(editor, name);
+  cameraCards[index].querySelector(".shapeless button").onclick = (event) => editor.begin("lines", event.detail === 0);
   repeat(0.4, () => showPicture(editor, name));
   return editor;
 });
 
 show(firstState);
 repeat(1, async () => show(await (await ask("state")).json()), showLost);
-repeat(20, showWeek, (error) =>
-  document.getElementById("week").replaceChildren(element("p", { className: "quiet" }, error.message)));
+repeat(20, showWeek);

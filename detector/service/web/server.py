@@ -99,7 +99,9 @@ class Guard:
         if self._password and not secrets.compare_digest(
             _given_password(headers), self._password.encode()
         ):
-            asking = {"WWW-Authenticate": 'Basic realm="pedhog", charset="UTF-8"'}
+            # A browser would prompt for each request of an open page, which asks once by itself.
+            challenge = {"WWW-Authenticate": 'Basic realm="pedhog", charset="UTF-8"'}
+            asking = None if headers.get("x-requested-with") == "pedhog" else challenge
             return PlainTextResponse("Give the password, with any user name.", 401, asking)
         return None
 

@@ -1,0 +1,55 @@
+// The first screen: how each camera and each room is doing, and today's figures.
+
+const figure = (value) => value?.toLocaleString("en") ?? "?";
+const sentence = (text) => text && `${text[0].toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? "" : "."}`;
+
+// The mood is "good", "unsure" or "bad". It colours the state, and puts trouble first.
+function showState(card, words, mood) {
+  tell(card.querySelector(".state"), words);
+  card.dataset.mood = mood;
+}
+
+function stateOf(camera) {
+  if (camera.observed === null) return ["unknown", "bad"];
+  if (!camera.observed) return ["not counting", "bad"];
+  if (!camera.today.length) return ["needs a line", "unsure"];
+  if (camera.doubt) return ["in doubt", "unsure"];
+  return camera.trouble ? ["partly counting", "unsure"] : ["counting", "good"];
+}
+
+function showCamera(card, camera) {
+  const find = (selector) => card.querySelector(selector);
+  showState(card, ...stateOf(camera));
+  tell(find(".trouble"), sentence(camera.trouble));
+  tell(find(".doubt"), camera.doubt && `${sentence(camera.doubt)} The counts are probably too low.`);
+  tell(find(".learning"), camera.learning);
+  find(".shapeless").hidden = camera.today.length > 0;
+  find(".shapeless button").disabled = !camera.size;
+  const places = camera.today.map((place) => [place.name, ...wordsFor(place, camera)]);
+  const today = find(".today"), key = JSON.stringify(places);
+  if (today.dataset.key === key) return;
+  today.dataset.key = key;
+  today.replaceChildren(...places.map(([name, figures, remark]) => element("div", {},
+    element("dt", {}, element("bdi", {}, name), ", today"),
+    element("dd", {}, figures),
+    ...(remark ? [element("dd", { className: "quiet" }, remark)] : []))));
+}
+
+// The figures of a line or zone, and a remark on them.
+function wordsFor(place, camera) {
+  const isLine = place.kind === "line";
+  const total = isLine
+    ? `${figure(place.in)} in, ${figure(place.out)} out`
+    : `${figure(place.visits)} ${place.visits === 1 ? "visit" : "visits"}`;
+  if (camera.observed && place.observed !== false) return [isLine ? total : `${total}, ${figure(place.now)} now`];
+  return ["unknown", (place.in || place.out || place.visits) ? `${total} while it counted` : null];
+}
+
+function showOccupancy(card, area) {
+  const isKnown = Number.isFinite(area.people), isFull = isKnown && area.capacity && area.people >= area.capacity;
+  if (isFull) showState(card, "full", "bad");
+  else showState(card, isKnown && area.doubt ? "in doubt" : null, isKnown && !area.doubt ? "good" : "unsure");
+  tell(card.querySelector("output"), isKnown ? figure(area.people) : "unknown");
+  tell(card.querySelector(".unit"), isKnown ? `${area.capacity ? `of ${figure(area.capacity)} ` : ""}inside now` : null);
+  tell(card.querySelector(".note"), sentence(area.doubt));
+}
