@@ -27,8 +27,7 @@ def fixed_sums() -> Iterator[Map]:
     that the caller cuts, and adds up in order, give the same digits on any number.
     """
     with _turn:
-        threads = min(
-            min((each["num_threads"] for each in _blas().info()), default=1), _MOST_THREADS
-        )
+        had = min((each["num_threads"] for each in _blas().info()), default=1)
+        threads = min(had, _MOST_THREADS)
         with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
             yield pool.map if threads > 1 else map

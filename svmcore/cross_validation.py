@@ -72,9 +72,8 @@ def assign_folds(groups: ndarray, pulls: ndarray, folds: int, rng: np.random.Gen
     """
     require_count("folds", folds, least=2)
     _, group_of = np.unique(groups, return_inverse=True)
-    has_positive, has_negative = (
-        np.bincount(group_of, side) > 0 for side in (pulls > 0, pulls < 0)
-    )
+    has_positive = np.bincount(group_of, pulls > 0) > 0
+    has_negative = np.bincount(group_of, pulls < 0) > 0
     if (fewest := min(has_positive.sum(), has_negative.sum())) < folds:
         raise ValueError(f"{folds} folds need {folds} groups of each class, but one has {fewest}")
     # Negatives only, then mixed, then positives only: each class's groups lie in one run.

@@ -12,7 +12,8 @@ from svmcore.estimator import DualClassifier
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_BLUE, _ORANGE, _RED = "#0072b2", "#e69f00", "#d55e00"
+_CLASSES = (-1, "#e69f00", "^"), (1, "#0072b2", "o")  # orange triangles, and blue dots
+_RED = "#d55e00"
 _GRID = 300  # scores along each side of the picture
 _NO_SLACK = 0.01  # less than this is what the solver's tolerance left
 
@@ -44,9 +45,7 @@ def draw_fit(svm: DualClassifier, X: ArrayLike, y: ArrayLike, axes: "Axes | None
     ways = [_way(points[row], edges[signs[row]]) for row in np.flatnonzero(slack > _NO_SLACK)]
     if ways:
         axes.plot(*np.vstack(ways).T, color=_RED, linewidth=1, label="slack")
-    for name, sign, colour, marker in zip(
-        svm.classes_, (-1, 1), (_ORANGE, _BLUE), "^o", strict=True
-    ):
+    for name, (sign, colour, marker) in zip(svm.classes_, _CLASSES, strict=True):
         across, up = points[signs == sign].T
         axes.scatter(across, up, 24, colour, marker=marker, zorder=3, label=f"class {name}")
     for rows, marker, label in [

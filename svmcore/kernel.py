@@ -21,7 +21,7 @@ from svmcore.gram import KERNELS, Gram, Kernel
 from svmcore.rows import combine, compare, project
 from svmcore.solvers import smo
 
-_FLOAT32_TOL = 1e-3
+_FLOAT32_TOL = 1e-3  # from this `tol` up, products in float32 are exact enough
 
 
 @dataclass(eq=False)
@@ -74,11 +74,9 @@ class KernelSVM(DualClassifier):
         """w, which only the linear kernel has."""
         if self._gram.kernel != "linear":
             raise AttributeError("coef_ exists only for the linear kernel")
-        vectors = self.support_vectors_
-        origin = np.zeros(vectors.shape[1])
-        return combine(as_samples(vectors), np.arange(len(vectors)), self.dual_coef_[0], origin)[
-            None
-        ]
+        vectors = as_samples(self.support_vectors_)
+        rows, origin = np.arange(len(vectors)), np.zeros(vectors.shape[1])
+        return combine(vectors, rows, self.dual_coef_[0], origin)[None]
 
     def _gram_of(self, X: ndarray) -> Gram:
         if not callable(self.kernel):

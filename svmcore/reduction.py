@@ -20,7 +20,7 @@ from svmcore.gram import Gram, rbf, squared_norms
 from svmcore.kernel import KernelSVM
 
 _STRIDE = 0.25  # of a centre's first step, in units of the kernel's width 1 / √γ
-_MOMENTUM = 0.7
+_MOMENTUM = 0.7  # the share of its last step that a centre keeps
 _RIDGE = 1e-5  # keeps the system solvable when two centres meet
 _VECTORS_AT_ONCE = 512
 

@@ -39,11 +39,9 @@ def nouns(label: str) -> tuple[str, str]:
     if is_people(label):
         return "person", "people"
     name = label if is_plain_text(label) and label.strip() else "object"
-    ending = (
-        "es"
-        if re.search(r"([xz]|[cs]h|[su]s)$", name)
-        else "s" * bool(re.search("[a-rt-z]$", name))
-    )
+    if re.search(r"([xz]|[cs]h|[su]s)$", name):
+        return name, name + "es"
+    ending = "s" * bool(re.search("[a-rt-z]$", name))
     return name, re.sub(r"(?<=[^aeiou])ys$", "ies", name + ending)
 
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from detector.base.errors import PedhogError, ReaderGone, cause
 from detector.base.hiding import without_secrets
-from detector.base.runtime.progress import CallingHandler, Progress
+from detector.base.runtime.progress import Progress
 
 
 def write_stdout(text: str) -> None:
@@ -24,10 +24,6 @@ def write_stdout(text: str) -> None:
         raise PedhogError(f"cannot write the results: {cause(error)}") from error
 
 
-def counted(count: int, one: str, several: str = "") -> str:
-    return f"{count:,} {one if count == 1 else several or one + 's'}"
-
-
 def say(message: str) -> None:
     line = f"{without_secrets(message)}\n"
     with suppress(OSError):  # the work goes on, also if its messages go to a disk that is full
@@ -38,13 +34,12 @@ def complain(message: str) -> None:
     say(f"pedhog: {message}")
 
 
-class _Voice(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return "pedhog: " * (record.levelno >= logging.WARNING) + record.getMessage()
+class _Printer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        (complain if record.levelno >= logging.WARNING else say)(record.getMessage())
 
 
-_PRINTER = CallingHandler(say)
-_PRINTER.setFormatter(_Voice())
+_PRINTER = _Printer(logging.INFO)
 
 
 def print_logs() -> None:

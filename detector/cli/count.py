@@ -10,7 +10,8 @@ from typer import Argument, Exit, Option
 
 from detector.base import defaults
 from detector.base.errors import ReaderGone
-from detector.cli.console import counted, say, write_stdout
+from detector.base.wording import counted
+from detector.cli.console import say, write_stdout
 from detector.cli.interrupts import interrupts
 from detector.cli.options import Json, with_options
 from detector.counting.options import TRACKING_ONLY, CameraOptions, RunOptions

@@ -7,14 +7,14 @@ from typer import Exit, Option
 
 from detector.base import defaults
 from detector.base.options import Typed
-from detector.cli.console import counted, say, write_stdout
+from detector.base.wording import counted
+from detector.cli.console import say, write_stdout
 from detector.cli.options import Inputs, Show, with_options
 from detector.detection.options import MIN_HEIGHT_HELP, DetectOptions, SearchOptions
 from detector.io.options import FOR_VIDEO_ONLY, ReadingOptions
 
 if TYPE_CHECKING:
     from detector.cli.running import Terminal
-    from detector.detection.detector import Detector
     from detector.detection.run import ScannedHeights
 
 EXAMPLE = "pedhog detect photos/ clip.mp4 --draw drawn/ --out people.jsonl"
@@ -46,24 +46,25 @@ def detect(
     options = options.model_copy(update={"format": options.format or usual})
     with detection_run(
         inputs, search, reading, options, write_stdout, draw_boxes, show=show, choose_height=is_auto
-    ) as ready:
-        terminal = Terminal(ready.run)
+    ) as (run, records, heights):
+        terminal = Terminal(run)
         terminal.follow()
-    terminal.failures += ready.records.refused
-    if not ready.run.outputs.reader_left:
-        say(_summary(terminal, ready.detector, ready.heights))
+    terminal.failures += records.refused
+    if not run.outputs.reader_left:
+        say(_summary(terminal, heights))
         terminal.wait_for_window()
     if terminal.status:
         raise Exit(terminal.status)
 
 
-def _summary(run: "Terminal", finder: "Detector", heights: "ScannedHeights") -> str:
-    noun = defaults.nouns(finder.model.label)
+def _summary(run: "Terminal", heights: "ScannedHeights") -> str:
+    detector = heights.detector
+    noun = defaults.nouns(detector.model.label)
     counts, seconds = {"image": run.images, "frame": run.frames}, run.seconds
     scanned = " and ".join(counted(n, what) for what, n in counts.items() if n) or "0 images"
-    ends = (heights.least, heights.greatest) if heights.greatest else (finder.min_height,)
+    ends = (heights.least, heights.greatest) if heights.greatest else (detector.min_height,)
     shortest = "–".join(dict.fromkeys(f"{round(height, 1):g}" for height in ends))
-    tallest = "up" if finder.max_height is None else f"to {finder.max_height:g} px"
+    tallest = "up" if detector.max_height is None else f"to {detector.max_height:g} px"
     sentences = [
         *(["Interrupted."] if run.was_interrupted else []),
         f"Found {counted(run.found, *noun)} in {scanned}; {seconds:.1f} s, "

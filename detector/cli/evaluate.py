@@ -11,7 +11,7 @@ from detector.training.evaluation.options import EvaluationOptions
 
 EXAMPLE = "pedhog evaluate --data PennFudanPed --ignore-below 96 --plot curves.png"
 
-_NOTES_SHOWN = 10
+_NOTES_SHOWN = 10  # so many of the last notes are printed
 _ROWS = {
     "images": ("Images", "{:,}"),
     "objects": ("Objects", "{:,}"),
@@ -28,18 +28,8 @@ _ROWS = {
     "miss_rate": ("  Miss rate", "{:.1%}"),
     "false_positives_per_window": ("  False positives per window", "{:.1e}"),
 }
-_COLUMNS = {
-    "log_average_miss_rate": "Log-average miss rate",
-    "average_precision": "Average precision",
-    "coco_ap50": "COCO AP50",
-    "negative_windows": "Negative windows",
-    "miss_rate_at_1e-4_fppw": "Miss rate at 1e-4 FPPW",
-    "threshold": "Threshold",
-    "precision": "Precision",
-    "recall": "Recall",
-    "miss_rate": "Miss rate",
-    "false_positives_per_window": "   FPPW",
-}
+_OF_THE_DATA = ("images", "objects", "ignored", "positives")  # the same for every model
+_SHORT_HEADS = {"threshold": "Threshold", "false_positives_per_window": "   FPPW"}
 
 
 @with_options()
@@ -68,9 +58,8 @@ def _print_notes(notes: dict[str, tuple[str, ...]]) -> None:
     """Each once, with the model's name unless it holds for all."""
     shared = set.intersection(*map(set, notes.values()))
     lines = [note for note in next(iter(notes.values())) if note in shared]
-    lines += [
-        f"{name}: {note}" for name, own in notes.items() for note in own if note not in shared
-    ]
+    for name, own in notes.items():
+        lines += [f"{name}: {note}" for note in own if note not in shared]
     # The notes on the whole run come last, after those on single labels.
     if (hidden := len(lines) - _NOTES_SHOWN) > 0:
         complain(f"{hidden} notes come before these; --json lists them all")
@@ -87,13 +76,13 @@ def _table(figures: dict[str, Any], keys: Iterable[str]) -> str:
 def _comparison(figures: dict[str, dict[str, Any]]) -> str:
     """What the models were measured on, and then a row for each."""
     first, width = next(iter(figures.values())), max(map(len, ["Model", *figures]))
-    heads = {key: head for key, head in _COLUMNS.items() if key in first}
+    keys = (key for key in _ROWS if key in first and key not in _OF_THE_DATA)
+    heads = {key: _SHORT_HEADS.get(key, _ROWS[key][0].strip()) for key in keys}
     rows = [["Model".ljust(width), *heads.values()]] + [
         [name.ljust(width), *(_shown(own, key).rjust(len(head)) for key, head in heads.items())]
         for name, own in figures.items()
     ]
-    counts = _table(first, (key for key in _ROWS if key not in _COLUMNS))
-    return counts + "\n\n" + "".join("  ".join(row) + "\n" for row in rows)
+    return _table(first, _OF_THE_DATA) + "\n\n" + "".join("  ".join(row) + "\n" for row in rows)
 
 
 def _shown(figures: dict[str, Any], key: str) -> str:

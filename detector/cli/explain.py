@@ -11,7 +11,7 @@ from detector.cli.options import with_options
 from detector.detection.options import SearchOptions
 
 if TYPE_CHECKING:
-    from detector.pictures.explanation.evidence import Evidence
+    from detector.pictures.explanation.scan import Evidence
 
 EXAMPLE = "pedhog explain street.jpg --box 191,158,220,230 --out why.png"
 

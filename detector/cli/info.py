@@ -54,16 +54,14 @@ def _stage_facts(stage: "Stage") -> dict[str, Any]:
     return facts
 
 
-def _rows(facts: dict[str, Any], indent: str = "") -> Iterator[tuple[str, str]]:
+def _rows(facts: dict[Any, Any], indent: str = "") -> Iterator[tuple[str, str]]:
     """A name and a text for each line. What is not short and flat continues below, indented."""
     for key, value in facts.items():
-        name, text = indent + key.replace("_", " "), _one_line(value)
+        name, text = indent + str(key).replace("_", " "), _one_line(value)
         yield name, text or ""
         if text is None:
-            numbered = (
-                value if isinstance(value, dict) else {str(n): v for n, v in enumerate(value, 1)}
-            )
-            yield from _rows(numbered, indent + "  ")
+            inner = value if isinstance(value, dict) else dict(enumerate(value, 1))
+            yield from _rows(inner, indent + "  ")
 
 
 def _one_line(value: Any) -> str | None:

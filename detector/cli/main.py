@@ -95,10 +95,8 @@ def _begin_compiling() -> None:
 
     say(f"Compiling for this processor. {next(iter(cache_faults), 'Later runs start at once.')}")
     if not cache_faults and thread_count(None) > 1:
-        command, nowhere = (
-            [sys.executable, "-Pm", "detector.detection.scanning.warming"],
-            subprocess.DEVNULL,
-        )
+        command = [sys.executable, "-Pm", "detector.detection.scanning.warming"]
+        nowhere = subprocess.DEVNULL
         helper = subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere)
         atexit.register(helper.kill)
 

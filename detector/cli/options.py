@@ -28,9 +28,8 @@ def with_options(*, required: str = "", without: Collection[str] = ()) -> Decora
 
     def option(name: str, field: FieldInfo) -> Parameter:
         default = Parameter.empty if name == required else None
-        return Parameter(
-            name, Parameter.KEYWORD_ONLY, default=default, annotation=_declared(name, field)
-        )
+        annotation = _declared(name, field)
+        return Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
     return lambda command: spread(command, option, without)
 

@@ -2,7 +2,8 @@
 
 from typer import Exit
 
-from detector.cli.console import complain, counted, progress_bar, say
+from detector.base.wording import counted
+from detector.cli.console import complain, progress_bar, say
 from detector.cli.options import Inputs, with_options
 from detector.detection.options import SearchOptions
 from detector.io.options import FOR_VIDEO_ONLY, ReadingOptions

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from detector.base.errors import OptionError
+from detector.base.wording import counted, share
 from detector.cli import options
-from detector.cli.console import ReaderGone, complain, counted, say, write_stdout
-from detector.pictures.pages.wording import share
+from detector.cli.console import ReaderGone, complain, say, write_stdout
 
 if TYPE_CHECKING:
     from detector.service.store.counts import Series

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Exit
 
+from detector.base.wording import counted
 from detector.cli import count
-from detector.cli.console import complain, counted, say, write_stdout
+from detector.cli.console import complain, say, write_stdout
 from detector.cli.options import Json, Show, with_options
 from detector.counting.options import CameraOptions, RunOptions
 

@@ -61,7 +61,7 @@ class Detector:
             # give false boxes, which only a tracker can tell from true ones.
             lowest = model.object_height
         self._cascade = Cascade.of(model, options.preset, lowest, options.max_height, workers)
-        self._given_height, self._fit = lowest, _Fit(model.geometry)
+        self._given_height, self._camera = lowest, _CameraCheck(model.geometry)
 
     @property
     def model(self) -> Model:
@@ -87,7 +87,7 @@ class Detector:
         pixels = pixels_for(self, image)
         bgr = channels == "bgr" and not isinstance(image, str | os.PathLike)
         size = pixels.shape[1], pixels.shape[0]
-        self._fit.check(pixels)
+        self._camera.check(pixels)
         found = search_of(self, size).find(pixels, self._threshold, bgr=bgr).clipped(*size)
         return Detections(found.boxes, found.scores)
 
@@ -102,31 +102,31 @@ class Detector:
         return pipeline.frames(for_detecting(source, reading))
 
 
-def search_of(finder: Detector, size: tuple[int, int]) -> Search:
+def search_of(detector: Detector, size: tuple[int, int]) -> Search:
     """How it searches an image of this width and height."""
-    return Search.of(finder.model, finder._cascade, size, finder._given_height)
+    return Search.of(detector.model, detector._cascade, size, detector._given_height)
 
 
-def pixels_for(finder: Detector, image: ImageLike) -> np.ndarray:
+def pixels_for(detector: Detector, image: ImageLike) -> np.ndarray:
     """A file that is too large to search is refused before it is read."""
     if not isinstance(image, str | os.PathLike):
         return as_pixels(image)
     size = _image_size(path := os.fspath(image))
     try:
-        search_of(finder, size)
+        search_of(detector, size)
     except PedhogError as error:
         raise PedhogError(f"{path}: {error}") from None
     return read_image(path)
 
 
-def pipeline_of(finder: Detector, reading: ReadingOptions) -> Pipeline:
+def pipeline_of(detector: Detector, reading: ReadingOptions) -> Pipeline:
     """Each thread takes a picture of its own, and a lone picture gets them all."""
-    single = copy.copy(finder)
-    single._cascade = replace(finder._cascade, threads=Threads(1))
+    single = copy.copy(detector)
+    single._cascade = replace(detector._cascade, threads=Threads(1))
     return Pipeline(
         detect=single.detect,
-        detect_alone=finder.detect,
-        threads=finder._cascade.threads.count,
+        detect_alone=detector.detect,
+        threads=detector._cascade.threads.count,
         selection=reading.selection,
         reconnect=reading.patience,
     )
@@ -138,7 +138,7 @@ def for_detecting(inputs: SourceLike, reading: ReadingOptions) -> list[Source]:
     return [replace(source, is_polled=is_polled) for source in reading.sources(inputs)]
 
 
-class _Fit:
+class _CameraCheck:
     """Says once that a camera's model has been given the pictures of another."""
 
     def __init__(self, geometry: Geometry | None) -> None:

@@ -13,6 +13,7 @@ from detector.base.errors import OptionError
 from detector.base.files.documents import stream_lines
 from detector.base.runtime.cluster import open_workers
 from detector.base.runtime.workers import thread_count
+from detector.base.wording import counted
 from detector.detection.detector import Detector, for_detecting, pipeline_of, search_of
 from detector.detection.options import DetectOptions, SearchOptions
 from detector.detection.scanning.heights import choose_min_height
@@ -33,22 +34,14 @@ _log = logging.getLogger(__name__)
 class ScannedHeights:
     """The least and the greatest height that the scans of a run's pictures have started from."""
 
-    finder: Detector
+    detector: Detector
     least: float = math.inf
     greatest: float = 0
 
     def write(self, item: object) -> None:
         if isinstance(item, Frame):
-            height = search_of(self.finder, item.size).cascade.min_height
+            height = search_of(self.detector, item.size).cascade.min_height
             self.least, self.greatest = min(self.least, height), max(self.greatest, height)
-
-
-@dataclass
-class DetectionRun:
-    run: Run
-    detector: Detector
-    records: ResultFile
-    heights: ScannedHeights
 
 
 @contextmanager
@@ -62,8 +55,8 @@ def detection_run(
     *,
     show: bool = False,
     choose_height: bool = False,
-) -> Iterator[DetectionRun]:
-    """A run that is ready to be followed. A wrong option fails before any file is touched."""
+) -> Iterator[tuple[Run, ResultFile, ScannedHeights]]:
+    """A run that is ready, and its outputs. A wrong option fails before any file is touched."""
     sources, out = for_detecting(inputs, reading), options.out
     _check_output(sources, options)
     check_results_path(out, sources, search.model, options.ids)
@@ -74,7 +67,8 @@ def detection_run(
         raise OptionError(f"{out}: {why}; remove it, or write a .jsonl file")
     append = options.append or (is_log and options.format != "coco")
     records = _result_file(sources, options, stdout, append or options.resume)
-    finder = Detector(options=search.model_copy(update={"min_height": 1} if choose_height else {}))
+    provisional = search.model_copy(update={"min_height": 1}) if choose_height else search
+    detector = Detector(options=provisional)
     others = search.model, options.ids, out
     drawn = DrawnPaths(options.draw, sources, *others) if options.draw else None
     threads = thread_count(search.threads)
@@ -82,20 +76,20 @@ def detection_run(
         resumed = recover(out) if options.resume and out else Checkpoint()
         height, earlier = search.min_height, (resumed.settings or {}).get("min_height")
         if choose_height:
-            height = earlier or _chosen_height(finder, sources, reading, drawn, threads)
-        elif height is None and earlier == finder.model.object_height:
+            height = earlier or _chosen_height(detector, sources, reading, drawn, threads)
+        elif height is None and earlier == detector.model.object_height:
             height = earlier  # what older logs note for the default
-        if height != search.min_height and (choose_height or not finder.model.geometry):
-            finder = Detector(options=search.model_copy(update={"min_height": height}))
+        if height != search.min_height and (choose_height or not detector.model.geometry):
+            detector = Detector(options=search.model_copy(update={"min_height": height}))
         if out and options.format == "jsonl" and not append:
-            settings = _settings(finder, search, reading) | {"min_height": height}
+            settings = _settings(detector, search, reading) | {"min_height": height}
             resumed.check(out, settings)
             if not resumed.records and (out.is_file() or not out.exists()):
                 records.on_first_line = partial(note_settings, out, settings)
         if resumed.records:
-            _log.info(f"Resuming after {resumed.records:,} record{'s' * (resumed.records > 1)}.")
+            _log.info(f"Resuming after {counted(resumed.records, 'record')}.")
         pipeline = replace(
-            pipeline_of(finder, reading),
+            pipeline_of(detector, reading),
             workers=workers,
             draw=draw,
             drawn=drawn,
@@ -103,13 +97,12 @@ def detection_run(
             resumed=resumed,
         )
         records.name_of = resumed.name_of
-        heights = ScannedHeights(finder)
-        run = Run(pipeline, sources, [records, heights])
-        yield DetectionRun(run, finder, records, heights)
+        heights = ScannedHeights(detector)
+        yield Run(pipeline, sources, [records, heights]), records, heights
 
 
 def _chosen_height(
-    finder: Detector,
+    detector: Detector,
     sources: Sequence[Source],
     reading: ReadingOptions,
     drawn: DrawnPaths | None,
@@ -118,7 +111,7 @@ def _chosen_height(
     from detector.io.media.sample import sample_pictures
 
     pictures = sample_pictures(sources, reading.selection, drawn.skipped if drawn else None)
-    height = choose_min_height(finder.model, pictures, threads, finder.max_height)
+    height = choose_min_height(detector.model, pictures, threads, detector.max_height)
     _log.info(f"Chose --min-height {height:g} from a sample of the inputs.")
     return height
 
@@ -156,14 +149,14 @@ def _result_file(
     return ResultFile(form, options.out or stdout, growing=growing, append=append)
 
 
-def _settings(finder: Detector, search: SearchOptions, reading: ReadingOptions) -> dict[str, Any]:
+def _settings(detector: Detector, search: SearchOptions, reading: ReadingOptions) -> dict[str, Any]:
     """With the minimum height, all that decides a run's records."""
-    weights = b"".join(array.tobytes() for stage in finder.model.stages for array in stage.heads)
+    weights = b"".join(array.tobytes() for stage in detector.model.stages for array in stage.heads)
     return {
         "model": hashlib.sha256(weights).hexdigest(),
-        "threshold": finder.threshold,
-        "max_height": finder.max_height,
-        "linear": finder.model.stages[-1].kernel is None,
+        "threshold": detector.threshold,
+        "max_height": detector.max_height,
+        "linear": detector.model.stages[-1].kernel is None,
         "preset": search.preset,
         **reading.model_dump(include={"start", "end", "every", "rotate", "frame_aspect"}),
     }

@@ -22,18 +22,22 @@ def draw_boxes(frame: Frame) -> np.ndarray:
 def draw_detections(pixels: np.ndarray, found: Detections) -> np.ndarray:
     """A copy of the RGB `pixels` with the boxes drawn, the best on top."""
     picture = Image.fromarray(pixels)
-    pen = ImageDraw.Draw(picture)
-    line = max(2, round(max(picture.size) / 500))
-    font = _font(6 * line)
     for box, score in zip(found.boxes[::-1], found.scores[::-1], strict=True):
-        x0, y0, x1, y1 = (round(float(edge)) for edge in box)
-        pen.rectangle((x0, y0, x1, y1), outline=BOX_COLOUR, width=line)
-        text = f"{score:.2f}"
-        width, height = font.getlength(text) + 2 * line, 7 * line
-        left, top = max(0, min(x0, picture.width - width)), max(0, y0 - height)
-        pen.rectangle((left, top, left + width, top + height), fill=BOX_COLOUR)
-        pen.text((left + line, top), text, fill="black", font=font)
+        draw_box(picture, box, BOX_COLOUR, f"{score:.2f}")
     return np.asarray(picture)
+
+
+def draw_box(picture: Image.Image, box: np.ndarray, colour: tuple, caption: str = "") -> None:
+    """One without a caption is half as thick."""
+    pen, line = ImageDraw.Draw(picture), max(2, round(max(picture.size) / 500))
+    x0, y0, x1, y1 = (round(float(edge)) for edge in box.clip(0, picture.size * 2))
+    pen.rectangle((x0, y0, x1, y1), outline=colour, width=line if caption else line // 2)
+    if caption:
+        font = _font(6 * line)
+        width, height = font.getlength(caption) + 2 * line, 7 * line
+        left, top = max(0, min(x0, picture.width - width)), max(0, y0 - height)
+        pen.rectangle((left, top, left + width, top + height), fill=colour)
+        pen.text((left + line, top), caption, fill="black", font=font)
 
 
 def draw_thumbnail(pixels: np.ndarray, box: np.ndarray, aspect: float) -> Image.Image:

@@ -29,10 +29,8 @@ class Preview:
     def show(self, pixels: np.ndarray, panel: int | None = None) -> None:
         """Sources that run at once have a `panel` each."""
         if not self._panels:
-            height, width = pixels.shape[:2]
-            self._figure.set_size_inches(
-                np.maximum(np.array([width, height]) * 9 / max(width, height), 2)
-            )
+            size = np.array(pixels.shape[1::-1])
+            self._figure.set_size_inches(np.maximum(9 * size / size.max(), 2))
             pyplot.show(block=False)
         if panel not in self._panels or self._panels[panel].get_array().shape != pixels.shape:
             pictures = {key: image.get_array() for key, image in self._panels.items()}
@@ -47,11 +45,10 @@ class Preview:
         columns = math.ceil(math.sqrt(len(pictures)))
         rows = math.ceil(len(pictures) / columns)
         self._panels = {}
+        grid = self._figure.add_gridspec(rows, columns, left=0, right=1, bottom=0, top=1)
+        grid.update(wspace=0, hspace=0)
         for place, key in enumerate(sorted(pictures, key=lambda key: key or 0)):
-            row, column = divmod(place, columns)
-            axes = self._figure.add_axes(
-                (column / columns, 1 - (row + 1) / rows, 1 / columns, 1 / rows)
-            )
+            axes = self._figure.add_subplot(grid[place])
             axes.set_axis_off()
             self._panels[key] = axes.imshow(pictures[key])
 

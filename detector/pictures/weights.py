@@ -19,6 +19,7 @@ from detector.pictures.explanation.scan import Scan
 from detector.pictures.panels import AGAINST_SHADES, FOR_SHADES
 
 _SIGNS = (("positive", 1, FOR_SHADES), ("negative", -1, AGAINST_SHADES))
+_LEGEND = "Orange weights speak for the object, blue ones against it."
 _LARGE, _SMALL = 9, 12  # large panels to a row, and the fewest small ones
 _PANEL_WIDTH = 2.0  # of a large one, in inches
 
@@ -96,10 +97,7 @@ def draw_changes(before: Model, after: Model) -> Figure:
         share = np.linalg.norm(change.weights) / (np.linalg.norm(old.weights) or 1)
         rows.append(_stage_row(f"Before: the {_stage_title(after, index)}", old))
         rows.append(_stage_row(f"What was added to them: {share:.0%} of their length", change))
-    notes = [
-        "Orange weights speak for the object, blue ones against it. Each map has its own scale."
-    ]
-    return _draw_rows(rows, notes, 1.2 * panels.WIDTH)
+    return _draw_rows(rows, [f"{_LEGEND} Each map has its own scale."], 1.2 * panels.WIDTH)
 
 
 def _draw_rows(rows: list[_Row], notes: list[str], width: float) -> Figure:
@@ -114,14 +112,12 @@ def _draw_rows(rows: list[_Row], notes: list[str], width: float) -> Figure:
 def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
     stage = model.stages[-1]
     window, shown = stage.window, []
-    notes = ["Orange weights speak for the object, blue ones against it."]
+    notes = [_LEGEND]
     if model.mean_gradient is None:
         notes.append("(a) is left out: the model holds no mean gradient image.")
     else:
-        gradient = model.mean_gradient
-        shown.append(
-            _Panel("(a) Mean gradient\nof the positives", gradient, None, "gray", _limits(gradient))
-        )
+        title, gradient = "(a) Mean gradient\nof the positives", model.mean_gradient
+        shown.append(_Panel(title, gradient, None, "gray", _limits(gradient)))
     label, channels = next(iter(window.extractor.channels_by_label.items()))
     titles = [f"({letter}) Largest {{}}\nweight: {label}" for letter in "bc"]
     shown += _weight_maps(stage.weights[..., channels], titles)

@@ -7,10 +7,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
+from detector.base.wording import day_text
 from detector.counting.events import Event
 from detector.counting.local_time import DAY, HOUR, Span, interval_around
 from detector.counting.site import Camera, Site
-from detector.pictures.pages.wording import day_text
 from detector.service.clock import Clock
 from detector.service.mqtt import Mqtt, Sensor
 from detector.service.processes import Update

@@ -24,10 +24,8 @@ def varied(
     grid: np.ndarray = np.indices(planes.shape[2:], np.float32)
     middle_y, middle_x = grid.max(axis=(1, 2)) / 2
     # Coordinates from -0.5 to 0.5 over the object.
-    across, down = (
-        (grid[1] - middle_x) / window.object_width,
-        (grid[0] - middle_y) / window.object_height,
-    )
+    across = (grid[1] - middle_x) / window.object_width
+    down = (grid[0] - middle_y) / window.object_height
     result = np.empty_like(planes)
     for source, target in zip(planes, result, strict=True):
         x, y = across, down

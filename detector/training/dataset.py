@@ -111,12 +111,11 @@ class Dataset:
             "crops": sum(image.is_crop for image in self.images),
             "labelled_images": sum(image.is_labelled_photo for image in self.images),
         }
+        backgrounds = (image for image in self.images if image.is_background)
         return {name: count for name, count in kinds.items() if count} | {
             "objects": len(self.heights),
             **({"set_aside": len(self.set_aside)} if self.set_aside else {}),
-            "negative_images": sum(
-                len(image.files) for image in self.images if image.is_background
-            ),
+            "negative_images": sum(len(image.files) for image in backgrounds),
             "skipped": len(self.skipped),
             "unreadable_images": self.unreadable,
         }

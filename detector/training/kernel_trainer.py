@@ -26,7 +26,7 @@ from detector.training.validation import HeldOut, figures
 from svmcore import ConvergenceWarning, KernelSVM, reduce_svm
 from svmcore.blas import fixed_sums
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 COMPONENTS = 128  # principal components, on which windows are compared
 CENTRES = 1024  # points to which the support vectors are reduced
@@ -42,7 +42,7 @@ _CLEAR = 0.005  # the change of average precision that counts as a gain or a los
 _FOR_COMPONENTS = 5000  # windows of each class from which the components are found
 _SPARE, _PASSES = 32, 3  # further directions, and passes over the windows, that make them exact
 _WHITENING = 0.2  # each component is divided by its deviation to this power
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 256  # windows that are copied out of the pool together
 
 
 class KernelTrainer:
@@ -77,7 +77,7 @@ class KernelTrainer:
         if self._kernel:
             linear = held_out.detect(self.trainer.model())
             if self._gain(linear, found) > -_CLEAR:
-                logger.info("The starting model's kernel stage stays")
+                _log.info("The starting model's kernel stage stays")
                 return found
             return self._without(linear, "that of the starting model does harm here")
         if not is_asked and self.trainer.plan.is_fine_tuning:
@@ -94,9 +94,8 @@ class KernelTrainer:
             return self._without(found, why)
         with_kernel = held_out.detect(self.model)
         if (held_out.images and self._gain(found, with_kernel) >= _CLEAR) or is_asked:
-            logger.info(
-                "The kernel stage is added, %s", "as asked" if is_asked else "since it helps"
-            )
+            why = "as asked" if is_asked else "since it helps"
+            _log.info("The kernel stage is added, %s", why)
             return with_kernel
         return self._without(found, "it does not clearly help")
 
@@ -107,7 +106,7 @@ class KernelTrainer:
             self._learn(held_out, self._data.images, "Kernel stage, refit on all images")
 
     def _without(self, found: list[Detections], why: str) -> list[Detections]:
-        logger.info("No kernel stage: %s. --kernel insists on one", why)
+        _log.info("No kernel stage: %s. --kernel insists on one", why)
         self._kernel = None
         return found
 
@@ -115,7 +114,7 @@ class KernelTrainer:
         """In average precision, which is steadier than the miss rate."""
         before, after = map(self._held_out.curve, (linear, with_kernel))
         self.record |= {"held_out_without": figures(before), "held_out_with": figures(after)}
-        logger.info(
+        _log.info(
             "Held out, without and with the kernel stage: miss rate %s, average precision %s",
             f"{before.log_average_miss_rate:.1%} and {after.log_average_miss_rate:.1%}",
             f"{before.average_precision:.1%} and {after.average_precision:.1%}",
@@ -141,7 +140,7 @@ class KernelTrainer:
             self._kernel = self._fit(positives, negatives, stages[-1])
             line = "{positives:,} positives, {negatives:,} negatives, {support_vectors:,} support"
             counts, centres = line.format(**self.record), len(self._kernel.centres)
-            logger.info("%s: %s vectors, %s centres", name, counts, f"{centres:,}")
+            _log.info("%s: %s vectors, %s centres", name, counts, f"{centres:,}")
 
     def _fit(self, positives: np.ndarray, negatives: np.ndarray, linear: Stage) -> KernelStage:
         options, runner = self.trainer.options, self.trainer.runner

@@ -13,7 +13,7 @@ from detector.training.reports.history import Example, History, cautions
 from detector.training.trainer import Trainer
 from detector.training.validation import HeldOut
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _LISTED = 10  # examples that a message names
 _MANY_SHAPES = 0.2  # the share of the labels that may have an odd shape without a message
@@ -38,19 +38,19 @@ def introduce(trainer: Trainer, data: Dataset, held_out: HeldOut, camera: Geomet
     history.suspects = data.suspects
     if len(trainer.data.misshapen) > _MANY_SHAPES * (len(data.heights) + len(data.set_aside)):
         history.misshapen = data.misshapen
-    logger.info("%s", trainer.plan)
+    _log.info("%s", trainer.plan)
     if camera:
-        logger.info("The images are frames of one fixed camera, and the model is for that one")
-        logger.info("%s", camera.description())
+        _log.info("The images are frames of one fixed camera, and the model is for that one")
+        _log.info("%s", camera.description())
     for message in data.skipped:
-        logger.info("%s", message)
+        _log.info("%s", message)
     counts = {name.replace("_", " "): count for name, count in data.counts().items() if count}
     counts["held out images"] = len(held_out.images)
-    logger.info("Data: %s", ", ".join(f"{name} {count:,}" for name, count in counts.items()))
+    _log.info("Data: %s", ", ".join(f"{name} {count:,}" for name, count in counts.items()))
     if data.suspects is None:
-        logger.info("The labels could not be judged, since there are too few images")
+        _log.info("The labels could not be judged, since there are too few images")
     elif not data.suspects:
-        logger.info("No label looks wrong to a model that has not seen it")
+        _log.info("No label looks wrong to a model that has not seen it")
     else:
         _list(
             f"A model that has not seen them takes {len(data.suspects):,} of the labels for "
@@ -67,28 +67,28 @@ def introduce(trainer: Trainer, data: Dataset, held_out: HeldOut, camera: Geomet
 
 
 def _list(message: str, examples: list[Example]) -> None:
-    logger.info("%s; --report shows them all:", message)
+    _log.info("%s; --report shows them all:", message)
     for example in examples[:_LISTED]:
-        logger.info("  %s", example)
+        _log.info("  %s", example)
 
 
 def conclude(quality: dict[str, Any]) -> None:
     """Say how good the model is on images that it has not seen."""
     where = "on centred crops, " if "centred_crops" in quality else ""
     if "start" in quality:
-        logger.info("Held out, starting model: %s%s", where, _FIGURES.format(**quality["start"]))
+        _log.info("Held out, starting model: %s%s", where, _FIGURES.format(**quality["start"]))
     line = f"Held out: {where}{_FIGURES.format(**quality)}"
     if (missed := quality.get("miss_rate_at_1e-4_fppw")) is not None:
         line += f"; {missed:.1%} missed at 1e-4 false positives per window"
-    logger.info("%s", line)
+    _log.info("%s", line)
     for caution in cautions(quality):
-        logger.info("Caution: %s", caution)
+        _log.info("Caution: %s", caution)
 
 
 def advise(history: History, lines: Iterable[str]) -> None:
     for line in lines:
         history.advice.append(line)
-        logger.info("%s", line)
+        _log.info("%s", line)
 
 
 def _advice_on_data(trainer: Trainer) -> Iterator[str]:

@@ -8,7 +8,7 @@ import numpy as np
 from detector.base.defaults import PresetName
 from detector.detection.model import Stage
 from detector.detection.model.kernel_stage import Projection
-from detector.detection.scanning.candidates import Candidates
+from detector.detection.scanning.candidates import Candidates, thinned
 from detector.detection.scanning.cascade import Cascade, Selector
 from detector.detection.scanning.presets import Preset, find_preset, usual_gates
 from detector.detection.scanning.sliding import TileScan
@@ -76,8 +76,9 @@ class Miner:
         preset = replace(usual, kernel_gate=gate, retry=gate, retry_spacing=usual.spacing)
         cascade = self._cascade(preset, lowest, highest, rng)
         floor = _MARGIN if self.stages[-1].kernel else gate
-        misfits = negatives.random_misfits(_PARTS, _OVERSIZED, rng)
-        collector = _AsDetected(cascade, floor, negatives, quota, misfits)
+        collector = _AsDetected(cascade, floor, negatives, quota)
+        # Windows that are too small or too large for an object would give it two boxes.
+        collector.expected = negatives.random_misfits(_PARTS, _OVERSIZED, rng)
         return projection(self._scan(cascade, pixels, collector, rng)[-1].vectors)
 
     def _pixels(self, image: TrainingImage, rng: np.random.Generator) -> np.ndarray:
@@ -165,19 +166,8 @@ class _Hardest(_Collector):
 
 
 class _AsDetected(_Collector):
-    """Passes negatives on as detection does, and `misfits`: these give an object two boxes."""
-
-    def __init__(
-        self,
-        cascade: Cascade,
-        floor: float,
-        negatives: NegativeSampler,
-        quota: int,
-        misfits: np.ndarray,
-    ) -> None:
-        super().__init__(cascade, floor, negatives, quota)
-        self._misfits = misfits
+    """Passes negatives on as detection does, and the `expected` boxes too."""
 
     def pass_on(self, found: Candidates) -> np.ndarray:
-        boxes = super().pass_on(found[self.negatives.allows(found.boxes)])
-        return np.vstack([boxes[: _PROPOSALS * self.quota], self._misfits])
+        boxes = thinned(found[self.negatives.allows(found.boxes)], self.preset.spacing).boxes
+        return np.vstack([boxes[: _PROPOSALS * self.quota], self.expected])

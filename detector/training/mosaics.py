@@ -32,9 +32,8 @@ class Mosaic:
         last = len(self.rows[0]) - 1, len(self.rows) - 1
         column, row = ((box[:2] + box[2:]) / 2 // self.tile).clip(0, last).astype(int)
         path = self.rows[row][column]
-        return path, (box / np.tile(self.tile, 2) - [column, row] * 2) * np.tile(
-            image_size(path), 2
-        )
+        shares = box / np.tile(self.tile, 2) - [column, row] * 2
+        return path, shares * np.tile(image_size(path), 2)
 
 
 def read_source(source: Path | Mosaic) -> np.ndarray:

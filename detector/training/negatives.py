@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from detector.base.boxes import areas, around, intersections, sizes, with_aspect
+from detector.base.boxes import areas, around, centres, intersections, sizes, with_aspect
 from detector.base.runtime.compiling import brief_kernel
 from detector.detection.model import Window
 from detector.detection.scanning.candidates import box_areas
@@ -46,7 +46,8 @@ class NegativeSampler:
         if len(image.objects) or len(image.ignored):
             _forbid(boxes, *self._tables, image.is_crop, allowed)
         if image.is_crop:  # or the SVM would learn their smeared edges
-            _forbid_outside(boxes, *self._reach, image.width, image.height, allowed)
+            room = np.minimum(centres(boxes), (image.width, image.height) - centres(boxes))
+            allowed &= (room >= self._reach * sizes(boxes)[:, 1:]).all(axis=1)
         return allowed
 
     def are_unlabelled(self, boxes: np.ndarray) -> np.ndarray:
@@ -99,9 +100,9 @@ class NegativeSampler:
         return [np.array(each, float, order="C") for each in tables]
 
     @cached_property
-    def _reach(self) -> list[float]:
+    def _reach(self) -> np.ndarray:
         """How far a window needs pixels, across and down from its centre, in object heights."""
-        return [side / self._window.object_height / 2 - _SLACK for side in self._window.pixels()]
+        return np.array(self._window.pixels()) / self._window.object_height / 2 - _SLACK
 
 
 @brief_kernel
@@ -126,12 +127,3 @@ def _forbid(
         for region in ignored:
             shared, area, _ = box_areas(box, region)
             allowed[row] &= shared / area < _MAX_IOU
-
-
-@brief_kernel
-def _forbid_outside(
-    boxes: np.ndarray, across: float, down: float, width: int, height: int, allowed: np.ndarray
-) -> None:
-    for row, box in enumerate(boxes):
-        x, y, tall = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[3] - box[1]
-        allowed[row] &= min(x, width - x) >= across * tall and min(y, height - y) >= down * tall

@@ -93,11 +93,8 @@ class Samples:
 
     @staticmethod
     def join(parts: Sequence["Samples"]) -> "Samples":
-        return Samples(
-            np.concatenate([part.vectors for part in parts]),
-            np.concatenate([part.boxes for part in parts]),
-            np.concatenate([part.scores for part in parts]),
-        )
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Samples(*map(np.concatenate, columns))
 
     def hardest(self, count: int) -> "Samples":
         return self[hardest(self.boxes, self.scores, count)]

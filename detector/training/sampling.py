@@ -63,16 +63,14 @@ class WindowSampler:
         last = self.plan.stages[-1]
         regions = _regions(last, 0, image, *self._objects(image))
         planes = pyramid.cut(regions, *last.window.pixels()).astype(np.float32)
-        return FirstSamples(
-            positives, negatives, planes.sum(axis=0), _gradients(planes).sum(axis=0)
-        )
+        sums = planes.sum(axis=0), _gradients(planes).sum(axis=0)
+        return FirstSamples(positives, negatives, *sums)
 
     def softened(
         self, image: TrainingImage, pixels: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
-        height = (
-            np.median(sizes(image.objects)[:, 1]) if len(image.objects) else self.plan.min_height
-        )
+        heights = sizes(image.objects)[:, 1]
+        height = np.median(heights) if len(heights) else self.plan.min_height
         return softened(pixels, self.plan.stages[-1].window.object_height / height, rng)
 
     def misplaced(self, image: TrainingImage) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -115,12 +113,10 @@ class WindowSampler:
         boxes, flips = copies(self.quotas.varied)
         if len(boxes):
             window, context = stage.window, stage.context
-            planes = other.cut(
-                _regions(stage, context, image, boxes, flips), *window.pixels(context)
-            )
-            features = plane_features(
-                window, varied(planes, window, self.plan.is_upright, rng), context
-            )
+            regions = _regions(stage, context, image, boxes, flips)
+            planes = other.cut(regions, *window.pixels(context))
+            planes = varied(planes, window, self.plan.is_upright, rng)
+            features = plane_features(window, planes, context)
             parts.append(Samples(features.reshape(len(boxes), -1), boxes, np.zeros(len(boxes))))
         return Samples.join([*parts, _cut(stage, image, soft, *copies(self.quotas.soft))])
 

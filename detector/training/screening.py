@@ -114,12 +114,11 @@ def _ignore_unlabelled(data: Dataset, plan: Plan, start: Model, runner: Runner) 
     Labels that are mostly hidden behind others are ignored too: a few frames have many of them.
     """
     photos = [image for image in data.images if image.is_labelled_photo]
-    finder = Detector(
-        start, threshold=start.threshold + _SURE, min_height=plan.min_height, threads=1
-    )
+    sure = start.threshold + _SURE
+    detector = Detector(start, threshold=sure, min_height=plan.min_height, threads=1)
     images = list(data.images)
     examples: list[Example] = []
-    for photo, found in runner.pairs(partial(_detect, finder), photos, "Finding missing labels"):
+    for photo, found in runner.pairs(partial(_detect, detector), photos, "Finding missing labels"):
         found = found[NegativeSampler(photo, plan).are_unlabelled(found.boxes)]
         hidden = _are_hidden(photo.objects)
         ignored = np.vstack([photo.ignored, found.boxes, photo.objects[hidden]])
@@ -129,8 +128,8 @@ def _ignore_unlabelled(data: Dataset, plan: Plan, start: Model, runner: Runner) 
     return replace(data, images=images, unlabelled=examples)
 
 
-def _detect(finder: Detector, photo: TrainingImage) -> Detections:
-    return finder.detect(photo.pixels())
+def _detect(detector: Detector, photo: TrainingImage) -> Detections:
+    return detector.detect(photo.pixels())
 
 
 def _are_hidden(boxes: np.ndarray) -> np.ndarray:

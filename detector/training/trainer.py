@@ -31,7 +31,7 @@ from detector.training.sampling import WindowSampler
 from detector.training.stage_trainer import StageTrainer, gates_for
 from svmcore import ConvergenceWarning
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 _EXAMPLES = 24  # hard negatives that the report shows
 _FOR_FIRST_BOXES = 1500  # images for the box corrections that the rounds use; the last fit has all
@@ -104,7 +104,7 @@ class Trainer:
                 self.mine(kept)
             if number == self.options.rounds and self.options.c == "auto":
                 how = self.svms[-1].choose_c(self.runner.progress)
-                logger.info("C = %g, %s", self.svms[-1].c, how)
+                _log.info("C = %g, %s", self.svms[-1].c, how)
             yield self.fit(f"Round {number}")
 
     def go_back(self, number: int) -> None:

@@ -10,13 +10,11 @@ from detector.base.boxes import areas, intersections, sizes
 from detector.base.detections import Detections
 from detector.detection.detector import Detector
 from detector.detection.model import Model
-from detector.detection.scanning.window_scores import centred_window_score, every_window_score
 from detector.io.labels.labelled import LabelledImage
 from detector.training.dataset import Dataset, Runner, TrainingImage
+from detector.training.evaluation import per_window
 from detector.training.evaluation.curve import FEW_OBJECTS, Curve
-from detector.training.evaluation.matching import match
-from detector.training.evaluation.mistakes import find_mistakes
-from detector.training.evaluation.per_window import window_curve
+from detector.training.evaluation.matching import match, match_image
 from detector.training.plan import Plan
 from detector.training.reports.history import Example, Round
 
@@ -83,8 +81,8 @@ class HeldOut:
     ) -> tuple[list[Example], list[Example]]:
         """The misses, tallest first, and the false positives, best first."""
         missed, false = [], []
-        for image, detections in zip(self.images, found, strict=True):
-            wrong = find_mistakes(detections, _labels(image), threshold, aspect=self._aspect)
+        for image, own in zip(self.images, found, strict=True):
+            wrong = match_image(own[own.scores >= threshold], _labels(image), self._aspect)
             missed += [image.example(box) for box in wrong.missed]
             pairs = zip(wrong.false_positives.boxes, wrong.false_positives.scores, strict=True)
             false += [image.example(*pair) for pair in pairs]
@@ -117,7 +115,7 @@ class HeldOut:
             photos = [image for image in self.images if image.is_background]
             positives = list(self.runner.workers.map(partial(_crop_score, model), crops))
             negatives = self.runner.map(partial(_photo_scores, model), photos, "Validating windows")
-            windows = window_curve(np.array(positives), negatives, 0)
+            windows = per_window.window_curve(np.array(positives), negatives, 0)
             if windows.negative_windows >= 10_000:  # Dalal and Triggs' figure
                 quality["miss_rate_at_1e-4_fppw"] = round(windows.miss_rate_at(1e-4), 4)
             quality["centred_crops"] = True
@@ -147,11 +145,11 @@ def figures(curve: Curve, threshold: float | None = None) -> dict[str, Any]:
 
 def _detect(model: Model, image: TrainingImage) -> Detections:
     """In a crop, only what lies on its object: around it there may be others, without labels."""
-    finder = partial(Detector, model, threshold=_LOWEST_SCORE, threads=1)
+    detector = partial(Detector, model, threshold=_LOWEST_SCORE, threads=1)
     if not image.is_crop:
-        return finder().detect(image.pixels())
+        return detector().detect(image.pixels())
     low, high = sizes(image.objects)[0, 1] * np.array(_IN_A_CROP)
-    found = finder(min_height=low, max_height=high).detect(image.pixels())
+    found = detector(min_height=low, max_height=high).detect(image.pixels())
     return found[intersections(found.boxes, image.objects)[:, 0] > areas(found.boxes) / 2]
 
 
@@ -161,8 +159,8 @@ def _labels(image: TrainingImage) -> LabelledImage:
 
 def _crop_score(model: Model, crop: TrainingImage) -> float:
     fill = sizes(crop.objects)[0, 1] / crop.height
-    return centred_window_score(model, crop.pixels(), fill)
+    return per_window.centred_window_score(model, crop.pixels(), fill)
 
 
 def _photo_scores(model: Model, photo: TrainingImage) -> np.ndarray:
-    return every_window_score(model, photo.pixels())
+    return per_window.every_window_score(model, photo.pixels())

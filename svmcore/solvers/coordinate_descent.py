@@ -59,11 +59,10 @@ def solve(
         if problem.hard:
             require_separable(alpha, scores, problem.y, radius=samples.variance**0.5)
         solution = certify(problem, alpha, scores, goal, n_iter)
+        is_late = n_iter - head_start > _PASSES_BEFORE_A_STALL
         if n_iter and _lost_in_rounding(samples, solution):
             solution = solution.stopped("rounding")
-        elif n_iter - head_start > _PASSES_BEFORE_A_STALL and goal.stalled(
-            [*history, solution.certificate]
-        ):
+        elif is_late and goal.stalled([*history, solution.certificate]):
             solution = solution.stopped("stalled")
         history.append(solution.certificate)
         if solution.certificate.stopped:

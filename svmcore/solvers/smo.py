@@ -27,8 +27,8 @@ _WORTH_NARROWING = 0.8
 _FINEST_THRESHOLD = 1e-14
 # A long run pauses for a check, which may find it stalled, and then after twice the steps.
 _STEPS_BEFORE_A_CHECK, _STEPS_A_SAMPLE = 20_000, 20
-_MEGABYTES_TO_IMPROVE = 8
-_BLOCK = 512
+_MEGABYTES_TO_IMPROVE = 8  # the cache for the small problems that `improve` gets
+_BLOCK = 512  # samples in a block
 # Samples with fewer features have rows so cheap that blocks, which take more steps, do not pay.
 _FEATURES_FOR_BLOCKS = 32
 # A block is left once its worst pair is this share of what it was: the others have moved on.

@@ -6,7 +6,7 @@ by lane; a scalar on the right is repeated in every lane.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,8 +58,18 @@ def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Vect
     return builder.bitcast(address, context.get_value_type(vector).as_pointer())
 
 
-def _pick(builder: Any, value: Any, lanes: Any) -> Any:
-    return builder.shuffle_vector(value, value, ir.VectorType(_INDEX, len(lanes))(list(lanes)))
+def _pick(builder: Any, value: Any, lanes: Sequence[int], second: Any = None) -> Any:
+    indices = ir.VectorType(_INDEX, len(lanes))(list(lanes))
+    return builder.shuffle_vector(value, value if second is None else second, indices)
+
+
+def _shuffle(lanes: Sequence[int], first: Vector, *others: Any) -> Any:
+    """An intrinsic that picks these lanes. Those of a second vector count on from the first's."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _pick(builder, args[0], lanes, args[1] if others[0] == first else args[0])
+
+    return Vector(first.dtype, len(lanes))(first, *others), emit
 
 
 def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vector) -> Any:
@@ -71,9 +81,9 @@ def _as_vector(context: Any, builder: Any, value: Any, given: Any, vector: Vecto
 
 
 def _call(builder: Any, name: str, result: Any, *args: Any, **options: Any) -> Any:
-    """Call an LLVM intrinsic whose last argument is a vector of float32."""
+    """Call an LLVM intrinsic whose last argument is a vector."""
     kind = ir.FunctionType(result, [arg.type for arg in args])
-    full_name = f"llvm.{name}.v{args[-1].type.count}f32"
+    full_name = f"llvm.{name}.v{args[-1].type.count}{args[-1].type.element.intrinsic_name}"
     function = cgutils.get_or_insert_function(builder.module, kind, full_name)
     return builder.call(function, args, **options)
 
@@ -109,53 +119,35 @@ def zeros(_: Any, lanes: Any) -> Any:
 def every(_: Any, vector: Any, start: Any, step: Any) -> Any:
     """`vector[start::step]`, for constant `start` and `step`."""
     lanes = range(start.literal_value, vector.lanes, step.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _pick(builder, args[0], lanes)
-
-    return Vector(vector.dtype, len(lanes))(vector, start, step), emit
+    return _shuffle(lanes, vector, start, step)
 
 
 @intrinsic
 def interleave(_: Any, first: Any, second: Any) -> Any:
     """A lane of each vector in turn."""
-    lanes = np.arange(2 * first.lanes).reshape(2, -1).T.ravel().tolist()
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.shuffle_vector(*args, ir.VectorType(_INDEX, len(lanes))(lanes))
-
-    return Vector(first.dtype, len(lanes))(first, second), emit
+    return _shuffle(np.arange(2 * first.lanes).reshape(2, -1).T.ravel().tolist(), first, second)
 
 
 @intrinsic
 def join(_: Any, first: Any, second: Any) -> Any:
     """One vector after the other. They have the same length."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lanes = list(range(2 * first.lanes))
-        return builder.shuffle_vector(*args, ir.VectorType(_INDEX, len(lanes))(lanes))
-
-    return Vector(first.dtype, 2 * first.lanes)(first, second), emit
+    return _shuffle(range(2 * first.lanes), first, second)
 
 
 @intrinsic(prefer_literal=True)
 def part(_: Any, vector: Any, start: Any, stop: Any) -> Any:
     """`vector[start:stop]`, for constant `start` and `stop`."""
-    lanes = range(start.literal_value, stop.literal_value)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _pick(builder, args[0], lanes)
-
-    return Vector(vector.dtype, len(lanes))(vector, start, stop), emit
+    return _shuffle(range(start.literal_value, stop.literal_value), vector, start, stop)
 
 
 @intrinsic
 def convert(_: Any, vector: Any, dtype: Any) -> Any:
-    """Widen or narrow the lanes of a vector of unsigned integers."""
+    """Widen or narrow the lanes of a vector of integers."""
     result = Vector(dtype.instance_type, vector.lanes)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        resize = builder.zext if result.dtype.bitwidth > vector.dtype.bitwidth else builder.trunc
+        widen = builder.sext if vector.dtype.signed else builder.zext
+        resize = widen if result.dtype.bitwidth > vector.dtype.bitwidth else builder.trunc
         return resize(args[0], context.get_value_type(result))
 
     return result(vector, dtype), emit
@@ -179,13 +171,15 @@ def look_up(_: Any, table: Any, levels: Any) -> Any:
 
 @intrinsic
 def total(_: Any, vector: Any) -> Any:
-    """The sum of a float vector's lanes."""
+    """The sum of a vector's lanes, in their own type."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        lane = ir.FloatType()
+        lane = args[0].type.element
+        if isinstance(vector.dtype, types.Integer):
+            return _call(builder, "vector.reduce.add", lane, *args)
         return _call(builder, "vector.reduce.fadd", lane, lane(-0.0), *args, fastmath=("reassoc",))
 
-    return types.float32(vector), emit
+    return vector.dtype(vector), emit
 
 
 @intrinsic

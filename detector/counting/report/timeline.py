@@ -7,16 +7,16 @@ from collections.abc import Mapping
 from datetime import datetime, tzinfo
 from itertools import pairwise
 
+from detector.base.wording import day_text, video_time
 from detector.counting import local_time
 from detector.counting.local_time import DAY, HOUR, Span, interval_around, shared_seconds
 from detector.pictures.pages.charts import Bar, Chart
-from detector.pictures.pages.wording import day_text, video_time
 
 Key = tuple[str, str | None]
 """What is counted, and the name of its line or zone."""
 IN_VIEW, ARRIVALS, _OBSERVED = ("in view", None), ("arrivals", None), ("observed", None)
 
-_BAR_SECONDS = (1, 2, 10, 60, 300, 900, HOUR, 3 * HOUR, 6 * HOUR, DAY)
+_BAR_SECONDS = (1, 2, 10, 60, 300, 900, HOUR, 3 * HOUR, 6 * HOUR, DAY)  # the widths of bars
 _RECENT = 64  # a late event may still belong to so many of the last minutes or hours
 
 

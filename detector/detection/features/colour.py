@@ -14,7 +14,7 @@ from detector.base.runtime.simd import convert, load, prefer_wide_vectors, store
 NEAR = np.array([(0, 1), (1, 0), (1, 1), (1, -1)])
 FAR = np.array([(0, 2), (2, 0), (0, 3), (3, 0)])
 _REACH = 3  # cells to the farthest of them
-_LANES = 16
+_LANES = 16  # pixels in one vector
 _HALF_LIKE = np.float32(0.08)  # the L1 distance in opponent colours that halves the likeness
 
 

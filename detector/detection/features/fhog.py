@@ -34,9 +34,8 @@ _PADDED = 20  # the 18 bins, in whole vectors
 
 
 def fill(planes: np.ndarray, cell: int, grid: np.ndarray, first: int) -> None:
-    describe(
-        planes.reshape(len(planes), 3, -1), planes.shape[3], bilinear_shares(cell), grid, first
-    )
+    flat = planes.reshape(len(planes), 3, -1)
+    describe(flat, planes.shape[3], bilinear_shares(cell), grid, first)
 
 
 @kernel

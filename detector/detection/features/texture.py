@@ -10,7 +10,7 @@ from detector.base.runtime.compiling import inner_kernel, kernel
 from detector.base.runtime.simd import load, prefer_wide_vectors, sqrt, store
 from detector.detection.features.pooling import bilinear_shares, pool_row, pooling_room
 
-PATTERNS = 16
+PATTERNS = 16  # each of four neighbours is brighter or not
 _RADIUS = 2  # pixels from the centre to each neighbour
 _MARGIN = 3  # grey levels that do not count as brighter, so that noise and JPEG blocks stay flat
 

@@ -13,8 +13,6 @@ from detector.detection.model.weights import named_extractor
 from detector.io.media.arrays import as_pixels, check_channels
 from detector.io.media.images import read_image
 
-_PATH = str | os.PathLike
-
 
 def hog(
     image: Any,
@@ -39,15 +37,12 @@ def hog(
     extractor = named_extractor(features, cell)
     check_type("channels", channels, str, "'rgb' or 'bgr'")
     check_channels(channels)
-    if _is_stack(image):
-        grids = _describe_all(image, extractor, channels == "bgr")
-        described = grids.reshape(len(grids), -1) if feature_vector else grids
-        if visualize:
-            return described, np.array([_glyphs(grid, extractor) for grid in grids])
-        return described
-    grid, _ = _describe(image, extractor, channels == "bgr")
-    described = grid.ravel() if feature_vector else grid
-    return (described, _glyphs(grid, extractor)) if visualize else described
+    images, wanted = (image, slice(None)) if _is_stack(image) else ([image], 0)
+    grids = _describe(images, extractor, channels == "bgr")
+    described = grids.reshape(len(grids), -1) if feature_vector else grids
+    if not visualize:
+        return described[wanted]
+    return described[wanted], np.array([_glyphs(grid, extractor) for grid in grids])[wanted]
 
 
 def bordered_planes(pixels: np.ndarray, bgr: bool, across: int = 0, down: int = 0) -> np.ndarray:
@@ -74,29 +69,20 @@ def _is_stack(image: Any) -> bool:
     return isinstance(image, list | tuple)
 
 
-def _describe(image: Any, extractor: Extractor, bgr: bool) -> tuple[np.ndarray, tuple[int, ...]]:
-    """An image's grid, and its width and height."""
-    is_file = isinstance(image, _PATH)
-    pixels = read_image(os.fspath(image)) if is_file else as_pixels(_as_bytes(image))
-    grid, size = extractor(bordered_planes(pixels, bgr and not is_file))[0], pixels.shape[1::-1]
-    if not grid.size:
-        name = image if is_file else "the image"
-        raise OptionError("{} is {}×{} px, which is less than two cells a side".format(name, *size))
-    return grid, size
-
-
-def _describe_all(images: Any, extractor: Extractor, bgr: bool) -> np.ndarray:
+def _describe(images: Any, extractor: Extractor, bgr: bool) -> np.ndarray:
     if not len(images):
         raise OptionError("the stack holds no images")
     for index, image in enumerate(images):
-        grid, size = _describe(image, extractor, bgr)
+        is_file = isinstance(image, str | os.PathLike)
+        pixels = read_image(os.fspath(image)) if is_file else as_pixels(_as_bytes(image))
+        grid, size = extractor(bordered_planes(pixels, bgr and not is_file))[0], pixels.shape[1::-1]
         if index == 0:
             first, grids = size, np.empty((len(images), *grid.shape), np.float32)
-        if size != first:
-            name = image if isinstance(image, _PATH) else f"image {index}"
-            raise OptionError(
-                "{} is {}×{} px, but must be {}×{} like the first".format(name, *size, *first)
-            )
+        if not grid.size or size != first:
+            name = image if is_file else f"image {index}" if index else "the image"
+            fault = "but must be {}×{} like the first".format(*first)
+            fault = fault if grid.size else "which is less than two cells a side"
+            raise OptionError(f"{name} is {size[0]}×{size[1]} px, {fault}")
         grids[index] = grid
     return grids
 

@@ -19,7 +19,7 @@ from detector.base.errors import OptionError, OptionTypeError, check_type
 from detector.detection.detector import Detector
 from detector.detection.interop.hog import bordered_planes
 from detector.detection.model import Model, Stage, Window, load_model
-from detector.detection.model.model import model_of
+from detector.detection.model.model import opencv_model
 from detector.detection.model.opencv_file import (
     opencv_vector,
     read_descriptor,
@@ -123,7 +123,7 @@ class HOGDescriptor:
             return _NOTHING
         model, window = self._model, self._model.stages[-1].window
         finer = len(model.stages) == 1 and max(stride) < window.extractor.cell
-        finder = Detector(
+        detector = Detector(
             model,
             preset=PresetName.accurate if finer else defaults.PRESET,
             threshold=hitThreshold,
@@ -131,7 +131,7 @@ class HOGDescriptor:
             max_height=model.object_height if scale <= 1 else None,
             threads=max(cv2.getNumThreads(), 1),
         )
-        found = finder.detect(pixels, channels="bgr")
+        found = detector.detect(pixels, channels="bgr")
         if not len(found):
             return _NOTHING
         zoom = sizes(found.boxes)[:, 1:] / self._window.object_height
@@ -150,21 +150,21 @@ class HOGDescriptor:
     ) -> tuple[Any, Any]:
         """The x, y and score of each window that scores enough, at the image's own scale."""
         _check_numbers(hitThreshold=hitThreshold)
-        scan = _Scan(self._window, img, *self._steps(winStride, padding), searchLocations)
+        windows = _Windows(self._window, img, *self._steps(winStride, padding), searchLocations)
         if self._stage is None:
             return _NOTHING
-        scores, weights = np.full(len(scan.corners), np.nan), self._stage.weights.ravel()
-        for chosen, grids in scan.batches():
+        scores, weights = np.full(len(windows.corners), np.nan), self._stage.weights.ravel()
+        for chosen, grids in windows.batches():
             scores[chosen] = grids.reshape(len(chosen), -1) @ weights + self._stage.bias
         hits = scores >= hitThreshold
-        return (scan.corners[hits].astype(np.int32), scores[hits]) if hits.any() else _NOTHING
+        return (windows.corners[hits].astype(np.int32), scores[hits]) if hits.any() else _NOTHING
 
     def compute(
         self, img: np.ndarray, winStride: Size = None, padding: Size = None, locations: Any = None
     ) -> np.ndarray:
         """The descriptors of all windows, row by row, in one flat float32 array."""
-        scan = _Scan(self._window, img, *self._steps(winStride, padding), locations)
-        count, length = len(scan.corners), self._window.length
+        windows = _Windows(self._window, img, *self._steps(winStride, padding), locations)
+        count, length = len(windows.corners), self._window.length
         if not count:
             raise OptionError(
                 "the image is {}×{} px, which is smaller than the {}×{} window: resize it".format(
@@ -177,7 +177,7 @@ class HOGDescriptor:
                 f"{defaults.MAX_DESCRIPTOR_VALUES:,}: use a larger winStride, or fewer locations"
             )
         vectors = np.zeros((count, length), np.float32)
-        for chosen, grids in scan.batches():
+        for chosen, grids in windows.batches():
             vectors[chosen] = in_order(grids, "opencv")
         return vectors.ravel()
 
@@ -200,7 +200,7 @@ class HOGDescriptor:
         self._set_stage(stage)
 
     def _set_stage(self, stage: Stage | None) -> None:
-        self._stage, self._model = stage, None if stage is None else model_of(stage)
+        self._stage, self._model = stage, None if stage is None else opencv_model(stage)
         people = HOGDescriptor_getDefaultPeopleDetector()
         if self.winSize == _PEOPLE["winSize"] and np.array_equal(self.svmDetector, people):
             self._model = _bundled(defaults.MODEL)
@@ -214,7 +214,7 @@ class HOGDescriptor:
         return stride, margin + -margin % np.gcd(stride, cell)
 
 
-class _Scan:
+class _Windows:
     """The windows of an image at one scale: on a regular grid, or at given corners."""
 
     def __init__(

@@ -6,18 +6,14 @@ would. Whole numbers add up the same in any order, so a vector's result never de
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
 
-from detector.base.runtime.compiling import brief_kernel, kernel
-from detector.base.runtime.simd import Vector, intrinsic, load, prefer_wide_vectors
+from detector.base.runtime.compiling import brief_kernel, inlined, kernel
+from detector.base.runtime.simd import convert, every, load, prefer_wide_vectors, total
 
-_LARGEST = 127
-_LANES, _ROWS = 32, 4
+_LARGEST = 127  # that a signed byte holds
+_LANES, _ROWS = 32, 4  # columns and rows that are multiplied together
 _NOTHING = np.zeros(16, np.int32)
 
 
@@ -105,27 +101,11 @@ def _multiply(
                 a3, b3 = a3 + _paired_products(a, weights), b3 + _paired_products(b, weights)
             for index, lanes in enumerate((a0, a1, a2, a3, b0, b1, b2, b3)):
                 i, j = first + index // _ROWS, row + index % _ROWS
-                products[i, j] = np.float32(_total(lanes)) * row_steps[j] * steps[i]
+                products[i, j] = np.float32(total(lanes)) * row_steps[j] * steps[i]
 
 
-@intrinsic
-def _paired_products(_: Any, first: Any, second: Any) -> Any:
+@inlined
+def _paired_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """The products of signed lanes in 32 bits, with neighbours added: one instruction on x86."""
-    word = ir.IntType(32)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        products = builder.mul(*(builder.sext(arg, ir.VectorType(word, _LANES)) for arg in args))
-        halves = (ir.VectorType(word, _LANES // 2)(list(range(odd, _LANES, 2))) for odd in (0, 1))
-        return builder.add(*(builder.shuffle_vector(products, products, half) for half in halves))
-
-    return Vector(types.int32, _LANES // 2)(first, second), emit
-
-
-@intrinsic
-def _total(_: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind = ir.FunctionType(ir.IntType(32), [args[0].type])
-        name = f"llvm.vector.reduce.add.v{vector.lanes}i32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
-
-    return types.int32(vector), emit
+    products = convert(first, np.int32) * convert(second, np.int32)
+    return every(products, 0, 2) + every(products, 1, 2)

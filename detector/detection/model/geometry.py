@@ -196,11 +196,8 @@ def _project(
     looks: np.ndarray,
 ) -> None:
     """For each offset from the picture's middle: a lean, length and width, and the two extents."""
-    right, down, steep = (
-        -math.cos(tilt) * math.sin(roll),
-        math.cos(tilt) * math.cos(roll),
-        math.sin(tilt),
-    )
+    level, steep = math.cos(tilt), math.sin(tilt)
+    right, down = -level * math.sin(roll), level * math.cos(roll)
     for at in range(len(offsets)):
         x, y = offsets[at, 0] / focal + 1e-9, offsets[at, 1] / focal
         radius = math.hypot(x, y)

@@ -9,7 +9,7 @@ from detector.base.runtime.compiling import brief_kernel
 from detector.base.runtime.simd import load, total, zeros
 from detector.detection.model.byte_matrix import ByteMatrix
 
-_LANES = 16
+_LANES = 16  # values in one vector
 
 
 @dataclass(frozen=True, eq=False)

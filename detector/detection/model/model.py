@@ -103,10 +103,10 @@ def load_model(model: str | os.PathLike[str] = defaults.MODEL) -> Model:
     _, stage = read_descriptor(path)
     if stage is None:
         raise PedhogError(f"{path}: SVMDetector is missing")
-    return model_of(stage)
+    return opencv_model(stage)
 
 
-def model_of(stage: Stage) -> Model:
+def opencv_model(stage: Stage) -> Model:
     """Of an OpenCV detector, which states no class and no threshold."""
     label = "person" if is_upright(stage.window.width, stage.window.height) else "object"
     return Model((stage,), 0.0, stage.window.object_height, label)

@@ -78,9 +78,8 @@ def window_from(settings: Mapping[str, object]) -> Window:
         automatic = name == "winSigma" and numbers(name) == [-1]
         if numbers(name) != supported and not automatic:
             raise unsupported(name, _words(supported))
-    if len(size) != 2 or any(
-        side % cell or not 2 * cell <= side <= MAX_WINDOW_SIDE for side in size
-    ):
+    sides = range(2 * cell, MAX_WINDOW_SIDE + 1, cell)
+    if len(size) != 2 or any(side not in sides for side in size):
         raise unsupported("winSize", f"multiples of {cell} from {2 * cell} to {MAX_WINDOW_SIDE}")
     features = DALAL_FAMILIES[any(numbers("gammaCorrection"))]
     return window_of(named_extractor(features, cell), int(size[0]), int(size[1]))

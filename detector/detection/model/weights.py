@@ -12,7 +12,7 @@ from detector.detection.features.extractor import BORDER, Extractor
 from detector.detection.model.stage import Stage, Window
 
 DALAL_FAMILIES = ("dalal-linear", "dalal")  # without and with the square root of each pixel
-BINS = 9
+BINS = 9  # orientations in a cell, as in OpenCV
 _FEATURES = {
     "dalal": ("dalal",),
     "dalal-linear": ("dalal-linear",),

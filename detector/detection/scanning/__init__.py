@@ -7,5 +7,5 @@
    `correlation`, and the second scores a window around each of the best.
 4. `candidates` corrects their boxes, and suppresses all but the best on each object.
 
-`heights` chooses the shortest height from a sample, and `window_scores` is the per-window test.
+`heights` chooses the shortest height from a sample.
 """

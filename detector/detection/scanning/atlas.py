@@ -37,11 +37,8 @@ class Pages:
 
     @staticmethod
     def of(middles: np.ndarray, uprights: np.ndarray, size: tuple[int, int]) -> "Pages":
-        return Pages(
-            np.array(middles, float, order="C"),
-            np.ascontiguousarray(uprights),
-            4 * math.hypot(*size),
-        )
+        gap = 4 * math.hypot(*size)  # so wide that no window reaches from one page to the next
+        return Pages(np.array(middles, float, order="C"), np.ascontiguousarray(uprights), gap)
 
     @cached_property
     def are_level(self) -> bool:
@@ -116,19 +113,14 @@ def _warp(
         octave = min(int(math.log2(max(covered, 1)) / 2), len(octaves) - 1)
         source, rows, columns = octaves[octave, 0], octaves[octave, 1], octaves[octave, 2]
         unit = 256 / 2**octave  # places in the octave are in 256ths of a pixel
-        along_x, along_y = (
-            np.float32(unit * turn[0, 0] * step_x),
-            np.float32(unit * turn[1, 0] * step_x),
-        )
+        along_x = np.float32(unit * turn[0, 0] * step_x)
+        along_y = np.float32(unit * turn[1, 0] * step_x)
         last_x, last_y = np.float32(256 * columns - 256), np.float32(max(256 * rows - 257, 0))
         for y in range(height):
             down = y0 + y * step_y
-            first_x = np.float32(
-                unit * (middles[page, 0] + turn[0, 0] * x0 + turn[0, 1] * down) - 127.5
-            )
-            first_y = np.float32(
-                unit * (middles[page, 1] + turn[1, 0] * x0 + turn[1, 1] * down) - 127.5
-            )
+            left = middles[page, 0] + turn[0, 0] * x0 + turn[0, 1] * down
+            top = middles[page, 1] + turn[1, 0] * x0 + turn[1, 1] * down
+            first_x, first_y = np.float32(unit * left - 127.5), np.float32(unit * top - 127.5)
             row = shares[y * width : (y + 1) * width]
             for x in range(width):  # apart from the next loop, so that it is vectorised
                 at_x = np.int32(min(max(first_x + np.float32(x) * along_x, _ZERO), last_x))
@@ -137,10 +129,8 @@ def _warp(
                 row[x], downs[x] = at_x & 255, at_y & 255
             for x in range(width):  # one load fetches both neighbours, all three colours
                 above = source + starts[x]
-                upper, lower = (
-                    load(pixels, above, 8),
-                    load(pixels, above + 3 * columns * (rows > 1), 8),
-                )
+                below = above + 3 * columns * (rows > 1)
+                upper, lower = load(pixels, above, 8), load(pixels, below, 8)
                 store(pair_bytes, 8 * (y * width + x), blend(upper, lower, np.int64(downs[x])))
         for at in range(0, area, _LANES):
             at = min(at, area - _LANES)

@@ -142,9 +142,8 @@ def _check_size(model: Model, min_height: float, width: int, height: int) -> Non
 
 def _within(cells: np.ndarray, regions: Sequence[Region], geometry: Geometry) -> np.ndarray:
     """The cells that some region asks for, each shrunk to what is asked of it."""
-    wanted = np.reshape(
-        [(*each.box, each.min_height, each.max_height) for each in regions], (-1, 6)
-    )
+    rows = [(*each.box, each.min_height, each.max_height) for each in regions]
+    wanted = np.reshape(rows, (-1, 6))
     starts, ends = [0, 1, 4], [2, 3, 5]
     low = np.maximum(cells[:, None, starts], wanted[:, starts])
     high = np.minimum(cells[:, None, ends], wanted[:, ends])

@@ -175,9 +175,8 @@ def tile_over(window: Window, centres: Sequence[float], object_height: float) ->
     scale = object_height / window.object_height
     cell, context = window.extractor.cell, window.extractor.context
     spans = []
-    for low, high, cells in zip(
-        centres[:2], centres[2:], (window.columns, window.rows), strict=True
-    ):
+    for axis, cells in enumerate((window.columns, window.rows)):
+        low, high = centres[axis], centres[axis + 2]
         windows = max(math.ceil((high - low) / scale / cell), 1)
         all_cells = windows + cells - 1 + 2 * context
         start = (low + high) / 2 / scale - window.extractor.pixels(all_cells) / 2

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from detector.base.errors import OptionError, PedhogError
+from detector.base.wording import printable
 from detector.io.labels.formats import read_entries
 from detector.io.labels.labelled import Entry, LabelledImage, LabelSet, Mark, ReadContext
 from detector.io.labels.locating import folded, path_parts
@@ -45,7 +46,7 @@ def read_labels(
     entries, notes = read_entries(path, context), context.notes
     find_entry_images(entries, context)
     chosen = _chosen_class(entries, label, model_label, path, notes)
-    name = _printable(chosen.label or "")
+    name = printable(chosen.label or "")
     claims = _claims(entries)
     usable, faults = [], []
     for place, entry in enumerate(entries, 1):
@@ -72,7 +73,7 @@ def read_labels(
     if not any(len(image.boxes) for image in usable):
         raise PedhogError(f"{path}: no box of '{name}' is usable: {notes[-1]}")
     files = (path, *context.locator.found, *(entry.path for entry in entries if entry.path))
-    skipped = [_printable(note) for note in notes]
+    skipped = [printable(note) for note in notes]
     return LabelSet(usable, name, skipped, chosen.category_id, len(faults), files)
 
 
@@ -84,7 +85,7 @@ def _chosen_class(
     first: dict[str, Mark] = {}
     for mark in (mark for entry in entries for mark in entry.marks):
         if mark.label is not None and mark.box and not mark.ignored:
-            counts[name := folded(_printable(mark.label))] += 1
+            counts[name := folded(printable(mark.label))] += 1
             first.setdefault(name, mark)
     if not first:
         hint = f": {notes[-1]}" if notes else ""
@@ -96,16 +97,9 @@ def _chosen_class(
         return first[folded(wanted)]
     problem = "it has several classes" if label is None else f"it has no class '{label}'"
     classes = ", ".join(f"{first[name].label} ({count})" for name, count in counts.most_common())
-    if "\\x" in (classes := _printable(classes)):
+    if "\\x" in (classes := printable(classes)):
         classes += ". The file that names them is not UTF-8: save it as UTF-8 to see the names"
     raise OptionError(f"{path}: {problem}; choose one with --label: {classes}")
-
-
-def _printable(text: str) -> str:
-    """Text with each byte that was not UTF-8 written out, as in \\xe9."""
-    if text.isascii():
-        return text
-    return text.encode(errors="backslashreplace").decode().replace("\\udc", "\\x")
 
 
 def _claims(entries: list[Entry]) -> dict[Path | None, list[Entry]]:

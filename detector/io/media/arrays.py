@@ -7,7 +7,7 @@ from PIL import Image
 
 from detector.base.errors import OptionError
 
-_SENSOR_BITS = (8, 10, 12, 14, 16)
+_SENSOR_BITS = (8, 10, 12, 14, 16)  # the depths that cameras have
 _OUTLIERS = 1e-4  # the share of pixels at each end of the range that may be dead or stuck
 _MOST_SAMPLES = 2**18  # so many of a picture's values are enough to find its range
 

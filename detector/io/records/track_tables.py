@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from detector.base.errors import PedhogError
 from detector.base.files.documents import TextLine
+from detector.base.wording import counted
 from detector.io.labels.mot import BoxRow, mot_rows
 from detector.io.records.formats import BOX_COLUMNS, as_text
 from detector.io.records.record import Record, checked_row, clock_from, from_rows, word_from
@@ -59,7 +60,7 @@ def table_records(path: Path, lines: Callable[[], Iterable[TextLine]]) -> Iterat
         name = source or str(path)
         yield Record(name, frame, time, width, height, found, clock, anchor=anchor, is_sparse=True)
     for reason, count in left_out.items():
-        _log.warning(f"{path}: left out {count:,} row{'s' * (count > 1)} {reason}")
+        _log.warning(f"{path}: left out {counted(count, 'row')} {reason}")
 
 
 def track_rows(lines: Iterable[TextLine], is_quiet: bool = False) -> Iterator[TrackRow]:

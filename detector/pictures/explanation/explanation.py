@@ -8,11 +8,11 @@ import numpy as np
 
 from detector.base.boxes import with_aspect
 from detector.base.errors import OptionError
-from detector.pictures.explanation.evidence import Evidence
-from detector.pictures.explanation.misses import Reason, Verdict, count_of, find_remedy, judge
-from detector.pictures.explanation.scan import Scan
+from detector.base.wording import counted
+from detector.pictures.explanation.misses import Reason, Verdict, find_remedy, judge
+from detector.pictures.explanation.scan import Evidence, Scan
 
-logger = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 MOST_DETECTIONS = 12  # that get a card in one figure
 
@@ -29,14 +29,15 @@ class Explanation:
 
 def explanation_of(scan: Scan, box: Sequence[float] | np.ndarray | None = None) -> Explanation:
     if scan.model.geometry:
-        logger.warning("explain scans upright everywhere: it leaves out the model's geometry")
+        _log.warning("explain scans upright everywhere: it leaves out the model's geometry")
     return _detections(scan) if box is None else _target(scan, _checked(scan, box))
 
 
 def _detections(scan: Scan) -> Explanation:
     count = len(scan.detections)
+    found = counted(count, "detection") if count else "no detections"
     summary = [
-        f"The photo has {count_of(count)} at threshold {scan.detector.threshold:g}, "
+        f"The photo has {found} at threshold {scan.detector.threshold:g}, "
         f"in a scan from {scan.cascade.min_height:g} px up."
     ]
     if count > MOST_DETECTIONS:
@@ -60,9 +61,8 @@ def _target(scan: Scan, target: np.ndarray) -> Explanation:
 def _windows_on(scan: Scan, target: np.ndarray, verdict: Verdict) -> dict[str, Evidence]:
     if verdict.window is not None and verdict.reason is not Reason.REJECTED:
         return {"Its best window": scan.evidence(verdict.window)}
-    unscanned = {
-        "Had it been scored": scan.evidence_around(with_aspect(target, scan.model.object_aspect))
-    }
+    box = with_aspect(target, scan.model.object_aspect)
+    unscanned = {"Had it been scored": scan.evidence_around(box)}
     if verdict.window is None:
         return unscanned
     return {"In the first stage": scan.evidence(verdict.window, 0)} | unscanned

@@ -14,9 +14,8 @@ from detector.base.options import with_keywords
 from detector.detection.detector import ImageLike
 from detector.detection.options import SearchOptions
 from detector.pictures import panels
-from detector.pictures.explanation.evidence import Evidence
 from detector.pictures.explanation.explanation import Explanation, explanation_of
-from detector.pictures.explanation.scan import Scan
+from detector.pictures.explanation.scan import Evidence, Scan
 from detector.pictures.overlay import BOX_COLOUR
 from detector.pictures.panels import AGAINST, FOR
 
@@ -106,9 +105,8 @@ def _draw_photo_and_heat(band: SubFigure, explanation: Explanation) -> None:
     picture.thumbnail((_LONGER_SIDE, _LONGER_SIDE))
     photo, *maps = band.subplots(1, 1 + len(scan.seen))
     photo.imshow(picture, extent=extent)
-    photo.set_title(
-        "Detections" if explanation.target is None else "Your box (dashed) and detections"
-    )
+    has_target = explanation.target is not None
+    photo.set_title("Your box (dashed) and detections" if has_target else "Detections")
     for number, box in enumerate(scan.detections.boxes[:99], 1):
         _outline(photo, box, _DETECTION, "-")
         tag = {"facecolor": _DETECTION, "linewidth": 0, "pad": 1}
@@ -177,9 +175,8 @@ def _draw_cells(axes: Axes, evidence: Evidence, title: str, parts: np.ndarray, t
     window, top = evidence.stage.window, top or 1
     cells = (window.rows, window.columns)
     image = panels.show(axes, window, parts, cells, cmap=_SHADES, vmin=-top, vmax=top)
-    panels.show(
-        axes, window, evidence.pixels.mean(axis=2), cmap="gray", vmin=0, vmax=160, alpha=0.2
-    )
+    grey = evidence.pixels.mean(axis=2)
+    panels.show(axes, window, grey, cmap="gray", vmin=0, vmax=160, alpha=0.2)
     panels.colour_bar(axes, image, size=8, ticks=2)
     axes.set_title(title, fontsize=10)
     axes.set_anchor("N")

@@ -11,6 +11,7 @@ import numpy as np
 from detector.base.boxes import ious, sizes, with_aspect
 from detector.base.defaults import PresetName
 from detector.base.errors import PedhogError
+from detector.base.wording import counted
 from detector.detection.scanning.candidates import Candidates, merge, winners
 from detector.pictures.explanation.scan import Scan
 
@@ -18,7 +19,8 @@ _MATCH_IOU = 0.5  # from this on a box lies on the object
 _MAX_ZOOM = 4  # the greatest enlargement that is suggested: beyond it there is no detail to find
 _MOST_SCANS = 10  # that are run to find a remedy
 
-Options = dict[str, Any]
+Changes = dict[str, Any]
+"""Other values for some of the options."""
 
 
 class Reason(StrEnum):
@@ -35,7 +37,7 @@ class Reason(StrEnum):
 class Verdict:
     reason: Reason
     detail: str
-    changes: tuple[Options, ...] = ()
+    changes: tuple[Changes, ...] = ()
     """Each might remove this obstacle. None has been tried."""
     window: Candidates | None = None
     """The best window on the object, in the last stage that saw it."""
@@ -60,9 +62,8 @@ def judge(scan: Scan, target: np.ndarray) -> Verdict:
             return _suppressed(scan, target, on_target[0])
         return _under_threshold(scan, target, best)
     slid = (tile.candidates() for tile in scan.slide())
-    best = Candidates.join(each[matches(scan, each.windows, target)] for each in slid).best_first()[
-        :1
-    ]
+    on_it = Candidates.join(each[matches(scan, each.windows, target)] for each in slid)
+    best = on_it.best_first()[:1]
     if not len(best):
         return Verdict(Reason.OUT_OF_REACH, "too much of it lies outside the image")
     return _rejected(scan, best) if len(scan.seen) > 1 else _under_threshold(scan, target, best)
@@ -119,24 +120,24 @@ def _suppressed(scan: Scan, target: np.ndarray, index: int) -> Verdict:
     return Verdict(Reason.SUPPRESSED, detail, changes, ranked[index : index + 1])
 
 
-def _threshold_for_survivor(scan: Scan, target: np.ndarray) -> tuple[Options, ...]:
+def _threshold_for_survivor(scan: Scan, target: np.ndarray) -> tuple[Changes, ...]:
     """The threshold that admits the best box on the target that no neighbour suppresses."""
     kept = merge(scan.seen[-1], scan.cascade.preset)
     return tuple(map(_threshold_for, kept.scores[matches(scan, kept.boxes, target)][:1]))
 
 
-def _threshold_for(score: float) -> Options:
+def _threshold_for(score: float) -> Changes:
     return {"threshold": math.floor(score * 100) / 100}
 
 
-def _finer_presets(scan: Scan) -> tuple[Options, ...]:
+def _finer_presets(scan: Scan) -> tuple[Changes, ...]:
     names = [name.value for name in PresetName]
     return tuple({"preset": name} for name in names[names.index(scan.options.preset) + 1 :])
 
 
 @dataclass(frozen=True)
 class Remedy:
-    options: Options
+    options: Changes
     reason: Reason
     """With these options."""
     boxes: int
@@ -147,14 +148,9 @@ class Remedy:
         given = (f"--{key.replace('_', '-')} {value}" for key, value in self.options.items())
         flags = " ".join(flag.removesuffix(" True") for flag in given)
         if self.reason is Reason.FOUND:
-            return f"{flags} finds it. The photo then has {count_of(self.boxes)}."
-        return (
-            f"{flags} changes this, but it is then {self.reason.lower()}. Nothing tried finds it."
-        )
-
-
-def count_of(detections: int) -> str:
-    return f"{detections or 'no'} detection{'' if detections == 1 else 's'}"
+            return f"{flags} finds it. The photo then has {counted(self.boxes, 'detection')}."
+        then = self.reason.lower()
+        return f"{flags} changes this, but it is then {then}. Nothing tried finds it."
 
 
 def find_remedy(scan: Scan, target: np.ndarray, verdict: Verdict) -> Remedy | None:
@@ -163,7 +159,7 @@ def find_remedy(scan: Scan, target: np.ndarray, verdict: Verdict) -> Remedy | No
     If nothing finds the object, this is the first change that gets it to another obstacle.
     """
     waiting = deque(verdict.changes)
-    tried: list[Options] = []
+    tried: list[Changes] = []
     partial = None
     while waiting and len(tried) < _MOST_SCANS:
         if (options := waiting.popleft()) in tried:

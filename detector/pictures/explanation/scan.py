@@ -1,4 +1,4 @@
-"""One photo's scan, with what `Detector.detect` throws away."""
+"""One photo's scan, with what `Detector.detect` throws away, and each score taken apart."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -10,17 +10,70 @@ from detector.base.boxes import around, centres, sizes
 from detector.base.runtime.compiling import kernel
 from detector.detection.detector import Detector, ImageLike, model_of, pixels_for, search_of
 from detector.detection.features.extractor import BORDER
-from detector.detection.model import Model, Stage
+from detector.detection.model import Model, Stage, Window
+from detector.detection.model.kernel_stage import KernelStage
 from detector.detection.options import SearchOptions
 from detector.detection.scanning.candidates import Candidates, merge
 from detector.detection.scanning.cascade import Cascade
 from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import Pyramid, cut_features
 from detector.detection.scanning.sliding import TileScan
-from detector.pictures.explanation.evidence import Evidence, average_cell
 
 _LONGER_SIDE = 640  # of a heat map, in pixels at most
 _SPARSE_MARK = 0.25  # of a window's height: the second stage's few marks must not be overlooked
+_SURVEYED_CELLS = 64  # cells along the photo's longer side, from which its average cell is taken
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Features are mostly positive, so any window at all collects much of `weights * features`.
+
+    The parts are therefore measured from an average cell of the same photo, and
+    `score = bias + baseline + parts.sum() + added`.
+    """
+
+    stage: Stage
+    pixels: np.ndarray
+    features: np.ndarray
+    average: np.ndarray
+    """Each channel's mean over the photo."""
+    kernel: KernelStage | None = None
+    """The kernel stage, if the window passed its gate."""
+
+    @property
+    def baseline(self) -> float:
+        """What a window of average cells collects."""
+        return float((self.stage.weights * self.average).sum())
+
+    @property
+    def parts(self) -> np.ndarray:
+        """(rows, columns, channels): positive for the object, negative against it."""
+        return self.stage.weights * (self.features - self.average)
+
+    @property
+    def added(self) -> float:
+        """By the kernel stage."""
+        return float(self.kernel.added(self.features[None])[0]) if self.kernel else 0.0
+
+    @property
+    def kernel_parts(self) -> np.ndarray:
+        """Like `parts`, under the kernel stage's gradient. They need not add up to `added`."""
+        weights = self.kernel.gradient(self.features) if self.kernel else 0
+        return weights * (self.features - self.average)
+
+    @property
+    def score(self) -> float:
+        return self.stage.bias + self.baseline + float(self.parts.sum()) + self.added
+
+    def sums(self) -> dict[str, float]:
+        """What the score has beyond the bias and the baseline."""
+        sums = {label: float(parts.sum()) for label, parts in self.by_label().items()}
+        return sums | ({"kernel stage": self.added} if self.kernel else {})
+
+    def by_label(self) -> dict[str, np.ndarray]:
+        """The parts of each group of channels, cell by cell."""
+        parts, groups = self.parts, self.stage.used_channels
+        return {label: parts[..., channels].sum(axis=2) for label, channels in groups.items()}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,8 +152,16 @@ class Scan:
         (planes,) = self.pyramid.cut(window.regions(box[None]), *window.pixels())
         pixels = planes.transpose(1, 2, 0)[BORDER:-BORDER, BORDER:-BORDER]
         has_passed = apply_heads(stage, features[None])[0, 0] >= self.cascade.preset.kernel_gate
-        average = average_cell(window, self.pyramid)
+        average = _average_cell(window, self.pyramid)
         return Evidence(stage, pixels, features, average, stage.kernel if has_passed else None)
+
+
+def _average_cell(window: Window, pyramid: Pyramid) -> np.ndarray:
+    extractor, size = window.extractor, (pyramid.width, pyramid.height)
+    step = max(max(size) / _SURVEYED_CELLS, extractor.cell)
+    width, height = (extractor.pixels(max(round(side / step) - 1, 1)) for side in size)
+    grid = extractor(pyramid.cut(np.array([[0.0, 0.0, *size]]), width, height))
+    return grid.mean(axis=(0, 1, 2), dtype=float)
 
 
 class HeatMap:
@@ -108,9 +169,8 @@ class HeatMap:
 
     def __init__(self, mark: float, width: int, height: int) -> None:
         self._mark, self._zoom = mark, min(_LONGER_SIDE / max(width, height), 1)
-        self._best = np.full(
-            [max(round(side * self._zoom), 1) for side in (height, width)], -np.inf
-        )
+        shape = [max(round(side * self._zoom), 1) for side in (height, width)]
+        self._best = np.full(shape, -np.inf)
 
     def add(self, found: Candidates) -> None:
         sides = sizes(found.windows)[:, 1:] * self._mark

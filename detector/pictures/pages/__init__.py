@@ -1,1 +1,1 @@
-"""What all web pages share: `rendering` a template, the `charts`, and the `wording`."""
+"""What all web pages share: `rendering` a template, and the `charts`."""

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from detector.pictures.pages.wording import duration, share
+from detector.base.wording import duration, share
 
 STAYS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600)
 """The seconds at which the classes of stays part."""

@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 
 from detector.base.files.atomic import atomic_path
-from detector.pictures.pages.wording import day_text, duration, printable, share
+from detector.base.wording import day_text, duration, printable, share
 
 
 def render(template: str, **values: Any) -> str:

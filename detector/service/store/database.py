@@ -103,9 +103,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
                 database.executescript(f"PRAGMA temp_store = MEMORY; {stand_ins}")
             database.execute("BEGIN")
             yield database
-    except sqlite3.Error as error:
-        raise PedhogError(f"{path}: cannot read the store: {error}") from error
-    except OSError as error:
+    except (sqlite3.Error, OSError) as error:
         raise PedhogError(f"{path}: cannot read the store: {cause(error)}") from error
 
 

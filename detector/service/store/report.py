@@ -1,7 +1,5 @@
 """A store's counts as a page, as charts for the service, as JSON and as CSV."""
 
-import csv
-import io
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
@@ -12,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from detector.base.wording import day_text, share
 from detector.counting.local_time import DAY, HOUR
-from detector.io.records.formats import as_text
+from detector.io.records.formats import as_text, csv_text
 from detector.pictures.pages.charts import WHOLE, Bar, Chart, Grid, stay_class, stays
 from detector.pictures.pages.rendering import render
-from detector.pictures.pages.wording import day_text, share
 from detector.service.store.counts import Counts, Period, Series, Sums, parse_interval, read_counts
 
 _FIGURES = ("in", "out", "visits", "mean_seconds")
@@ -56,12 +54,9 @@ def as_json(counts: Counts, interval: int) -> dict[str, Any]:
 
 
 def as_csv(counts: Counts, interval: int) -> str:
-    text = io.StringIO()
-    table = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    for row in _rows(counts, interval):
-        row |= {key: as_text(row[key]) for key in ("source", "name")}
-        table.writerow(map(row.get, _COLUMNS))
-    return ",".join(_COLUMNS) + "\n" + text.getvalue()
+    rows = _rows(counts, interval)
+    safe = (row | {key: as_text(row[key]) for key in ("source", "name")} for row in rows)
+    return ",".join(_COLUMNS) + "\n" + csv_text(map(row.get, _COLUMNS) for row in safe)
 
 
 def as_page(counts: Counts) -> str:

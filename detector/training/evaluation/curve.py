@@ -5,9 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from detector.base.wording import counted
+
 REFERENCE_RATES = np.logspace(-2, 0, 9).round(15)  # so that 0.1 is exactly that
 """The false positives per image at which the Caltech protocol reads the miss rate."""
-FEW_OBJECTS = 30
+FEW_OBJECTS = 30  # figures that rest on fewer objects get a caution
 CROPS_CAUTION = (
     "these figures are from centred crops. Whole photos will be harder, with objects of every "
     "size, in groups and partly hidden: measure on labelled ones with pedhog evaluate --data"
@@ -89,8 +91,7 @@ def few_objects_caution(objects: int) -> str | None:
     """What to say beside figures that rest on this many objects, if they are too few."""
     if not 0 < objects < FEW_OBJECTS:
         return None
-    counted = "1 object" if objects == 1 else f"{objects} objects"
     return (
-        f"these figures are rough: they rest on only {counted}, "
+        f"these figures are rough: they rest on only {counted(objects, 'object')}, "
         f"so one miss more or less moves recall by {100 / objects:.0f} points"
     )

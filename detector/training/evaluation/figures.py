@@ -13,7 +13,7 @@ from detector.training.evaluation.curve import Curve
 from detector.training.evaluation.per_window import WindowCurve
 
 _MISS_RATE_TICKS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1.0)
-_LOWEST_MISS_RATE = 0.008
+_LOWEST_MISS_RATE = 0.008  # a lower one is drawn here, since the log scale has no 0
 _BELOW: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (0, -0.15)}  # clear of any curve
 
 
@@ -30,9 +30,8 @@ def draw_curves(curves: Mapping[str, Curve]) -> Figure:
         values = np.append(curve.precisions[:1] if len(curve.scores) else 0, curve.precisions)
         precisions.plot(recalls, values, drawstyle="steps-pre", **line_style(index))
     _miss_rate_axes(misses, "False positives per image", span)
-    _legend(
-        misses, "Log-average miss rate", {n: c.log_average_miss_rate for n, c in curves.items()}
-    )
+    figures = {name: curve.log_average_miss_rate for name, curve in curves.items()}
+    _legend(misses, "Log-average miss rate", figures)
 
     precisions.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.01), ylim=(0, 1.02))
     precisions.grid(color="0.85")

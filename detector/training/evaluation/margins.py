@@ -8,10 +8,10 @@ import numpy as np
 from detector.base.runtime.workers import Workers
 from detector.io.media.images import read_image
 
-_SIDE, _RIM = 48, 4
-_FEWEST, _ENOUGH = 10, 400
+_SIDE, _RIM = 48, 4  # pixels: each crop is resized to this square, and so many at a side are rim
+_FEWEST, _ENOUGH = 10, 400  # crops that it takes, and that are read at most
 _AGREEMENT = 0.4  # the correlation of two halves of the crops, from which a shape is no chance
-_EDGE = 0.33  # of the strongest row's or column's contrast
+_EDGE = 0.33  # the share of the strongest row's or column's contrast at which the object ends
 _TIGHT = 0.87  # a larger share is a tight crop, cut a little loosely
 _NARROW = 0.55  # the same for the width alone, to which arms and legs add little outline
 

@@ -11,7 +11,7 @@ from detector.io.labels.labelled import LabelledImage
 from detector.training.evaluation.curve import Curve, best_from_here_on
 from detector.training.evaluation.overlaps import are_covered, claim
 
-MIN_OVERLAP = 0.5
+MIN_OVERLAP = 0.5  # the IoU with a label, or the share inside an ignored region, that a box needs
 _HEIGHT_SLACK = 1.25
 """The protocol's expanded filtering: a box a little too short may still find a label."""
 _COCO_DETECTIONS_PER_IMAGE = 100
@@ -24,12 +24,13 @@ class ImageMatch:
     """Those that are right or wrong, best first."""
     hits: np.ndarray
     """Whether each is right."""
-    labels: np.ndarray
-    """Those that count."""
-    taken: np.ndarray
-    """Whether each was found."""
-    regions: np.ndarray
-    """What is ignored."""
+    missed: np.ndarray
+    """(n, 4): the labels that count, and that no detection took."""
+    ignored: np.ndarray
+
+    @property
+    def false_positives(self) -> Detections:
+        return self.judged[~self.hits]
 
 
 def match(
@@ -50,15 +51,15 @@ def match(
         result = match_image(detections, image, aspect, ignore_below)
         scores.append(result.judged.scores)
         hits.append(result.hits)
-        objects += len(result.labels)
-        ignored += len(result.regions)
+        objects += len(result.missed) + int(result.hits.sum())
+        ignored += len(result.ignored)
     all_scores, all_hits = np.concatenate(scores), np.concatenate(hits)
     order = np.argsort(-all_scores, kind="stable")
     return Curve(all_scores[order], all_hits[order], len(images), objects, ignored)
 
 
 def match_image(
-    detections: Detections, image: LabelledImage, aspect: float | None, ignore_below: float
+    detections: Detections, image: LabelledImage, aspect: float | None, ignore_below: float = 0
 ) -> ImageMatch:
     """What `match` does for one image. The boxes in the result keep their own widths."""
     short = sizes(image.boxes)[:, 1] < ignore_below
@@ -71,7 +72,7 @@ def match_image(
     claimed = claim(boxes, targets, MIN_OVERLAP)
     right, taken = claimed >= 0, np.isin(np.arange(len(labels)), claimed)
     judged = right | ~are_covered(boxes, regions, MIN_OVERLAP)
-    return ImageMatch(ranked[judged], right[judged], labels, taken, regions)
+    return ImageMatch(ranked[judged], right[judged], labels[~taken], regions)
 
 
 def coco_ap50(found: Sequence[Detections], images: Sequence[LabelledImage]) -> float:

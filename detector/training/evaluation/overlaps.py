@@ -79,9 +79,8 @@ def _bound(box: np.ndarray, node: np.ndarray, by_iou: bool) -> tuple[float, floa
     if width <= 0 or height <= 0:
         return 0.0, -1.0
     shared, area = width * height, (box[2] - box[0]) * (box[3] - box[1])
-    return shared / (area + max(node[_LEAST_AREA], shared) - shared if by_iou else area), node[
-        _LAST
-    ]
+    whole = area + max(node[_LEAST_AREA], shared) - shared if by_iou else area
+    return shared / whole, node[_LAST]
 
 
 @kernel

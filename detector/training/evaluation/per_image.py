@@ -1,37 +1,27 @@
 """The test on whole labelled images."""
 
 import math
-from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from detector.base.boxes import sizes
 from detector.base.detections import Detections
 from detector.base.errors import OptionError
-from detector.base.runtime.progress import Progress, tracked
-from detector.base.runtime.workers import Threads
-from detector.detection.options import SearchOptions
+from detector.detection.detector import Detector, search_of
 from detector.io.labels.labelled import LabelledImage, LabelSet
+from detector.training.dataset import Runner
 from detector.training.evaluation.curve import Curve, few_objects_caution
-from detector.training.evaluation.matching import coco_ap50, match
-from detector.training.evaluation.mistakes import (
-    Mistakes,
-    find_mistakes,
-    picture_paths,
-    save_mistakes,
-)
+from detector.training.evaluation.matching import coco_ap50, match, match_image
+from detector.training.evaluation.mistakes import picture_paths, save_mistakes
+from detector.training.evaluation.options import EvaluationOptions
 from detector.training.evaluation.saved import saved_detections
 from detector.training.evaluation.seen import seen_notes
 
-if TYPE_CHECKING:
-    from detector.detection.detector import Detector
-
 CURVE_THRESHOLD = -1.0
 """The scan goes down to the negatives' margin, so that the curves reach far enough."""
-_MANY_LABELS = 0.1
+_MANY_LABELS = 0.1  # the share of the labels that may be too short for the scan without a note
 
 
 @dataclass(frozen=True)
@@ -56,38 +46,27 @@ class ImageEvaluation:
 class ImageTest:
     """One set of labels, on which any number of detectors are measured alike."""
 
-    def __init__(
-        self,
-        labels: LabelSet,
-        ignore_below: float,
-        aspect: float | None,
-        draw: str | Path | None,
-        workers: Threads,
-        progress: Progress | None,
-    ) -> None:
-        self._labels, self._ignore_below, self._aspect = labels, ignore_below, aspect
-        self._folder, self._workers, self._progress = draw, workers, progress
-        self._heights = _counting_heights(labels.images, ignore_below)
-        self.pictures = [] if draw is None else picture_paths(labels.images, draw)
+    def __init__(self, labels: LabelSet, options: EvaluationOptions, runner: Runner) -> None:
+        self._labels, self._options, self._runner = labels, options, runner
+        self._heights = _counting_heights(labels.images, options.ignore_below)
+        self.pictures = picture_paths(labels.images, options.draw) if options.draw else []
 
-    def of_file(self, path: Path, threshold: float | None) -> tuple[ImageEvaluation, Curve]:
+    def of_file(self, path: Path) -> tuple[ImageEvaluation, Curve]:
         notes: list[str] = []
         found = saved_detections(path, self._labels, notes)
-        return self._judge(found, threshold, self._aspect, notes)
+        return self._judge(found, self._options.threshold, self._options.aspect, notes)
 
-    def of_model(self, usual: "Detector", search: SearchOptions) -> tuple[ImageEvaluation, Curve]:
-        from detector.detection.detector import Detector, search_of
-
+    def of_model(self, usual: Detector) -> tuple[ImageEvaluation, Curve]:
         model, lowest = usual.model, min(CURVE_THRESHOLD, usual.threshold)
         own = {"model": model, "threshold": lowest, "threads": 1}
-        finder = Detector(options=search.model_copy(update=own))
+        detector = Detector(options=self._options.model_copy(update=own))
         paths = [image.path for image in self._labels.images]
-        scans = self._workers.map(finder.detect, paths)
-        found = list(tracked(scans, "Detecting", len(paths), self._progress))
-        searches = [search_of(finder, (each.width, each.height)) for each in self._labels.images]
+        found = list(self._runner.map(detector.detect, paths, "Detecting"))
+        searches = [search_of(detector, (each.width, each.height)) for each in self._labels.images]
         start = float(np.median([each.cascade.min_height for each in searches]))
         notes = _too_short(self._heights, start) + seen_notes(model, paths)
-        return self._judge(found, usual.threshold, self._aspect or model.object_aspect, notes)
+        aspect = self._options.aspect or model.object_aspect
+        return self._judge(found, usual.threshold, aspect, notes)
 
     def _judge(
         self,
@@ -97,16 +76,9 @@ class ImageTest:
         notes: list[str],
     ) -> tuple[ImageEvaluation, Curve]:
         images, lowest = self._labels.images, -math.inf if threshold is None else threshold
-        curve = match(found, images, aspect=aspect, ignore_below=self._ignore_below)
+        curve = match(found, images, aspect=aspect, ignore_below=self._options.ignore_below)
         if self.pictures:
-            mistakes = [
-                find_mistakes(own, image, lowest, aspect=aspect, ignore_below=self._ignore_below)
-                for own, image in zip(found, images, strict=True)
-            ]
-            jobs = zip(images, mistakes, self.pictures, strict=True)
-            saved = self._workers.map(lambda job: save_mistakes(*job), jobs)
-            deque(tracked(saved, "Drawing", len(images), self._progress), maxlen=0)
-            notes.append(_drawn(mistakes, self._folder))
+            notes.append(self._draw([each[each.scores >= lowest] for each in found], aspect))
         notes += filter(None, [few_objects_caution(curve.objects)])
         return ImageEvaluation(
             images=curve.images,
@@ -121,13 +93,18 @@ class ImageTest:
             notes=(*self._labels.skipped, *notes),
         ), curve
 
-
-def _drawn(mistakes: list[Mistakes], folder: object) -> str:
-    missed, images = sum(len(each.missed) for each in mistakes), sum(map(bool, mistakes))
-    return (
-        f"{folder}: drew the misses ({missed}) and false positives "
-        f"({sum(map(len, mistakes)) - missed}), which are in {images} of {len(mistakes)} images"
-    )
+    def _draw(self, found: list[Detections], aspect: float | None) -> str:
+        """Save the pictures, and say what they show."""
+        images, options = self._labels.images, self._options
+        pairs = zip(found, images, strict=True)
+        results = [match_image(*pair, aspect, options.ignore_below) for pair in pairs]
+        jobs = list(zip(images, results, self.pictures, strict=True))
+        list(self._runner.map(lambda job: save_mistakes(*job), jobs, "Drawing"))
+        missed, false = np.array([(len(x.missed), len(x.false_positives)) for x in results]).T
+        return (
+            f"{options.draw}: drew the misses ({missed.sum()}) and false positives "
+            f"({false.sum()}), which are in {(missed + false > 0).sum()} of {len(images)} images"
+        )
 
 
 def _counting_heights(images: list[LabelledImage], ignore_below: float) -> np.ndarray:

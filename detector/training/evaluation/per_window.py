@@ -1,24 +1,30 @@
 """The per-window test of Dalal and Triggs (2005): missed crops against accepted empty windows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from detector.base import defaults
+from detector.base.boxes import around
 from detector.base.errors import PedhogError
-from detector.base.runtime.progress import Progress, tracked
-from detector.base.runtime.workers import Threads
+from detector.detection.detector import Detector
+from detector.detection.model import Model
+from detector.detection.scanning.candidates import Candidates
+from detector.detection.scanning.cascade import Cascade, Selector
+from detector.detection.scanning.correlation import apply_heads
+from detector.detection.scanning.pyramid import cut_features
+from detector.detection.scanning.sliding import TileScan
 from detector.io.media.images import read_image
+from detector.training.dataset import Runner
 from detector.training.evaluation.curve import CROPS_CAUTION, few_objects_caution
 from detector.training.evaluation.margins import estimate_fill
 from detector.training.evaluation.seen import seen_notes
 
-if TYPE_CHECKING:
-    from detector.detection.detector import Detector
-
-_REFERENCE_FPPW = 1e-4
+_REFERENCE_FPPW = 1e-4  # the false positives per window at which the paper reads the miss rate
+_STEP = 1.2  # the factor between the pyramid's levels in its test
 
 
 @dataclass(frozen=True)
@@ -80,33 +86,23 @@ def window_curve(
 
 
 def evaluate_windows(
-    finder: "Detector",
-    crops: list[Path],
-    photos: list[Path],
-    object_fill: float | None,
-    workers: Threads,
-    progress: Progress | None,
+    detector: Detector, crops: list[Path], photos: list[Path], fill: float | None, runner: Runner
 ) -> tuple[WindowEvaluation, WindowCurve]:
-    from detector.detection.scanning.window_scores import centred_window_score, every_window_score
-
-    notes = []
-    if object_fill is None and (shares := estimate_fill(crops, workers)) and shares[1] < 1:
-        object_fill = round(shares[1], 2)
-        notes.append(f"the crops have a margin, so --object-fill is taken as {object_fill}")
-    model, fill = finder.model, object_fill or 1.0
-    positives = workers.map(lambda path: centred_window_score(model, read_image(path), fill), crops)
-    negatives = workers.map(lambda path: every_window_score(model, read_image(path)), photos)
-    curve = window_curve(
-        np.array(list(tracked(positives, "Scoring crops", len(crops), progress))),
-        tracked(negatives, "Scoring negatives", len(photos), progress),
-        finder.threshold,
-    )
+    notes, model = [], detector.model
+    if fill is None and (shares := estimate_fill(crops, runner.workers)) and shares[1] < 1:
+        fill = round(shares[1], 2)
+        notes.append(f"the crops have a margin, so --object-fill is taken as {fill}")
+    of_crop = partial(centred_window_score, model, object_fill=fill or 1.0)
+    of_photo = partial(every_window_score, model)
+    positives = list(runner.map(lambda path: of_crop(read_image(path)), crops, "Scoring crops"))
+    negatives = runner.map(lambda path: of_photo(read_image(path)), photos, "Scoring negatives")
+    curve = window_curve(np.array(positives), negatives, detector.threshold)
     if curve.negative_windows == 0:
         raise PedhogError("every image of --neg is smaller than the model's window")
-    miss_rate, false_positives = curve.rates_at(finder.threshold)
+    miss_rate, false_positives = curve.rates_at(detector.threshold)
     if curve.negative_windows * _REFERENCE_FPPW < 1:
         notes.append("--neg has too few windows to measure one false positive in 10,000")
-    if object_fill is None and miss_rate > 0.5:
+    if fill is None and miss_rate > 0.5:
         notes.append("most crops were missed; if they have a margin, give --object-fill")
     notes += seen_notes(model, [*crops, *photos])
     notes += filter(None, [CROPS_CAUTION, few_objects_caution(curve.positives)])
@@ -114,8 +110,43 @@ def evaluate_windows(
         positives=curve.positives,
         negative_windows=curve.negative_windows,
         miss_rate_at_1e_4_fppw=curve.miss_rate_at(_REFERENCE_FPPW),
-        threshold=finder.threshold,
+        threshold=detector.threshold,
         miss_rate=miss_rate,
         false_positives_per_window=false_positives,
         notes=tuple(notes),
     ), curve
+
+
+class _EveryWindow(Selector):
+    """Each window is judged where it stands: none is moved, or dropped for a neighbour."""
+
+    def choose(self, scan: TileScan) -> np.ndarray:
+        return np.arange(len(scan.scores))
+
+    def pass_on(self, found: Candidates) -> np.ndarray:
+        return found.windows[found.scores >= self.lowest]
+
+
+def every_window_score(model: Model, image: np.ndarray) -> np.ndarray:
+    """The score of each window of a photo, in no order; -inf where the first stage rejects it."""
+    cascade, selector = _cascade(model)
+    seen = cascade.run(cascade.pyramid(image), selector)
+    return np.append(seen[-1].scores, np.full(len(seen[0]) - len(seen[-1]), -np.inf))
+
+
+def centred_window_score(model: Model, crop: np.ndarray, object_fill: float) -> float:
+    """The score of the window around a crop's centred object."""
+    cascade, selector = _cascade(model)
+    first, pyramid = model.stages[0], cascade.pyramid(crop)
+    size = np.array([[model.object_aspect, 1.0]]) * pyramid.height * object_fill
+    box = around(np.array([[pyramid.width, pyramid.height]]) / 2, size)
+    scores = apply_heads(first, cut_features(first.window, pyramid, box, None))[:, 0]
+    if len(model.stages) > 1:
+        scores = cascade.rescore(pyramid, selector, Candidates.at(box, scores)).scores
+    return float(scores.max(initial=-np.inf))
+
+
+def _cascade(model: Model) -> tuple[Cascade, Selector]:
+    usual = Cascade.of(model, defaults.PRESET)
+    preset = replace(usual.preset, step=_STEP, retry=np.inf)
+    return replace(usual, preset=preset), _EveryWindow(preset, preset.gate)

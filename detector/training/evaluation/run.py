@@ -3,23 +3,22 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from detector.base.errors import OptionError, check_type
 from detector.base.files.atomic import check_writable, protect_inputs
 from detector.base.options import with_keywords
 from detector.base.runtime.progress import Progress
 from detector.base.runtime.workers import Threads, thread_count
+from detector.detection.detector import Detector
 from detector.io.labels.locating import folded
 from detector.io.labels.reading import read_labels
 from detector.io.media.inputs import image_files
 from detector.pictures.saving import check_figure_path, save_figure
+from detector.training.dataset import Runner
 from detector.training.evaluation.options import EvaluationOptions
 from detector.training.evaluation.per_image import ImageEvaluation, ImageTest
 from detector.training.evaluation.per_window import WindowEvaluation, evaluate_windows
-
-if TYPE_CHECKING:
-    from detector.detection.detector import Detector
 
 Evaluation = ImageEvaluation | WindowEvaluation
 
@@ -40,7 +39,7 @@ def evaluate(
     if options.plot:
         check_figure_path(options.plot)
     measure = _on_images if options.data else _on_windows
-    measured = measure(options, models, Threads(thread_count(options.threads)), progress)
+    measured = measure(options, models, Runner(Threads(thread_count(options.threads)), progress))
     if options.plot:
         from detector.training.evaluation.figures import draw_curves, draw_window_curves
 
@@ -51,7 +50,7 @@ def evaluate(
 
 
 def _on_windows(
-    options: EvaluationOptions, models: dict[str, Any], workers: Threads, progress: Progress | None
+    options: EvaluationOptions, models: dict[str, Any], runner: Runner
 ) -> dict[str, Any]:
     if not (options.pos and options.neg):
         raise OptionError("give --data, or both --pos and --neg")
@@ -60,20 +59,20 @@ def _on_windows(
     pos, neg = image_files(options.pos), image_files(options.neg)
     protect_inputs([options.plot], models.values(), pos, neg)
     return {
-        name: evaluate_windows(finder, pos, neg, options.object_fill, workers, progress)
-        for name, finder in _finders(models, options).items()
+        name: evaluate_windows(detector, pos, neg, options.object_fill, runner)
+        for name, detector in _detectors(models, options).items()
     }
 
 
 def _on_images(
-    options: EvaluationOptions, models: dict[str, Any], workers: Threads, progress: Progress | None
+    options: EvaluationOptions, models: dict[str, Any], runner: Runner
 ) -> dict[str, Any]:
     assert options.data
     options.refuse_with("--data", "pos", "neg", "object_fill")
     if saved := options.detections:
         options.refuse_with("--detections", "model", "preset", "min_height", "max_height", "linear")
-    finders = {} if saved else _finders(models, options)
-    sought = {folded(finder.model.label) for finder in finders.values()}
+    detectors = {} if saved else _detectors(models, options)
+    sought = {folded(detector.model.label) for detector in detectors.values()}
     labels = read_labels(
         options.data,
         options.label,
@@ -83,13 +82,13 @@ def _on_images(
         images=options.images,
         model_label=sought.pop() if len(sought) == 1 else None,
     )
-    test = ImageTest(labels, options.ignore_below, options.aspect, options.draw, workers, progress)
+    test = ImageTest(labels, options, runner)
     protect_inputs([options.plot, *test.pictures], [*models.values(), saved], labels.files)
     if test.pictures:
         check_writable(test.pictures[0])
     if saved:
-        return {saved.stem: test.of_file(saved, options.threshold)}
-    return {name: test.of_model(finder, options) for name, finder in finders.items()}
+        return {saved.stem: test.of_file(saved)}
+    return {name: test.of_model(detector) for name, detector in detectors.items()}
 
 
 def _named(model: Any) -> dict[str, Any]:
@@ -108,10 +107,7 @@ def _named(model: Any) -> dict[str, Any]:
     return dict(zip(stems if len(set(stems)) == len(names) else names, model, strict=True))
 
 
-def _finders(models: dict[str, Any], options: EvaluationOptions) -> dict[str, "Detector"]:
-    # Imported here, so that scoring saved results does not wait for Numba.
-    from detector.detection.detector import Detector
-
+def _detectors(models: dict[str, Any], options: EvaluationOptions) -> dict[str, Detector]:
     return {
         name: Detector(model=each, threshold=options.threshold, linear=options.linear, threads=1)
         for name, each in models.items()

@@ -3,12 +3,9 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from detector.base.errors import PedhogError, cause
-
-if TYPE_CHECKING:
-    from detector.detection.model import Model
+from detector.detection.model import Model
 
 _MOST = 10_000  # in a model file; of more images, those with the lowest fingerprints are kept
 
@@ -21,12 +18,12 @@ def fingerprint(path: Path) -> str:
         raise PedhogError(f"{path}: cannot read the image: {cause(error)}") from error
 
 
-def recorded(fingerprints: Iterable[str], start: "Model | None") -> str:
+def recorded(fingerprints: Iterable[str], start: Model | None) -> str:
     """The training record's `fingerprints`, with those of the model that training began from."""
     return " ".join(sorted({*fingerprints, *(_known(start) if start else ())})[:_MOST])
 
 
-def seen_notes(model: "Model", paths: Sequence[Path]) -> list[str]:
+def seen_notes(model: Model, paths: Sequence[Path]) -> list[str]:
     known = _known(model)
     seen = [path for path in paths if fingerprint(path) in known] if known else []
     if not seen:
@@ -37,5 +34,5 @@ def seen_notes(model: "Model", paths: Sequence[Path]) -> list[str]:
     ]
 
 
-def _known(model: "Model") -> set[str]:
+def _known(model: Model) -> set[str]:
     return set(str(model.training.get("fingerprints", "")).split())

@@ -23,9 +23,7 @@ class Fit:
     """The relative duality gap."""
 
     def facts(self) -> dict[str, Any]:
-        counts = {
-            name: value for name, value in vars(self).items() if name not in ("passes", "gap")
-        }
+        counts = {key: each for key, each in vars(self).items() if key not in ("passes", "gap")}
         return counts | {"duality_gap": float(f"{self.gap:.2g}")}
 
 
@@ -61,9 +59,8 @@ class Example:
 
     def __str__(self) -> str:
         corners = ", ".join(str(round(float(edge))) for edge in self.box)
-        return f"{self.path}: box {corners}" + (
-            "" if self.score is None else f", score {self.score:.2f}"
-        )
+        score = "" if self.score is None else f", score {self.score:.2f}"
+        return f"{self.path}: box {corners}{score}"
 
 
 @dataclass
@@ -87,8 +84,5 @@ class History:
 
 def cautions(quality: dict[str, Any]) -> list[str]:
     """What to say beside the held-out figures of a training record."""
-    found = [
-        quality.get("centred_crops") and CROPS_CAUTION,
-        few_objects_caution(quality["objects"]),
-    ]
-    return [caution for caution in found if caution]
+    on_crops = quality.get("centred_crops") and CROPS_CAUTION
+    return list(filter(None, [on_crops, few_objects_caution(quality["objects"])]))

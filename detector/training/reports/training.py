@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from detector.base.wording import printable
 from detector.detection.model import Model
-from detector.pictures.pages.wording import printable
 from detector.pictures.weights import draw_weights
 from detector.training.evaluation.figures import draw_curves
 from detector.training.reports.gallery import figure_address, write_model_page

@@ -9,7 +9,7 @@ from detector.detection.scanning.cascade import Cascade, Selector
 from detector.detection.scanning.presets import Preset, preset_for
 from detector.detection.scanning.pyramid import Pyramid, cut_features
 from detector.detection.scanning.tiles import Region
-from detector.detection.scanning.window_scores import centred_window_score, every_window_score
+from detector.training.evaluation.per_window import centred_window_score, every_window_score
 from tests.detection.model.kernels import gates, plainly_added, with_kernel
 from tests.detection.scanning.stages import random_stage
 from tests.pictures.explanation.scenes import HEIGHT, KINDS, RICH, ring, ring_model, scene

@@ -10,7 +10,7 @@ from detector.io.labels.labelled import LabelledImage
 from detector.io.media.images import read_image
 from detector.training.evaluation import matching
 from detector.training.evaluation.curve import few_objects_caution
-from detector.training.evaluation.mistakes import FALSE_POSITIVE, MISSED, find_mistakes
+from detector.training.evaluation.mistakes import FALSE_POSITIVE, MISSED
 from detector.training.evaluation.run import evaluate
 from tests.io.labels import exports
 from tests.training.evaluation.test_saved import lines
@@ -34,7 +34,7 @@ def test_crowds_are_matched_as_by_a_table_of_all_pairs(seed):
         elif not covered[index]:
             wrong.append(index)
     image = LabelledImage(Path("a"), 40, 40, labels, regions)
-    mistakes = find_mistakes(Detections(boxes, -np.arange(300.0)), image)
+    mistakes = matching.match_image(Detections(boxes, -np.arange(300.0)), image, None)
     assert 0 < len(free) < len(labels)
     np.testing.assert_array_equal(mistakes.missed, labels[free])
     np.testing.assert_array_equal(mistakes.false_positives.boxes, boxes[wrong])
@@ -55,7 +55,7 @@ def test_draw_marks_the_mistakes_at_the_threshold(tmp_path):
     (picture,) = out.iterdir()
     pixels = read_image(picture).astype(int)
     for colour, (x, y) in ((MISSED, (10, 50)), (FALSE_POSITIVE, (60, 65))):
-        assert np.abs(pixels[y, x] - colour).max() < 60
+        assert np.abs(pixels[y, x] - colour).max() < 90  # JPEG blurs the colour of a thin line
     with pytest.raises(OptionError, match="would overwrite"):
         evaluate(data=data, detections=saved, draw=tmp_path / "images")
 

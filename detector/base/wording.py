@@ -1,8 +1,12 @@
-"""How the pages spell out days, lengths of time, shares and odd names."""
+"""How messages and pages spell out counts, days, lengths of time, shares and odd names."""
 
 import math
 import re
 from datetime import date
+
+
+def counted(count: int, one: str, several: str = "") -> str:
+    return f"{count:,} {one if count == 1 else several or one + 's'}"
 
 
 def duration(seconds: float) -> str:
