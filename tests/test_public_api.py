@@ -34,7 +34,8 @@ SIGNATURES = {
     "Tracker": f"model='pedestrian', *, {SEARCH}, camera='auto'",
     "Tracker.update": "image, time, channels='rgb'",
     "track": f"source=None, *, model='pedestrian', {SEARCH}, {FRAMES}, {COUNTING}, every=1, "
-    "reconnect=None, join=False, camera='auto', online=False, out=None, format=None, draw=None",
+    "reconnect=None, join=False, camera='auto', online=False, out=None, format=None, draw=None, "
+    "learn=None, from_motion=False, save_model=None",
     "count": f"tracks, *, source=None, {COUNTING}, {CORRECTION}",
     "train": f"*, {DATA.replace('data=None', 'data=[]')}, out=None, "
     "object_aspect=None, set_aside=None, init=None, window=None, "
@@ -96,7 +97,8 @@ COMMANDS = {
     "detect": f"inputs {SEARCH_FLAGS} {FRAME_FLAGS} --every --reconnect --threads --scheduler "
     "--format --out --ids --resume --append --draw --show",
     "track": f"inputs {SEARCH_FLAGS} {FRAME_FLAGS} {COUNTING_FLAGS} --every --reconnect --threads "
-    "--join --online --camera --out --format --draw --show",
+    "--join --online --camera --out --format --draw --show --learn --no-learn --from-motion "
+    "--save-model",
     "count": f"tracks {COUNTING_FLAGS} --source --rotate --frame-aspect",
     "serve": "site",
     "report": "store --from --to --hours --out --json --interval",

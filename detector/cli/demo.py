@@ -31,7 +31,7 @@ listen = "127.0.0.1:8750"
 [cameras.street]
 source = "street.mp4"  # a file plays round and round
 # source = "rtsp://admin:${CAMERA_PASSWORD}@192.0.2.7/stream2"
-# learn = true
+# learn = "motion"  # if the camera looks straight down, and only people move
 lines.path = "205,330,205,170"
 zones.crossing = "45%,30%,85%,30%,85%,65%,45%,65%"
 

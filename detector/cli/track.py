@@ -6,7 +6,7 @@ from typer import Argument, Exit
 
 from detector.base.wording import counted
 from detector.cli import count
-from detector.cli.console import complain, say, write_stdout
+from detector.cli.console import complain, progress_bar, say, write_stdout
 from detector.cli.options import Json, Show, with_options
 from detector.counting.options import CameraOptions, RunOptions
 
@@ -31,7 +31,8 @@ def track(
     from detector.io.media.inputs import Kind
 
     files = OutputFiles(options, write_stdout)
-    run = TrackingRun.of(inputs or None, settings, files, show=show)
+    with progress_bar() as progress:
+        run = TrackingRun.of(inputs or None, settings, files, show, progress)
     terminal = Terminal(run)
     terminal.follow()
     # A reader such as `head` may have had enough, but not if that cuts other outputs short.

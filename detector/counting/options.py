@@ -66,6 +66,10 @@ class CameraOptions(ReadingOptions, TrackerOptions):
     min_stay: float = Field(
         0.0, ge=0, le=3600, title="SECONDS", description="A shorter stay in a zone is no visit."
     )
+    learn: bool | None = Field(
+        None, description="Learn the camera if that will help. Default: yes, without --model."
+    )
+    from_motion: bool = Field(False, description="Learn it, since what moves here is people.")
 
     @property
     def shapes(self) -> "Shapes":
@@ -105,6 +109,9 @@ class RunOptions(Options):
     report: Path | None = Field(
         None, title="FILE.html", description="Write a page with paths, counts and people."
     )
+    save_model: Path | None = Field(
+        None, title="FILE.npz", description="Keep the model that it learns."
+    )
     pictures: bool = Field(True, description="Whether the report shows pictures of the footage.")
 
     @model_validator(mode="after")
@@ -119,5 +126,5 @@ class RunOptions(Options):
 
 
 TRACKING_ONLY = {*TrackerOptions.model_fields, "start", "end", "every", "join", "reconnect"}
-TRACKING_ONLY |= {"out", "format", "draw"}
+TRACKING_ONLY |= {"out", "format", "draw", "learn", "from_motion", "save_model"}
 """The options that `count` does not have."""

@@ -83,7 +83,6 @@ class Camera(_Table, CameraOptions):
     name: _Name | None = None
     source: Any = Field(default=None, repr=False)
     """One input or a list of them. A URL may hold a password."""
-    learn: bool = False
     lines: dict[_Name, _LineText] = {}
     zones: dict[_Name, _ZoneText] = {}
     ignore: Annotated[list[_ZoneText], ONE_OR_MORE] = []
@@ -96,10 +95,25 @@ class Camera(_Table, CameraOptions):
         hiding.known.update(state["secrets"])
         super().__setstate__(state)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_motion(cls, given: Any) -> Any:
+        """`learn = "motion"` is the site file's word for --from-motion."""
+        for key, value in given.items() if isinstance(given, dict) else ():
+            if (_key(key), str(value).strip().lower()) == ("learn", "motion"):
+                return given | {key: True, "from_motion": True}
+        return given
+
+    @property
+    def model_to_learn(self) -> Path | None:
+        """The file that a site's camera has yet to learn."""
+        is_named = self.learn and self.model not in BUNDLED
+        return Path(self.model) if is_named and not Path(self.model).exists() else None
+
     @property
     def has_to_learn(self) -> bool:
-        """Whether `model` names the file that it has yet to learn."""
-        return self.learn and self.model not in BUNDLED and not Path(self.model).exists()
+        """Whether it has no model of its own yet, and may learn one."""
+        return bool(self.learn and (self.model in BUNDLED or self.model_to_learn))
 
     def footage(self) -> list[Source]:
         """Its videos, under its name if it has one."""
@@ -180,15 +194,21 @@ def cameras_of(
     options: CameraOptions, source: object, site: Path | None, unused: Collection[str]
 ) -> tuple[list[Camera], ZoneInfo | None]:
     """The camera at `source`, or those of a site with these options, and the time zone."""
+    given = {key: value for key, value in options.given.items() if key != "learn"}
+    if options.learn is False or "model" in given or options.camera == "moving":
+        options.refuse_with("--no-learn, --model or --camera moving", "from_motion")
+        given["learn"] = False
     if site is None:
         if options.min_stay and not options.zones:
             raise OptionError("--min-stay is for visits, so it needs a --zone")
-        return [Camera.of(source=source).model_copy(update=options.given)], None
+        return [Camera.of(source=source, learn=True).model_copy(update=given)], None
     if options.lines or options.zones or options.ignore:
         raise OptionError("with --site, lines, zones and ignored areas belong in the site file")
-    given = {key: value for key, value in options.given.items() if value not in ([], {})}
-    found = read_site(site, unused=unused)
-    cameras = [each.model_copy(update=given) for each in found.cameras.values()]
+    given = {key: value for key, value in given.items() if value not in ([], {})}
+    found, cameras = read_site(site, unused=unused), []
+    for camera in found.cameras.values():
+        stand_in = {"model": defaults.MODEL} if camera.model_to_learn and "learn" in given else {}
+        cameras.append(camera.model_copy(update=stand_in | given))
     return list(map(Camera.check_times, cameras)), found.timezone  # type: ignore[call-overload]
 
 
@@ -203,10 +223,13 @@ def _placed(site: Site, name: str, folder: Path) -> Camera:
     camera = site.cameras[name]
     source, model = camera.source, camera.model
     source = placed(source) if isinstance(source, str) else list(map(placed, source))
-    if camera.learn and "model" not in camera.model_fields_set:
+    has_model = "model" in camera.model_fields_set
+    learn = not has_model and camera.camera != "moving" if camera.learn is None else camera.learn
+    if learn and not has_model:
         model = _learned_model(name, site.cameras, folder)
     model = model.lower() if model.lower() in BUNDLED else str(folder / model)
-    return camera.model_copy(update={"name": name, "source": source, "model": model})
+    own = {"name": name, "source": source, "model": model, "learn": learn and model not in BUNDLED}
+    return camera.model_copy(update=own)
 
 
 def _learned_model(name: str, names: Collection[str], folder: Path) -> str:

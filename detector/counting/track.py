@@ -2,28 +2,34 @@
 
 import logging
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
 
 from detector.base import defaults
 from detector.base.errors import OptionError, PedhogError
+from detector.base.files.atomic import protect_inputs
 from detector.base.options import with_keywords
+from detector.base.runtime.progress import Progress
 from detector.base.shapes import Size
 from detector.counting.counter import CountedFrame, SourceCounter
+from detector.counting.learning import by_view, keep, learn_files
+from detector.counting.live_learning import LiveLearner
 from detector.counting.options import CameraOptions, RunOptions
 from detector.counting.outputs import OutputFiles
 from detector.counting.overlay import TrackPainter
 from detector.counting.site import Camera, cameras_of
 from detector.detection.detector import SourceLike
+from detector.detection.model import Model
+from detector.detection.model.archive import check_model_path
 from detector.io.media.frames import Gap, Selection
 from detector.io.media.inputs import Kind, Source
 from detector.io.media.recordings import read_footage
 from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
 from detector.io.pipeline.frame import Frame
-from detector.io.pipeline.outputs import Output
-from detector.io.pipeline.pipeline import Pipeline, Run
+from detector.io.pipeline.outputs import Hold, Output
+from detector.io.pipeline.pipeline import Items, Pipeline, Run
 from detector.io.records.reading import last_ids
 from detector.io.records.record import Failure
 from detector.tracking.step import TrackingStep
@@ -41,7 +47,8 @@ def track(
     """Each frame of any input of `pedhog track`, with `detections.ids`, in bounded memory.
 
     The options are the command's, and their files are written as the frames are taken. An input
-    that fails raises `PedhogError`, after the frames before it.
+    that fails raises `PedhogError`, after the frames before it. Files whose view the bundled model
+    does not suit are learned before this returns.
     """
     return TrackingRun.of(source, settings, OutputFiles(options)).frames()
 
@@ -57,7 +64,10 @@ class TrackingRun(Run):
         *,
         show: bool = False,
         timezone: tzinfo | None = None,
+        progress: Progress | None = None,
+        learner: LiveLearner | None = None,
     ) -> None:
+        """A `learner` that is given serves the only camera, and outlives the run."""
         site, draw, paths = files.options.site, files.options.draw, files.paths
         self.counters: list[SourceCounter] = []
         self._cameras: dict[Source, tuple[Camera, TrackerSetup]] = {}
@@ -72,10 +82,22 @@ class TrackingRun(Run):
             check_results_path(path, sources, *inputs)
         if files.format == "mot" and sum(s.kind is not Kind.FAILED for s in sources) > 1:
             raise OptionError("MOT output holds one sequence: give one video or one folder")
+        self._save_model, self._learner, self._closing = (
+            files.options.save_model,
+            learner,
+            ExitStack(),
+        )
+        if self._save_model:
+            protect_inputs([self._save_model], paths.values(), [each.address for each in sources])
+            check_model_path(self._save_model)
         self.is_live = any(source.is_unattended for source in sources)
         logs = (paths[name] for name in ("out", "events") if name in paths)
         self._last_ids = [last_ids(path) for path in logs if self.is_live]
         self._is_drawn = show or draw is not None
+        self._states_anchor = files.format == "jsonl"
+        drawn = DrawnPaths(draw, sources, *paths.values()) if draw else None
+        for camera in (each for each in cameras if each.has_to_learn):
+            self._learn_files(camera, progress)
         anchored = any(_anchor_of(*each) != "feet" for each in self._cameras.values())
         if anchored and files.format == "mot":
             _log.warning("MOT cannot state the anchor, so count these tracks with --anchor centre")
@@ -84,7 +106,7 @@ class TrackingRun(Run):
             threads=max((setup.threads for _, setup in self._cameras.values()), default=1),
             own={each: (c.selection, c.patience) for each, (c, _) in self._cameras.items()},
             draw=lambda frame: frame.extra(frame),
-            drawn=DrawnPaths(draw, sources, *paths.values()) if draw else None,
+            drawn=drawn,
             keep_drawings=show,
         )
         written = files.outputs(live=self.is_live, anchored=anchored, timezone=timezone)
@@ -92,15 +114,23 @@ class TrackingRun(Run):
 
     @staticmethod
     def of(
-        source: SourceLike | None, settings: CameraOptions, files: OutputFiles, show: bool = False
+        source: SourceLike | None,
+        settings: CameraOptions,
+        files: OutputFiles,
+        show: bool = False,
+        progress: Progress | None = None,
     ) -> "TrackingRun":
         """From the options of the command or the function."""
         if (files.options.site is None) == (source is None):
             raise OptionError("give either INPUT, or --site with a site file that names cameras")
         cameras, timezone = cameras_of(settings, source, files.options.site, ("web", "mqtt"))
-        for camera in (each for each in cameras if each.has_to_learn):
-            _log.warning(f"{camera.model}: it is not learned yet, so the bundled model stands in")
-        return TrackingRun(cameras, (), files, show=show, timezone=timezone)
+        if files.options.save_model and (files.options.site or not cameras[0].learn):
+            raise OptionError("--save-model does not go with --site, --model or --no-learn")
+        return TrackingRun(cameras, (), files, show=show, timezone=timezone, progress=progress)
+
+    def items(self, hold: Hold | None = None) -> Items:
+        with self._closing:
+            yield from super().items(hold)
 
     def frames(self) -> Generator[Frame, None, None]:
         """For a caller's own loop. Leaving it early still finishes the outputs."""
@@ -125,6 +155,26 @@ class TrackingRun(Run):
             if counter.source == camera.name:
                 counter.typed_shapes = camera.shapes
 
+    def _learn_files(self, camera: Camera, progress: Progress | None) -> None:
+        """Give each view among the camera's files a model of its own, if it needs one."""
+        sources = [source for source, (own, _) in self._cameras.items() if own is camera]
+        files = [each for each in sources if each.kind in (Kind.VIDEO, Kind.SEQUENCE)]
+        if camera.online and files and not camera.name and (camera.from_motion or self._save_model):
+            raise OptionError(
+                "--online never learns a file: leave out --from-motion and --save-model"
+            )
+        views = [] if camera.online else by_view(files)
+        if self._save_model and len(views) + sum(each.kind is Kind.LIVE for each in sources) > 1:
+            raise OptionError("--save-model keeps one camera's model, but these show several views")
+        for view in views:
+            setup = self._cameras[view[0]][1]
+            if model := learn_files(view, camera, setup, progress):
+                self._cameras |= dict.fromkeys(view, (camera, _setup_with(model, camera)))
+            elif self._save_model:
+                _log.info(f"{view[0].name}: nothing was learned, so it keeps the bundled model.")
+            if out := self._save_model or (model and camera.model_to_learn):
+                keep(model or setup.model, out, view[0].name)
+
     def _step(self, source: Source) -> "CountingStep":
         camera, setup = self._cameras[source]
         earlier = [ids.get(key, 0) for ids in self._last_ids for key in (source.name, "")]
@@ -134,19 +184,35 @@ class TrackingRun(Run):
         looks_ahead = not camera.online and source.kind is not Kind.LIVE
         ignored = camera.shapes.ignored_boxes
         tracker = SourceTracker(setup, looks_ahead=looks_ahead, first_id=first_id, ignored=ignored)
-        anchor, nouns = _anchor_of(camera, setup), defaults.nouns(setup.model.label)
-        counter = SourceCounter(source.name, camera.shapes, anchor, camera.min_stay, nouns)
+        nouns, learner = defaults.nouns(setup.model.label), self._learner
+        counter = SourceCounter(source.name, camera.shapes, None, camera.min_stay, nouns)
         self.counters.append(counter)
+        if not learner and camera.has_to_learn and source.kind is Kind.LIVE:
+            learner = LiveLearner(camera, source.name, self._save_model or camera.model_to_learn)
+            self._closing.callback(learner.close)
+            if not self._states_anchor:  # CSV and MOT could not say that it has changed
+                camera = camera.model_copy(update={"anchor": _anchor_of(camera, setup)})
         is_lone = len(self.sources) == 1 and camera.name is None
-        return CountingStep(TrackingStep(tracker), counter, self._is_drawn, is_lone)
+        tracking = TrackingStep(tracker)
+        return CountingStep(camera, tracking, counter, learner, self._is_drawn, is_lone)
 
 
 class CountingStep:
     """Hands on each tracked frame, and then what was counted in it."""
 
-    def __init__(self, tracking: TrackingStep, counter: SourceCounter, drawn: bool, lone: bool):
+    def __init__(
+        self,
+        camera: Camera,
+        tracking: TrackingStep,
+        counter: SourceCounter,
+        learner: LiveLearner | None,
+        drawn: bool,
+        lone: bool,
+    ) -> None:
         """A `lone` source fails at a shape outside its frames. Any other counts at the rest."""
         self._tracking, self._counter, self._lone = tracking, counter, lone
+        self._camera, self._learner = camera, learner
+        self._anchor = _anchor_of(camera, tracking.tracker.setup)
         self._painter = TrackPainter() if drawn else None
         self._said = 0
 
@@ -170,8 +236,12 @@ class CountingStep:
             record = frame.record()
             # As they are saved, so that counting the file gives the very same.
             found = replace(record.found, boxes=record.found.boxes.round(2))
-            counted = self._counter.add(replace(record, found=found), frame.picture)
-            kept = next(item.record for item in counted if isinstance(item, CountedFrame))
+            record = replace(record, found=found, anchor=self._anchor)
+            counted = self._counter.add(record, frame.picture)
+            counted_frame = next(item for item in counted if isinstance(item, CountedFrame))
+            if self._learner:
+                self._learn(self._learner, counted_frame)
+            kept = counted_frame.record
             if len(kept.found) < len(found):
                 frame = replace(frame, detections=kept.found)
             extra = self._painter and self._painter.with_counts(self._counter)
@@ -179,6 +249,14 @@ class CountingStep:
             if frame.clock and self._counter.frames % _NOTE_FRAMES == 1:
                 self._say_notes()
         return items
+
+    def _learn(self, learner: LiveLearner, frame: CountedFrame) -> None:
+        tracker = self._tracking.tracker
+        learner.watch(frame, tracker.check)
+        if learner.model and not tracker.setup.model.geometry:
+            tracker.use(_setup_with(learner.model, self._camera))
+        if not len(tracker.association.tracks):  # or their anchors would leap over a line
+            self._anchor = _anchor_of(self._camera, tracker.setup)
 
     def _take_notes(self) -> None:
         tracker = self._tracking.tracker
@@ -194,6 +272,10 @@ class CountingStep:
 
 def _anchor_of(camera: Camera, setup: TrackerSetup) -> str:
     return camera.anchor or (setup.model.geometry.anchor if setup.model.geometry else "feet")
+
+
+def _setup_with(model: Model, camera: Camera) -> TrackerSetup:
+    return TrackerSetup(options=camera.model_copy(update={"model": model}))
 
 
 def _setup_of(camera: Camera, site: Path | None) -> TrackerSetup:

@@ -3,14 +3,12 @@
 import math
 import multiprocessing
 import os
-import shutil
 import signal
 import sys
 import threading
 import time
 from collections.abc import Sequence
 from multiprocessing import resource_tracker
-from pathlib import Path
 from typing import NamedTuple
 
 from detector.counting.site import Camera
@@ -30,7 +28,7 @@ class Update(NamedTuple):
     frames: int = 0
     size: tuple[int, int] | None = None
     notes: Sequence[str] = ()
-    """Why its counts may be too low."""
+    """What it is learning, and why its counts may be too low."""
 
 
 class Photo(NamedTuple):
@@ -40,13 +38,6 @@ class Photo(NamedTuple):
     jpeg: bytes = b""
 
 
-class Clip(NamedTuple):
-    """Footage to learn from. A worker gets it back once learning from it has ended."""
-
-    camera: str
-    video: Path
-
-
 class DrawnFor(NamedTuple):
     """The size of the frames that a camera's shapes in pixels refer to."""
 
@@ -54,7 +45,7 @@ class DrawnFor(NamedTuple):
     size: tuple[int, int]
 
 
-Request = Camera | DrawnFor | Photo | Clip
+Request = Camera | DrawnFor | Photo
 """What a worker is sent. A camera brings new shapes."""
 
 
@@ -79,19 +70,14 @@ def shield_children() -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
 
 
-def follow_parent(footage: Path) -> None:
-    """Make this process end with the service, even when that is killed, and not before.
-
-    What it writes shows people, so only its owner may read that, and the folder `footage` goes too.
-    """
-    os.umask(0o077)
+def follow_parent() -> None:
+    """Make this process end with the service, even when that is killed, and not before."""
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)
 
     def wait() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
-            shutil.rmtree(footage, ignore_errors=True)
             os._exit(0)
 
     threading.Thread(target=wait, daemon=True).start()

@@ -2,6 +2,7 @@
 
 import logging
 import queue
+import shutil
 import threading
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -10,9 +11,8 @@ from detector.base.errors import OptionError, PedhogError
 from detector.counting.site import read_site
 from detector.io.records.file import companion
 from detector.service.clock import local_timezone
-from detector.service.learning import Adapter
 from detector.service.mqtt import Mqtt
-from detector.service.processes import Clip, DrawnFor, Update
+from detector.service.processes import DrawnFor, Update
 from detector.service.state import SiteState
 from detector.service.store.store import Store
 from detector.service.supervisor import WorkerProcess, shares
@@ -52,20 +52,19 @@ def serve(path: Path, stop: threading.Event) -> None:
 class Service:
     def __init__(self, path: Path, state: SiteState) -> None:
         self.state, self._path = state, path
-        self._heard: queue.SimpleQueue[Update | Clip] = queue.SimpleQueue()
-        cameras, clips = list(state.site.cameras.values()), companion(state.store.path, "learn")
-        self._processes = [WorkerProcess(each, clips, self._heard.put) for each in shares(cameras)]
+        self._heard: queue.SimpleQueue[Update] = queue.SimpleQueue()
+        self._folder = folder = companion(state.store.path, "learn")
+        cameras = list(state.site.cameras.values())
+        self._processes = [WorkerProcess(each, folder, self._heard.put) for each in shares(cameras)]
         self._process_of = {name: each for each in self._processes for name in each.cameras}
-        self._adapter = Adapter(clips, self._tell_of_learning, self._return_clip)
         self.app = web_app(state, self._photo, self._reshape)
         self._editing = threading.Lock()
         self._drawn_for: dict[str, tuple[int, int]] = {}
-        for name in (str(camera.name) for camera in cameras if camera.has_to_learn):
-            self._tell_of_learning(name, "It learns once enough people have passed.")
 
     def run(self, stop: threading.Event) -> None:
         with ExitStack() as stack:
-            stack.enter_context(self._adapter)
+            shutil.rmtree(self._folder, ignore_errors=True)  # what a power cut has left
+            stack.callback(shutil.rmtree, self._folder, ignore_errors=True)
             for process in self._processes:
                 stack.enter_context(process)
             while not stop.is_set():
@@ -93,11 +92,9 @@ class Service:
         with suppress(queue.Empty):
             heard.append(self._heard.get(timeout=0.5))
         heard += [self._heard.get() for _ in range(self._heard.qsize())]
-        self.state.add(each for each in heard if isinstance(each, Update))
+        self.state.add(heard)
         for each in heard:
-            if isinstance(each, Clip):
-                self._adapter.add(self.state.site.cameras[each.camera], each)
-            elif each.size and each.size != self._drawn_for.setdefault(each.camera, each.size):
+            if each.size and each.size != self._drawn_for.setdefault(each.camera, each.size):
                 self._keep_scale(each.camera, each.size)
 
     def _keep_scale(self, name: str, size: tuple[int, int]) -> None:
@@ -111,9 +108,3 @@ class Service:
             self._drawn_for[name] = size
         elif outside == outside_before:
             self._process_of[name].send(DrawnFor(name, before))
-
-    def _tell_of_learning(self, name: str, text: str) -> None:
-        self.state.cameras[name].learning = text
-
-    def _return_clip(self, clip: Clip) -> None:
-        self._process_of[clip.camera].send(clip)

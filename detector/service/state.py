@@ -33,7 +33,6 @@ class CameraState:
         """When its last update came, and when its trouble became what it is."""
         self.counted: float | None = None
         self.size: tuple[int, int] | None = None
-        self.learning: str | None = None
 
     def hear(self, update: Update) -> None:
         self.heard = time.monotonic()
@@ -129,7 +128,7 @@ class SiteState:
             "name": name,
             "observed": self.is_observed(name),
             "trouble": self._trouble_of(name),
-            "learning": " ".join(filter(None, [state.learning, *state.last.notes])),
+            "learning": " ".join(state.last.notes),
             "size": state.size,
             "drawing": drawing_of(camera, state.size) if state.size else [],
             "today": [

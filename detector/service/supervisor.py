@@ -6,8 +6,6 @@ So a few cameras share each process.
 
 import logging
 import math
-import secrets
-import shutil
 import threading
 import time
 from collections.abc import Callable
@@ -20,7 +18,7 @@ from typing import Self
 
 from detector.counting.site import Camera
 from detector.service import processes
-from detector.service.processes import SPAWN, Clip, Pauses, Photo, Request, Update
+from detector.service.processes import SPAWN, Pauses, Photo, Request, Update
 from detector.service.store.store import Stopped
 
 _log = logging.getLogger(__name__)
@@ -35,9 +33,10 @@ FROZEN_SECONDS = 10
 class WorkerProcess:
     """It keeps nothing that is not yet sent, so it is simply killed at the end."""
 
-    def __init__(self, cameras: list[Camera], clips: Path, hear: Callable[[Update | Clip], None]):
+    def __init__(self, cameras: list[Camera], folder: Path, hear: Callable[[Update], None]) -> None:
+        """The cameras learn in `folder`."""
         self.cameras = {str(camera.name): camera for camera in cameras}
-        self._clips, self._hear = clips, hear
+        self._folder, self._hear = folder, hear
         self._process: BaseProcess | None = None
         self._pipe: Connection | None = None
         self._photos: dict[str, bytes] = {}
@@ -89,12 +88,11 @@ class WorkerProcess:
 
     def _run_once(self) -> str:
         (ours, theirs), (pulse, heart) = SPAWN.Pipe(), SPAWN.Pipe(duplex=False)
-        folder = self._clips / secrets.token_hex(4)  # for the footage that it is recording
         with ours, pulse, ThreadPoolExecutor(1) as watchdog:
             with self._changed, theirs, heart:
                 if self._is_over.is_set():
                     return "pedhog has stopped"
-                arguments = list(self.cameras.values()), folder, theirs, heart
+                arguments = list(self.cameras.values()), self._folder, theirs, heart
                 process = SPAWN.Process(target=_work, args=arguments, daemon=True)
                 process.start()
                 self._process, self._pipe, self._asked = process, ours, set()
@@ -105,7 +103,6 @@ class WorkerProcess:
             finally:
                 process.kill()
                 process.join()
-                shutil.rmtree(folder, ignore_errors=True)
             with self._changed:
                 self._process = self._pipe = None
         return "its worker hangs" if hangs or was_frozen.result() else "its worker has died"
@@ -116,9 +113,6 @@ class WorkerProcess:
         while time.monotonic() < min(due.values()):
             try:
                 message = pipe.recv() if pipe.poll(1) else None
-                if isinstance(message, Clip):  # its footage now outlives the worker
-                    kept = self._clips / f"{secrets.token_hex(4)}.mp4"
-                    message = Clip(message.camera, message.video.rename(kept))
             except (EOFError, OSError):
                 return False
             if isinstance(message, logging.LogRecord):
@@ -129,9 +123,8 @@ class WorkerProcess:
                     self._asked.discard(message.camera)
                     self._changed.notify_all()
             elif message:
-                if isinstance(message, Update):
-                    patience = math.inf if message.trouble else HUNG_SECONDS
-                    due[message.camera] = time.monotonic() + patience
+                patience = math.inf if message.trouble else HUNG_SECONDS
+                due[message.camera] = time.monotonic() + patience
                 self._hear(message)
         return True
 
@@ -161,7 +154,7 @@ def shares(cameras: list[Camera]) -> list[list[Camera]]:
 
 
 def _work(cameras: list[Camera], folder: Path, pipe: Connection, heart: Connection) -> None:
-    processes.follow_parent(folder.parent)
+    processes.follow_parent()
     threading.Thread(target=_beat, args=[heart], daemon=True).start()
     from detector.service.worker import work  # the tracker is loaded in these processes alone
 

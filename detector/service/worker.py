@@ -19,6 +19,7 @@ from detector.base.runtime.compiling import announce_compiling
 from detector.base.shapes import Line
 from detector.counting.counter import CountedFrame
 from detector.counting.events import Event
+from detector.counting.live_learning import LiveLearner
 from detector.counting.report.pictures import jpeg
 from detector.counting.site import Camera
 from detector.counting.track import TrackingRun
@@ -26,8 +27,7 @@ from detector.io.media.frames import Gap
 from detector.io.media.urls import without_password
 from detector.io.records.record import Failure
 from detector.pictures.overlay import BOX_COLOUR
-from detector.service.learning import ClipRecorder
-from detector.service.processes import Clip, DrawnFor, Pauses, Photo, Request, Update
+from detector.service.processes import DrawnFor, Pauses, Photo, Request, Update
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Stopped
 
@@ -39,8 +39,8 @@ _WIDEST_PHOTO = 1280  # the page's picture is at most so many pixels wide
 _TRACKING = "pedhog-worker"
 
 
-def work(cameras: list[Camera], clips: Path, pipe: Connection) -> None:
-    """A thread for each camera. This one takes the service's requests."""
+def work(cameras: list[Camera], folder: Path, pipe: Connection) -> None:
+    """A thread for each camera. This one takes the service's requests. They learn in `folder`."""
     sending = threading.Lock()
 
     def send(message: object) -> None:
@@ -50,7 +50,7 @@ def work(cameras: list[Camera], clips: Path, pipe: Connection) -> None:
     logging.getLogger("detector").setLevel(logging.INFO)
     logging.getLogger("detector").addHandler(_Forwarder(send))
     announce_compiling(lambda: _log.info("Compiling for this processor, which is done only once."))
-    workers = {camera.name: Worker(camera, clips, send) for camera in cameras}
+    workers = {camera.name: Worker(camera, folder, send) for camera in cameras}
     for worker in workers.values():
         threading.Thread(target=worker.keep_running, name=_TRACKING, daemon=True).start()
     with suppress(EOFError, OSError):
@@ -61,11 +61,11 @@ def work(cameras: list[Camera], clips: Path, pipe: Connection) -> None:
 class Worker:
     """It is its own run's output. The times that it sends are those of the monotonic clock."""
 
-    def __init__(self, camera: Camera, clips: Path, send: Callable[[object], None]) -> None:
+    def __init__(self, camera: Camera, folder: Path, send: Callable[[object], None]) -> None:
         self._camera, self._name, self._send = camera, str(camera.name), send
-        self._recorder = ClipRecorder(camera, clips, send) if camera.has_to_learn else None
+        out = camera.model_to_learn
+        self._learner = LiveLearner(camera, self._name, out, folder) if out else None
         self._run: TrackingRun | None = None
-        self._has_new_model = False
         self._last: CountedFrame | None = None
         self._trouble: str | None = "starting"
         self._items: list[Item] = []
@@ -97,12 +97,10 @@ class Worker:
             if last := self._last:
                 last.counter.first_size = request.size
                 last.counter.typed_shapes = self._camera.shapes  # which places them anew
-        elif isinstance(request, Clip):
-            self._has_new_model = not self._camera.has_to_learn
-            if self._recorder and not self._has_new_model:
-                self._recorder.begin_again()
         else:
             self._camera = request
+            if self._learner:
+                self._learner.camera = request
             if self._run:
                 self._run.reshape(request)
 
@@ -118,9 +116,9 @@ class Worker:
             self._update(replace(item, clock=datetime.fromtimestamp(moment, UTC)))
 
     def _run_once(self) -> None:
-        camera, self._has_new_model, self._last = self._camera, False, None
+        camera, self._last = self._camera, None
         own = camera.model_copy(update={"online": True, "threads": camera.threads or 1})
-        self._run = TrackingRun([own], [self])
+        self._run = TrackingRun([own], [self], learner=self._learner)
         self._run.reshape(self._camera)  # it may have changed while the model was read
         self._lead = time.monotonic()
         failures = [item.error for item in self._run.items() if isinstance(item, Failure)]
@@ -142,10 +140,6 @@ class Worker:
         self._last, self._frames = frame, self._frames + 1
         if time.monotonic() - self._sent >= _UPDATE_SECONDS:
             self._update()
-        if self._recorder:
-            self._recorder.write(frame)
-        if self._has_new_model and self._run and not frame.present[None]:
-            self._run.stop()  # nobody is in view, so the change loses no track
 
     def _wait_for(self, frame: CountedFrame) -> None:
         """A file stands in for a camera: it plays at its own pace, and round and round."""
@@ -159,6 +153,8 @@ class Worker:
     def _update(self, *items: Item) -> None:
         counter = self._last and self._last.counter
         size, notes = (counter.first_size, counter.notes) if counter else (None, [])
+        if self._learner and self._learner.status:
+            notes = [self._learner.status, *notes]
         self._items += items
         self._send(Update(self._name, self._items, self._trouble, self._frames, size, notes))
         self._items, self._frames, self._sent = [], 0, time.monotonic()

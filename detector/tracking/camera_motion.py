@@ -1,6 +1,7 @@
 """Whether the camera stands still, and how far it has turned."""
 
 import math
+from collections.abc import Iterable
 
 import cv2
 import numpy as np
@@ -30,6 +31,21 @@ def thumbnail_of(luma: np.ndarray, pixels: int = THUMBNAIL_PIXELS) -> np.ndarray
         even = luma[: 2 * height, : 2 * width]
         luma = cv2.resize(even, (width, height), interpolation=cv2.INTER_AREA)
     return np.array(luma, order="C")
+
+
+def quantile_picture(pictures: Iterable[np.ndarray], share: float = 0.5) -> np.ndarray:
+    """Each pixel's value at this share of their order. The median is the scene without people."""
+    ranked = list(pictures)
+    for end in range(1, len(ranked)):  # whole pictures at a time, which is faster than `np.sort`
+        for at in range(end, 0, -1):
+            pair = ranked[at - 1], ranked[at]
+            ranked[at - 1], ranked[at] = np.minimum(*pair), np.maximum(*pair)
+    return ranked[int(share * len(ranked))]
+
+
+def changed_share(before: np.ndarray, after: np.ndarray, levels: float = _CHANGE) -> float:
+    """The share of a picture that differs by more than so many grey levels."""
+    return float(np.mean(cv2.absdiff(before, after) > levels))
 
 
 class CameraMotion:
@@ -79,8 +95,8 @@ class Stabiliser:
         if (warp := self.fit(thumbnail)) is not None:
             return warp.copy()
         # A bare floor has nothing to hold on to, but then little of the picture changes.
-        change = cv2.absdiff(self._thumbnail, thumbnail)
-        return self._warp.copy() if np.mean(change > 2 * _CHANGE) < _BARE_SHARE else None
+        change = changed_share(self._thumbnail, thumbnail, 2 * _CHANGE)
+        return self._warp.copy() if change < _BARE_SHARE else None
 
     def fit(self, thumbnail: np.ndarray) -> np.ndarray | None:
         """The same, but only if enough corners agree on it."""
@@ -104,7 +120,7 @@ class Stabiliser:
 
 
 def _has_moved(before: np.ndarray, after: np.ndarray, people: np.ndarray) -> bool:
-    if np.mean(cv2.absdiff(before, after) > _CHANGE) < _CHANGED_SHARE:
+    if changed_share(before, after) < _CHANGED_SHARE:
         return False
     before, after = _detail(before), _detail(after)
     points, moves, errors = _flow(before, after, people)

@@ -133,6 +133,11 @@ class SourceTracker:
             return earlier + self._at_their_size(self._ahead.add(seen, keys))
         return self._at_their_size([self.association.reported(seen.view)])
 
+    def use(self, setup: TrackerSetup) -> None:
+        """Go on with another model. The tracks stay."""
+        self.setup, self.check = setup, ModelCheck(setup.model.geometry, self.check.ignored)
+        self.scene = self.scene and self._scene(self.scene.size)
+
     def restart(self) -> list[Detections]:
         """End every track, forget the scene, and return the frames that wait. Ids go on."""
         self.association.clear()

@@ -6,5 +6,5 @@ What to learn:       plan (the stages, their windows and their C)
 Its windows:         sampling, augmentation, negatives, mining, pool
 Its weights:         trainer, stage_trainer, ridge (box corrections), kernel_trainer
 How good it is:      validation, messages
-For one camera:      fixed_camera, perspective, upright
+For one camera:      fixed_camera, perspective
 """

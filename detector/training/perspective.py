@@ -17,11 +17,11 @@ Misfit = Callable[[Geometry], np.ndarray]
 
 # Standard deviations of one measurement: logs of length and of width over length, and radians.
 _LENGTH, _SHAPE, _LEAN = 0.1, 0.25, 0.15
-_INDEPENDENT = 60  # so many measurements at most count in full, since they repeat the same people
-_MOST = 400  # measurements that are used
+_INDEPENDENT = 60  # At most so many measurements count in full, since they repeat the same people.
+_MOST = 400  # At most so many are used.
 _TILTS, _ROLLS = (0.25, 0.8, 1.4), (0, math.pi / 2, math.pi, -math.pi / 2)  # radians to start from
-_SPREADS = (1.15, 1.6)  # the range of the factor by which people at one place may differ in length
-_REACH = 0.75  # people are looked for down to this share of the shortest lengths that were seen
+_SPREADS = (1.2, 1.6)  # People at one place differ in length by a factor within this range.
+_REACH = 0.4  # People are looked for down to this share of the shortest lengths that were seen.
 
 
 def fit_to_people(size: Size, points: np.ndarray, seen: Figures, girth: float) -> Geometry:

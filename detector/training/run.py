@@ -21,7 +21,7 @@ from detector.detection.model.geometry import Geometry
 from detector.training import messages
 from detector.training.dataset import Dataset, Runner
 from detector.training.evaluation.seen import fingerprint, recorded
-from detector.training.fixed_camera import cut_patches, find_camera
+from detector.training.fixed_camera import cut_patches, find_camera, for_scanning
 from detector.training.kernel_trainer import KernelTrainer
 from detector.training.loading import load_dataset
 from detector.training.options import TrainingOptions
@@ -29,7 +29,6 @@ from detector.training.plan import make_plan
 from detector.training.screening import screen_labels
 from detector.training.surrounding import surrounded, with_mosaics
 from detector.training.trainer import Trainer
-from detector.training.upright import for_scanning
 from detector.training.validation import HeldOut, better_round, figures, held_out_images
 
 logger = logging.getLogger(__name__)

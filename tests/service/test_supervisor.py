@@ -9,7 +9,6 @@ from detector.counting.site import Camera
 from detector.service import supervisor
 from detector.service.supervisor import WorkerProcess
 from tests.io.media.cameras import wait_until
-from tests.service.sites import walkers, write_clip
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it needs signals and modes")
 
@@ -25,14 +24,3 @@ def test_a_frozen_worker_is_replaced_while_its_camera_is_down(tmp_path, monkeypa
         os.kill(first.pid, signal.SIGSTOP)
         wait_until(lambda: worker._process not in (None, first))
         assert "its worker hangs" in [update.trouble for update in heard]
-
-
-def test_footage_is_private_and_goes_with_a_killed_worker(tmp_path):
-    clip, folder = write_clip(tmp_path / "a.mp4", walkers()), tmp_path / "clips"
-    camera = Camera(name="door", source=str(clip), learn=True, model=str(tmp_path / "door.npz"))
-    with WorkerProcess([camera], folder, lambda message: None) as worker:
-        wait_until(lambda: any(folder.rglob("*.mp4")), 300)
-        (footage,) = folder.rglob("*.mp4")
-        assert not any(path.stat().st_mode & 0o077 for path in (folder, footage))
-        worker._process.kill()
-        wait_until(lambda: not footage.parent.exists())

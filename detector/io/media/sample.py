@@ -6,6 +6,7 @@ import random
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,12 @@ def _of_footage(source: Source, selection: Selection, count: int) -> Iterator[np
 
 def _can_seek(source: Source) -> bool:
     return source.kind is Kind.VIDEO and len(source.files) == 1 and not source.fps
+
+
+def stretches_in_turn(files: Sequence[Source], chosen: Selection) -> Iterator[tuple[str, Frames]]:
+    """A stretch of each file with its name, then another of each, and so on."""
+    each = ([(Path(file.name).name, part) for part in stretches(file, chosen)] for file in files)
+    return filter(None, chain.from_iterable(zip_longest(*each)))
 
 
 def stretches(source: Source, selection: Selection) -> list[Frames]:

@@ -1,6 +1,5 @@
 """Connected patches of foreground, and those among them that are one moving thing each."""
 
-import math
 from collections.abc import Sequence
 from itertools import compress
 
@@ -15,14 +14,15 @@ from detector.training.perspective import fit_to_blobs
 X, Y, LENGTH, LEAN, WIDTH, CHAIN = range(6)
 """The columns of a table of blobs. One thing has the same chain from shot to shot."""
 
-_SOLID = (40, 90)  # levels: a smaller difference, such as a shadow's, counts for less
-_FILLED = 0.2  # of its ellipse: a reflection is fainter, and noise more ragged
-_LEAST_AREA = 60  # pixels of the frame
-_AT_EDGE = 0.8  # of its width: a blob that touches the frame's edge along more is cut off
-_SPEED, _GROWTH = 4.0, 1.6  # the most lengths a second, and the most change of bulk in a step
-_TRAVELS = 0.6  # lengths
-_BULK, _ELONGATION = 0.3, 0.6  # logs by which a lone blob may differ from what is usual
-_FEWEST = 15
+_SOLID = (40, 90)  # A difference under so many grey levels, such as a shadow's, counts for less.
+_FILLED = 0.2  # A blob fills this share of its ellipse: a reflection is fainter, and noise ragged.
+_LEAST_AREA = 60  # A blob has at least so many pixels of the frame.
+_AT_EDGE = 0.8  # It is cut off if it touches the frame's edge along this share of its width.
+_SPEED = 4.0  # It moves by at most so many of its lengths a second,
+_GROWTH = 1.6  # and grows by at most this factor from one shot to the next.
+_TRAVELS = 0.6  # What moves goes at least so many of its lengths in all.
+_BULK, _ELONGATION = 0.3, 0.6  # By these logs may a lone blob's size and shape be unusual.
+_FEWEST = 15  # A geometry is fitted to no fewer blobs.
 
 
 def moving_blobs(takes: Sequence[Take]) -> dict[Shot, np.ndarray]:
@@ -52,19 +52,6 @@ def are_lone(blobs: np.ndarray, geometry: Geometry) -> np.ndarray:
     """Which have the size and shape of one object at their place: no part, pair or car."""
     _, bulk, elongation = _misfits(blobs, geometry)
     return (np.abs(bulk) < _BULK) & (elongation < _ELONGATION)
-
-
-def bulks(blobs: np.ndarray, geometry: Geometry) -> np.ndarray:
-    """The log of each blob's size over the usual one at its place."""
-    return _misfits(blobs, geometry)[1]
-
-
-def erase(shot: Shot, blobs: np.ndarray) -> None:
-    """Make these blobs part of the shot's background."""
-    for x, y, length, lean, width, _ in blobs.tolist():
-        axes = 1.25 * width / shot.scale, 1.25 * length / shot.scale
-        outline = (x / shot.scale, y / shot.scale), axes, math.degrees(lean)
-        cv2.ellipse(shot.foreground, outline, 0, cv2.FILLED)
 
 
 def positions_of(blobs: np.ndarray, geometry: Geometry) -> np.ndarray:
@@ -102,8 +89,8 @@ def _blobs(shot: Shot) -> np.ndarray:
             continue
         part = np.s_[y : y + height, x : x + width]
         differences = shot.foreground[part] * (labels[part] == label)
-        solid = np.float32(np.clip(0.5 * differences.max(), *_SOLID))
-        weights = (differences / solid).clip(0, 1) ** 2
+        # In float64, since OpenCV takes two columns of float32 for the points of an outline.
+        weights = (differences / np.clip(0.5 * float(differences.max()), *_SOLID)).clip(0, 1) ** 2
         moments = cv2.moments(weights)
         mass = moments["m00"]
         xx, xy, yy = (moments[name] / mass for name in ("mu20", "mu11", "mu02"))

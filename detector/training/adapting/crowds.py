@@ -12,15 +12,15 @@ import numpy as np
 
 from detector.base.boxes import areas, around, centres, intersections, sizes
 
-_TRUNK = np.array([0.45, 0.6])  # of the box
-_SOLID = 28  # levels of difference from which the foreground is opaque
-_FILLED = 0.4  # of a person's box must be foreground
-_SPILLS = (0.3, 1.5)  # foreground outside the box over that inside: always and never allowed
-_PEOPLE = (2, 7)
-_APART = (0.6, 1.5)  # a neighbour's distance, in the widths and half heights of a box
-_MOST_HIDDEN = 0.45
-_SIZES = 0.08  # the standard deviation of their logs
-_CUT = 0.3  # the share of crowds that the frame's edge cuts
+_TRUNK = np.array([0.45, 0.6])  # A person's trunk has these shares of the box's width and height.
+_SOLID = 28  # Foreground that differs by so many grey levels is opaque.
+_FILLED = 0.4  # This share of a person's box must be foreground.
+_SPILLS = (0.3, 1.5)  # So much foreground beside a box, over that in it, is always and never fine.
+_PEOPLE = (2, 7)  # A crowd has from the first number of people to under the second.
+_APART = (0.6, 1.5)  # A neighbour stands so many widths, or half heights, of a box away.
+_MOST_HIDDEN = 0.45  # Who has a larger share of their box hidden is ignored.
+_SIZES = 0.08  # The logs of people's sizes have this standard deviation.
+_CUT = 0.3  # The frame's edge cuts this share of the crowds.
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -13,21 +14,29 @@ import numpy as np
 from detector.base.runtime.workers import Threads
 from detector.base.shapes import Shapes
 from detector.detection.model.geometry import VIEW
-from detector.io.media.frames import Moment
+from detector.io.media.frames import Frames
 from detector.io.media.images import read_image, write_image
 from detector.io.media.pictures import Picture
-from detector.tracking.camera_motion import Stabiliser, thumbnail_of
+from detector.tracking.camera_motion import (
+    Stabiliser,
+    changed_share,
+    quantile_picture,
+    thumbnail_of,
+)
 
-MOST_SHOTS = 450
-_STEP, _IDLE_STEP = 0.13, 2.0  # seconds between kept frames, if something has changed and if not
-_CHANGE, _CHANGED_SHARE = 12, 0.0005  # levels, in so much of the picture
-_TAKE_SHOTS = 150
-_SAME_LIGHT = 6  # levels by which most of the picture may differ
-_MOST_PIXELS = 2_200_000  # a larger frame is kept at half its size, or less
-_MASK_PIXELS = 320_000
-_FOR_BACKGROUND = 31  # frames
-_DIFFERENCE = (18, 36)  # levels by which a pixel must differ: without noise, and with the most
-_NOISE_MARGIN = 5
+MOST_SHOTS = 450  # Adapting learns from about so many frames.
+STEP, _IDLE_STEP = (
+    0.13,
+    2.0,
+)  # They lie so many seconds apart: if something has changed, and if not.
+_CHANGED_SHARE = 0.0005  # Something has changed if this share of the picture has.
+_TAKE_SHOTS = 150  # A take has at most so many frames.
+_SAME_LIGHT = 6  # In the same light, half of a picture differs by no more grey levels.
+_MOST_PIXELS = 2_200_000  # A larger frame is kept at half its size, or less.
+_MASK_PIXELS = 320_000  # The foreground has at most so many pixels.
+_FOR_BACKGROUND, _FOR_VIEW = 31, 9  # The background and a take's view are medians of so many.
+_DIFFERENCE = (18, 36)  # Foreground differs by so many levels: without noise, and with the most.
+_NOISE_MARGIN = 5  # Between the two, it differs by so many times the noise.
 _SPECK = np.ones((3, 3), np.uint8)
 _CRACK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
@@ -36,7 +45,7 @@ _CRACK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 class Shot:
     """One frame."""
 
-    name: str
+    source: str
     time: float
     path: Path
     size: tuple[int, int]
@@ -45,6 +54,10 @@ class Shot:
     foreground: np.ndarray = field(default_factory=lambda: np.zeros((1, 1), np.uint8))
     """A smaller picture of how far the frame differs from the background; 0 if hardly."""
     background: Path | None = None
+
+    @property
+    def name(self) -> str:
+        return f"{self.source} at {self.time:.1f} s"
 
     @property
     def scale(self) -> float:
@@ -72,19 +85,19 @@ class Take:
     stabiliser: Stabiliser
     """Takes with the same one lie exactly over one another."""
     shots: list[Shot] = field(default_factory=list)
-    glimpses: list[np.ndarray] = field(default_factory=list)
-    """A tiny grey copy of each shot."""
 
-    @property
+    @cached_property
     def view(self) -> np.ndarray:
         """A tiny grey picture of the empty scene."""
-        return np.median(self.glimpses, axis=0).astype(np.uint8)
+        sample = self.shots[:: len(self.shots) // _FOR_VIEW + 1]
+        small = (cv2.resize(shot.read(), VIEW, interpolation=cv2.INTER_AREA) for shot in sample)
+        return cv2.cvtColor(quantile_picture(small), cv2.COLOR_RGB2GRAY)
 
     def is_like(self, other: "Take") -> bool:
         """Whether the two have the same view in the same light."""
         if self.stabiliser is not other.stabiliser:
             return False
-        return bool(np.median(cv2.absdiff(self.view, other.view)) < _SAME_LIGHT)
+        return changed_share(self.view, other.view, _SAME_LIGHT) < 0.5
 
 
 class Recorder:
@@ -98,21 +111,18 @@ class Recorder:
         self._views: Counter[Stabiliser] = Counter()
         self._begun, self._stride = 0, 1
 
-    @property
-    def shots(self) -> int:
-        return sum(len(take.shots) for take in self.takes)
-
-    def record(self, source: str, footage: Iterable[tuple[Moment, Picture]]) -> None:
+    def record(self, source: str, footage: Frames) -> None:
         take, last, size = None, np.empty(0), (0, 0)
         looked = kept = -math.inf
         for moment, picture in footage:
             time = moment.time
             if moment.gap or size != (size := picture.size):
                 take = None
-            if take and time < looked + _STEP:
+            if take and time < looked + STEP:
                 continue
             looked, thumbnail = time, thumbnail_of(picture.luma)
-            if take and time < kept + _IDLE_STEP and not _has_changed(last, thumbnail):
+            is_idle = take and changed_share(last, thumbnail) <= _CHANGED_SHARE
+            if is_idle and time < kept + _IDLE_STEP:
                 continue
             kept, last = time, thumbnail
             stabiliser, warp = self._view_of(thumbnail)
@@ -121,8 +131,7 @@ class Recorder:
             path = self._folder / f"{next(self._numbers)}.jpg"
             zoom = math.ceil(math.sqrt(math.prod(size) / _MOST_PIXELS))
             smaller = size[0] // zoom, size[1] // zoom
-            take.shots.append(shot := Shot(f"{source} at {time:.1f} s", time, path, smaller, zoom))
-            take.glimpses.append(cv2.resize(thumbnail, VIEW, interpolation=cv2.INTER_AREA))
+            take.shots.append(shot := Shot(source, time, path, smaller, zoom))
             if self.takes[-1] is take:
                 warp[:, 2] *= shot.size[0] / thumbnail.shape[1]
                 self._write(shot, picture, warp)
@@ -157,7 +166,7 @@ class Recorder:
         return view, np.eye(2, 3)
 
     def _begin(self, stabiliser: Stabiliser) -> Take:
-        if self.shots >= 1.5 * MOST_SHOTS:  # every other one goes, and so will those to come
+        if len(shots_of(self.takes)) >= 1.5 * MOST_SHOTS:  # every other take goes, from now on
             for shot in shots_of(self.takes[1::2]):
                 shot.path.unlink()
             self.takes, self._stride = self.takes[::2], 2 * self._stride
@@ -181,16 +190,16 @@ def find_foreground(takes: Sequence[Take], workers: Threads) -> None:
 
 def _subtract_background(shots: list[Shot], workers: Threads) -> None:
     """The background is the median over time."""
-    clock = np.cumsum(np.diff([shot.time for shot in shots], append=0).clip(_STEP, _IDLE_STEP))
+    clock = np.cumsum(np.diff([shot.time for shot in shots], append=0).clip(STEP, _IDLE_STEP))
     times = np.linspace(0, clock[-1], min(_FOR_BACKGROUND, len(shots)))
     samples = list(workers.map(Shot.read, [shots[at] for at in np.searchsorted(clock, times)]))
     reduced = list(map(_reduced, samples))
-    empty, path = _ranked(samples)[len(samples) // 2], shots[0].path.with_suffix(".empty.jpg")
+    empty, path = quantile_picture(samples), shots[0].path.with_suffix(".empty.jpg")
     write_image(path, empty)
     usual = _reduced(empty)
     # Even where people often are, a quarter of the frames show the ground, and so its noise.
     differences = [_difference(each, usual) for each in reduced]
-    noise = cv2.blur(_ranked(differences)[len(samples) // 4].astype(np.float32), (7, 7))
+    noise = cv2.blur(quantile_picture(differences, 0.25).astype(np.float32), (7, 7))
     limits = (_NOISE_MARGIN * noise).clip(*_DIFFERENCE).astype(np.uint8)
 
     def foreground(shot: Shot) -> np.ndarray:
@@ -230,16 +239,3 @@ def _difference(pixels: np.ndarray, usual: np.ndarray) -> np.ndarray:
     gains = np.median((usual[::16, ::16] + 8.0) / (pixels[::16, ::16] + 8.0), axis=(0, 1))
     red, green, blue = cv2.split(cv2.absdiff(cv2.transform(pixels, np.diag(gains)), usual))
     return cv2.max(cv2.max(red, green), blue)
-
-
-def _ranked(ranked: list[np.ndarray]) -> list[np.ndarray]:
-    """Sorts each pixel's values in place. Whole pictures at a time is faster than `np.sort`."""
-    for end in range(1, len(ranked)):
-        for at in range(end, 0, -1):
-            pair = ranked[at - 1], ranked[at]
-            ranked[at - 1], ranked[at] = np.minimum(*pair), np.maximum(*pair)
-    return ranked
-
-
-def _has_changed(before: np.ndarray, after: np.ndarray) -> bool:
-    return bool(np.mean(cv2.absdiff(before, after) > _CHANGE) > _CHANGED_SHARE)

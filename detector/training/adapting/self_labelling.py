@@ -10,24 +10,24 @@ import numpy as np
 
 from detector.base.boxes import areas, intersections
 from detector.base.detections import Detections
-from detector.base.runtime.progress import Progress, tracked
-from detector.base.runtime.workers import Threads
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
+from detector.detection.scanning.candidates import Candidates
 from detector.io.media.pictures import Picture
+from detector.tracking.observations import WEAKEST
 from detector.tracking.tracker import SourceTracker, TrackerSetup
 from detector.training.adapting import blobs as blob
-from detector.training.adapting.footage import Shot
+from detector.training.adapting.footage import Shot, empty_scenes
+from detector.training.dataset import Runner
 
-# A good track lasts, walks, and has a box over the threshold for a fair share of its frames.
-_LASTS, _WALKS, _SEEN = 1.0, 0.4, 0.3
-_MOST_HIDDEN = 0.45
-_MOVING = 0.15  # of a box: with less foreground, the track has drifted off its person
-_MOST_TRACKS = 100_000  # in a run
-_SAME_PERSON = 0.15  # the share of a blob's box that a tracked one covers
-_CONFIRMED = 0.3  # if this share of the lone blobs is people, the others are too,
-_TRACKED = 0.55  # unless tracks have this share: what so good a model misses is mostly junk
-_LEAST_PACE, _MOST_PACE = Geometry.pace, 20
+_LASTS, _WALKS = 1.0, 0.4  # A good track lasts so many seconds, goes so many of its lengths,
+_SEEN = 0.3  # and has a box over the threshold in this share of its frames.
+_MOST_HIDDEN = 0.45  # Who has a larger share of their box in those of others is no label.
+_MOVING = 0.15  # With a smaller share of foreground in a box, the track has drifted off its person.
+_STANDING = 0.3  # Who scores so much above the threshold in the empty scene has never moved.
+_SAME_PERSON = 0.15  # A blob is tracked if boxes cover this share of its own.
+_MOST_TRACKS = 100_000  # A run has fewer tracks.
+_MOST_PACE = 20  # Nobody goes so many of their lengths a second.
 
 Sighting = tuple[Shot, np.ndarray]
 Step = tuple[Sighting, Sighting]
@@ -46,16 +46,33 @@ class Labels(NamedTuple):
     doubtful: np.ndarray = _NOBODY
     """Neither people nor background."""
 
+    @staticmethod
+    def joined(labels: dict[Shot, "Labels"]) -> "Labels":
+        return Labels(*map(np.concatenate, zip(Labels(), *labels.values(), strict=True)))
 
-def label(
-    runs: Sequence[list[Shot]], model: Model, workers: Threads, progress: Progress | None
-) -> dict[Shot, Labels]:
+
+class Standing(NamedTuple):
+    """The positions of what looks like a person in the empty scene."""
+
+    surely: np.ndarray
+    possibly: np.ndarray
+    """Those too. Somebody who stood for half of the time leaves a ghost there."""
+
+    @staticmethod
+    def find(shots: list[Shot], model: Model) -> "Standing":
+        assert model.geometry
+        search, weakest = TrackerSetup(model).search(shots[0].size), model.threshold + WEAKEST
+        found = Candidates.join(search.find(scene, weakest) for scene in empty_scenes(shots))
+        positions = model.geometry.positions(found.boxes)
+        return Standing(positions[found.scores > model.threshold + _STANDING], positions)
+
+
+def label(runs: Sequence[list[Shot]], model: Model, runner: Runner) -> dict[Shot, Labels]:
     """The people of the model's good tracks, in runs of shots that follow one another."""
     labels: dict[Shot, Labels] = {}
-    found = tracked(
-        workers.map(partial(_track, model=model), runs), "Tracking", len(runs), progress
-    )
-    for number, (run, tracks) in enumerate(zip(runs, found, strict=True)):
+    for number, (run, tracks) in enumerate(
+        runner.pairs(partial(_track, model=model), runs, "Tracking")
+    ):
         labels |= _from_tracks(run, tracks, model, number * _MOST_TRACKS)
     return labels
 
@@ -94,30 +111,20 @@ def _from_tracks(
 
 
 def with_blobs(
-    labels: dict[Shot, Labels],
-    lone: dict[Shot, np.ndarray],
-    geometry: Geometry,
-    confirmed: np.ndarray,
+    labels: dict[Shot, Labels], moving: dict[Shot, np.ndarray], geometry: Geometry
 ) -> dict[Shot, Labels]:
-    """Add the lone blobs that no track has. `confirmed` chains of them are known to be people."""
-    covered = {}
-    for shot, own in labels.items():
-        boxes = geometry.boxes(blob.positions_of(lone[shot], geometry))
-        shares = intersections(boxes, geometry.boxes(own.people)).sum(axis=1) / areas(boxes)
-        covered[shot] = shares > _SAME_PERSON
-    chains = np.concatenate([lone[shot][:, blob.CHAIN] for shot in labels])
-    is_covered = np.concatenate(list(covered.values()))
-    confirmed = np.append(confirmed, chains[is_covered])
-    is_trusted = np.isin(chains, confirmed).sum() >= _CONFIRMED * len(chains)
-    is_trusted &= is_covered.sum() <= _TRACKED * len(chains)
+    """Add the lone blobs that no track has."""
     merged = {}
     for shot, own in labels.items():
-        blobs = lone[shot][~covered[shot]]
-        blobs = blobs[is_trusted | np.isin(blobs[:, blob.CHAIN], confirmed)]
+        blobs = moving[shot][blob.are_lone(moving[shot], geometry)]
+        positions = blob.positions_of(blobs, geometry)
+        boxes = geometry.boxes(positions)
+        shared = intersections(boxes, geometry.boxes(own.people)).sum(axis=1)
+        is_new = shared <= _SAME_PERSON * areas(boxes)
         merged[shot] = Labels(
-            np.vstack([own.people, blob.positions_of(blobs, geometry)]),
-            np.append(own.walks, -1 - blobs[:, blob.CHAIN].astype(int)),
-            np.append(own.scores, np.full(len(blobs), np.nan)),
+            np.vstack([own.people, positions[is_new]]),
+            np.append(own.walks, -1 - blobs[is_new, blob.CHAIN].astype(int)),
+            np.append(own.scores, np.full(is_new.sum(), np.nan)),
             own.doubtful,
         )
     return merged
@@ -143,7 +150,9 @@ def with_pace(geometry: Geometry, labels: dict[Shot, Labels]) -> Geometry:
     ]
     if not speeds:
         return geometry
-    across, down = np.quantile(np.abs(speeds), 0.75, axis=0).clip(_LEAST_PACE, _MOST_PACE).tolist()
+    across, down = (
+        np.quantile(np.abs(speeds), 0.75, axis=0).clip(Geometry.pace, _MOST_PACE).tolist()
+    )
     return replace(geometry, pace=(across, down))
 
 

@@ -15,8 +15,6 @@ import numpy as np
 
 from detector.base.boxes import around, centres, sizes
 from detector.base.defaults import PresetName
-from detector.base.runtime.progress import Progress, tracked
-from detector.base.runtime.workers import Threads
 from detector.detection.model import Model
 from detector.detection.model.geometry import Figures, Geometry, uprights
 from detector.detection.scanning.atlas import Atlas, Pages
@@ -26,36 +24,32 @@ from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import cut_features
 from detector.detection.scanning.search import Search
 from detector.detection.scanning.tiles import level_heights, tile_over
-from detector.training.adapting import blobs
 from detector.training.adapting.footage import Shot, busiest
+from detector.training.dataset import Runner
 from detector.training.perspective import fit_to_people
 
-LEAST_LENGTH = 24
-"""In pixels: nobody shorter can be told from a speck."""
-_SHOTS, _PROBES = 32, 3  # and places in each, if all have so many
+LEAST_LENGTH = 24  # Nobody of fewer pixels can be told from a speck.
+_SHOTS, _PROBES = 32, 3  # So many shots are probed at a time, each at so many places.
 _POSES = np.array(list(product(np.radians(np.arange(-180, 180, 30)), (1.0, 1.6))))
 """The leans and stretches that are tried at each place."""
-_THICKNESSES = (1.4, 6)  # a person's length, over the thickness of the foreground around them
-_STEP = 2 ** (1 / 3)
-_REACH = 0.25  # lengths from the place
-_LOOKED_AT = 40  # of a place's best windows
+_THICKNESSES = (1.4, 6)  # A person is so many times as long as their foreground is thick.
+_STEP = 2 ** (1 / 3)  # The lengths that are tried differ by this factor.
+_REACH = 0.25  # A person's centre is within so many of their lengths of the place.
+_LOOKED_AT = 40  # The last stage scores so many of a place's best windows.
 _NUDGES = np.array([(0, 0), (0.2, 0), (-0.2, 0), (0, 0.22), (0, -0.22)])  # lean, log of stretch
-_MOVING = 0.2  # of a person's box
-_BLOBS = 150
-_FEWEST, _SURE = 10, 1.0
-_MOST_IN_A_SHOT = 12
+_MOVING = 0.2  # This share of a person's box must be foreground.
+_FEWEST = 10  # A geometry is fitted to no fewer people.
+_SURE = 1.0  # The model is sure of a person who scores so much above the threshold.
+_MOST_IN_A_SHOT = 12  # No more people are measured in one shot.
 
 X, Y, LENGTH, LEAN, STRETCH, SCORE = range(6)
 """The columns of a table of people."""
 
 
 class Survey:
-    def __init__(
-        self, model: Model, aspect: float, workers: Threads, progress: Progress | None
-    ) -> None:
+    def __init__(self, model: Model, aspect: float, runner: Runner) -> None:
         """`aspect` is the width over the length of the people that the model knows."""
-        self._model, self._aspect, self._workers = model, aspect, workers
-        self._progress = progress
+        self._model, self._aspect, self._runner = model, aspect, runner
         self._cascade = Cascade.of(model, PresetName.fast, LEAST_LENGTH)
 
     def geometry(self, shots: Sequence[Shot]) -> Geometry | None:
@@ -65,10 +59,7 @@ class Survey:
         people = np.empty((0, 6))
         for part in shots[::2], shots[1::2]:
             if (people[:, SCORE] > self._model.threshold).sum() < 4 * _FEWEST:
-                probed = tracked(
-                    self._workers.map(self._probe, part), "Surveying", len(part), self._progress
-                )
-                people = np.vstack([people, *probed])
+                people = np.vstack([people, *self._runner.map(self._probe, part, "Surveying")])
         # False hits on traffic may outnumber the people, but seldom score as high.
         sure = people[people[:, SCORE] > self._model.threshold + _SURE]
         people = sure if len(sure) >= 2 * _FEWEST else people
@@ -79,21 +70,9 @@ class Survey:
                 return None
             cascade = replace(self._cascade, min_height=max(0.8 * geometry.shortest, LEAST_LENGTH))
             scan = partial(self._scan, Search(cascade, replace(geometry, spread=1.3)))
-            found = np.vstack([people[:0], *self._workers.map(scan, part)])
+            found = np.vstack([people[:0], *self._runner.map(scan, part, "Measuring")])
             geometry = self._fit(geometry.size, np.vstack([people, found]))
         return geometry
-
-    def confirmed(self, lone: dict[Shot, np.ndarray], geometry: Geometry) -> np.ndarray:
-        """The chains of lone blobs in which the model sees a person, in a pose near the usual."""
-
-        def chains(shot: Shot) -> np.ndarray:
-            people = self._posed(blobs.positions_of(lone[shot], geometry), geometry)
-            scores = self._settle(shot, shot.read(), people)[:, SCORE]
-            return lone[shot][scores > self._model.threshold, blobs.CHAIN]
-
-        shots = [shot for shot, found in lone.items() if len(found)]
-        shots = shots[:: sum(map(len, lone.values())) // _BLOBS + 1]
-        return np.unique(np.concatenate([[], *self._workers.map(chains, shots)]))
 
     def _fit(self, size: tuple[int, int], people: np.ndarray) -> Geometry | None:
         people = people[people[:, SCORE] >= self._model.threshold]

@@ -5,9 +5,7 @@ score alone confirms nothing.
 """
 
 import math
-from collections import defaultdict
 from contextlib import suppress
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -17,10 +15,9 @@ from detector.training.adapting import blobs as blob
 from detector.training.adapting.footage import Shot
 from detector.training.adapting.self_labelling import Labels, Step, steps_of
 
-_RUNNING = 1.5  # heights a second. A car that is taken for a person does that at 30 km/h
-_RIGID = 0.022  # the share of a figure that changes from one shot to the next
-_LARGE = 0.5  # the log by which a vehicle is bulkier than a person
-_SIDE = 52  # pixels of the square in which figures are compared
+_RUNNING = 1.5  # Nobody walks so many heights a second. A car does that at 30 km/h.
+_RIGID = 0.022  # A larger share of a walker's figure changes from one shot to the next.
+_SIDE = 52  # Figures are compared in a square of so many pixels.
 _ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 1e-4)
 
 
@@ -34,26 +31,6 @@ def are_walking(labels: dict[Shot, Labels], geometry: Geometry) -> bool:
         ((a, as_blob(p)), (b, as_blob(q))) for (a, p), (b, q) in steps[:: len(steps) // 60 + 1]
     ]
     return bool(steps) and _walks(steps, geometry)
-
-
-def vehicles(
-    moving: dict[Shot, np.ndarray], labels: dict[Shot, Labels], geometry: Geometry
-) -> dict[Shot, np.ndarray]:
-    """The large blobs that do not walk, and in which a person is seldom tracked."""
-    chains = defaultdict(list)
-    for shot in labels:
-        for row in moving[shot][blob.bulks(moving[shot], geometry) > _LARGE]:
-            chains[row[blob.CHAIN]].append((shot, row))
-    found = []
-    for key, chain in chains.items():
-        is_peopled = [
-            (np.hypot(*(labels[shot].people[:, :2] - row[:2]).T) < row[blob.LENGTH] / 2).any()
-            for shot, row in chain
-        ]
-        steps = list(pairwise(chain))[:: len(chain) // 6 + 1]
-        if len(steps) >= 2 and np.mean(is_peopled) < 0.5 and not _walks(steps, geometry):
-            found.append(key)
-    return {shot: moving[shot][np.isin(moving[shot][:, blob.CHAIN], found)] for shot in labels}
 
 
 def _walks(steps: list[Step], geometry: Geometry) -> bool:

@@ -1,66 +1,63 @@
 """A web page on how adapting to a camera went."""
 
-import io
 import math
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
 from detector.pictures.pages.rendering import image_address
 from detector.pictures.weights import draw_changes
+from detector.training.adapting.adaptation import Adapted
+from detector.training.adapting.footage import Shot
 from detector.training.reports.gallery import figure_address, write_model_page
-from detector.training.reports.history import Example, History
+from detector.training.reports.history import Example
 
-_WIDTH = 960
-_ACROSS, _DOWN = 9, 7  # places at which a person may be drawn
-_YELLOW, _BLACK = (255, 214, 0), (0, 0, 0)
+_SIDE = 640  # A frame is shown with so many pixels along its longer side.
+_FRAMES = 4  # So many frames are shown: the fullest of each part of the footage.
+_YELLOW, _BLACK = (0, 214, 255), (0, 0, 0)  # blue, green and red
 
 
-def write_adaptation_report(
-    path: str | Path,
-    start: Model,
-    start_name: str,
-    model: Model,
-    people: list[Example],
-    history: History,
-    names: dict[Path, str],
-    scene: np.ndarray | None,
+def write_report(
+    path: Path, start: Model, start_name: str, result: Adapted, shots: list[Shot]
 ) -> None:
-    """`names` says which frame each of the examples' files holds. `scene` is the empty view."""
-    is_refined = model.training["adapted"]["outcome"] == "refined"
+    people, frames, labels = [], {}, result.labels
+    if geometry := result.geometry:
+        for shot, own in labels.items():
+            for box, score in zip(geometry.boxes(own.people), own.scores.tolist(), strict=True):
+                people.append(Example(shot.path, box, None if math.isnan(score) else score))
+        peopled = [shot for shot, own in labels.items() if len(own.people)]
+        for part in np.array_split(np.array(peopled), min(_FRAMES, len(peopled))):
+            shot = max(part, key=lambda shot: len(labels[shot].people))
+            points = np.vstack([labels[shot].people, labels[shot].doubtful])[:, :2]
+            frames[shot.name] = _outlined(shot, points, geometry)
+    names = {each.path: each.path.stem for each in result.history.hardest_negatives}
+    is_refined = result.outcome == "refined"
     write_model_page(
         path,
         "training/reports/adapting.html",
-        model,
-        names,
+        result.model,
+        names | {shot.path: shot.name for shot in shots},
+        footage=", ".join(dict.fromkeys(shot.source for shot in shots)),
         start_name=start_name,
-        people=people,
-        history=history,
-        changes=figure_address(draw_changes(start, model)) if is_refined else None,
-        figures=None if scene is None or not model.geometry else _figures(scene, model.geometry),
+        people=sorted(people, key=lambda each: -math.inf if each.score is None else each.score),
+        history=result.history,
+        changes=figure_address(draw_changes(start, result.model)) if is_refined else None,
+        geometry=geometry,
+        frames=frames,
     )
 
 
-def _figures(scene: np.ndarray, geometry: Geometry) -> str:
-    """The scene, with the outline and the head of a person at each of some places."""
-    geometry = geometry.at(scene.shape[1::-1]) or geometry
-    zoom = _WIDTH / max(scene.shape[:2])
-    picture = cv2.resize(scene, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
-    shares = (np.indices((_ACROSS, _DOWN)).reshape(2, -1).T + 0.5) / (_ACROSS, _DOWN)
-    points, drawn = shares * geometry.size, np.empty((0, 2))
+def _outlined(shot: Shot, points: np.ndarray, geometry: Geometry) -> str:
+    """The frame, with the outline and the head that are expected of a person at these points."""
+    zoom = _SIDE / max(shot.size)
+    picture = cv2.resize(shot.read()[..., ::-1], None, None, zoom, zoom, cv2.INTER_AREA)
     for point, lean, length, width in zip(points, *geometry.figures(points), strict=True):
-        if length < geometry.shortest or (np.hypot(*(drawn - point).T) < 0.9 * length).any():
-            continue
-        drawn = np.vstack([drawn, point])
         body = (point * zoom).tolist(), (width * zoom, length * zoom), math.degrees(lean)
         head = zoom * (point + length / 2 * np.array([math.sin(lean), -math.cos(lean)]))
-        for colour, thickness in (_BLACK, 4), (_YELLOW, 2):
+        for colour, thickness in (_BLACK, 3), (_YELLOW, 1):
             cv2.ellipse(picture, body, colour, thickness, cv2.LINE_AA)
-            cv2.circle(picture, head.astype(int).tolist(), 3 + thickness, colour, -1, cv2.LINE_AA)
-    encoded = io.BytesIO()
-    Image.fromarray(picture).save(encoded, "JPEG", quality=88)
-    return image_address("jpeg", encoded.getvalue())
+            cv2.circle(picture, head.astype(int).tolist(), 2 + thickness, colour, -1, cv2.LINE_AA)
+    return image_address("jpeg", cv2.imencode(".jpg", picture)[1].tobytes())

@@ -10,14 +10,15 @@ import pytest
 
 import detector
 from detector.base.boxes import around, ious
-from detector.detection.model.geometry import Geometry
-from detector.io.media.frames import Selection
+from detector.io.media.frames import Moment, Selection
 from detector.io.media.images import read_image
 from detector.io.media.inputs import resolve
+from detector.io.media.pictures import Picture
 from detector.io.media.sample import STRETCH_SECONDS, stretches
-from detector.training.adapting import adaptation, evidence, lessons, survey
+from detector.training.adapting import adaptation, blobs, comparison, patches, survey
 from detector.training.adapting.footage import Shot
-from detector.training.adapting.self_labelling import Labels
+from detector.training.adapting.options import AdaptOptions
+from detector.training.adapting.run import learn_camera
 from tests.io.media.videos import PHOTO, make_video, number_of
 from tests.training.adapting.scenes import RATE, Street
 
@@ -31,8 +32,8 @@ def less_work():
     """Drawn scenes are easy, so a quarter of the usual samples will do."""
     with pytest.MonkeyPatch.context() as patch:
         for name in "_WITH_PEOPLE", "_ANYWHERE", "_CROWDS":
-            patch.setattr(adaptation, name, getattr(adaptation, name) // 4)
-        patch.setattr(lessons, "_EFFORT", 0.05)
+            patch.setattr(patches, name, getattr(patches, name) // 4)
+        patch.setattr(adaptation, "_EFFORT", 0.05)
         patch.setattr(survey, "_SHOTS", 8)
         yield
 
@@ -92,7 +93,7 @@ def test_track_says_when_it_misses_what_moves_and_when_the_model_is_another_came
 ):
     clip, model = adapted[0], adapted[0].parent / "camera.npz"
     assert "gets no box" in notes_of(pedhog, clip, "--end", 4)
-    assert "pedhog adapt" not in notes_of(pedhog, clip, "--model", model)
+    assert "gets no box" not in notes_of(pedhog, clip, "--model", model)
     other = replace(SIDEWAYS, seed=1).film(Path("other.mp4"), 1)
     assert "does not fit" in notes_of(pedhog, other, "--model", model)
 
@@ -104,28 +105,50 @@ def test_in_a_picture_of_another_shape_it_warns_and_scans_upright(adapted, caplo
 
 def test_adapting_again_starts_from_the_same_weights(adapted, monkeypatch):
     clip, once, _ = adapted
-    monkeypatch.setattr(evidence.Agreement, "is_better_than", lambda *_: True)
-    monkeypatch.setattr(adaptation, "_FROM_BLOBS", 1)
+    monkeypatch.setattr(comparison.Agreement, "is_better_than", lambda *_: True)
     twice = detector.adapt(clip, model=once)
     first, second, start = (each.stages[-1].weights for each in (once, twice, BUNDLED))
     np.testing.assert_array_equal(twice.stages[-1].unadapted[:-1], start.ravel())
     assert 0 < np.linalg.norm(second - first) < 0.6 * np.linalg.norm(first - start)
 
 
+def test_a_blob_that_is_two_pixels_wide_has_its_moments():
+    foreground = np.zeros((60, 80), np.uint8)
+    foreground[10:50, 30:32] = 200
+    shot = Shot("sliver", 0.0, Path(), (80, 60), foreground=foreground)
+    ((x, y, length, *_),) = blobs._blobs(shot)
+    assert (x, y, length) == pytest.approx((31, 30, 46), abs=0.5)
+
+
+def drawn_footage(kind, random):
+    if kind == "crowded":
+        street = Street(tilt=random.uniform(30, 85), people=25, size=(160, 120), focal=120)
+        return [street.frame(number)[0] for number in range(9)]
+    count = 1 if kind == "one frame" else random.integers(2, 12)
+    width, height = 2 * random.integers(1, 5 if kind == "tiny" else 60, 2)
+    frames = np.repeat(random.integers(0, 256, (1, height, width, 3), np.uint8), count, axis=0)
+    if kind in ("black", "flashing"):
+        frames[:: 1 + (kind == "flashing")] = 0
+    if kind == "noise":
+        frames = random.integers(0, 256, frames.shape, np.uint8)
+    for number, frame in enumerate(frames if kind in ("slivers", "tiny") else ()):
+        frame[:] = 40
+        frame[height // 4 :, 2 * number :: 9] = 250
+    return list(frames)
+
+
+@pytest.mark.parametrize("from_motion", [False, True])
 @pytest.mark.parametrize(
-    ("labelled", "lost", "expected"), [(5, 0, True), (3, 0, True), (2, 0, False), (5, 1, False)]
+    "kind", ["empty", "one frame", "tiny", "black", "flashing", "noise", "slivers", "crowded"]
 )
-def test_a_model_finds_nearly_all_only_if_its_labels_cover_what_moves(labelled, lost, expected):
-    geometry = Geometry((320, 240), 1.0, 0.55, 0.0, 5.0)
-    points = np.c_[np.linspace(40, 280, 5), np.full(5, 120)]
-    people = np.c_[points, geometry.figures(points).lengths]
-    foreground = np.zeros((240, 320), np.uint8)
-    for x0, y0, x1, y1 in geometry.boxes(people).round().astype(int):
-        foreground[y0:y1, x0:x1] = 255
-    scores = np.r_[np.full(lost, np.nan), np.ones(labelled - lost)]
-    shot = Shot("five people", 0.0, Path(), geometry.size, foreground=foreground)
-    labels = {shot: Labels(people[:labelled], np.arange(labelled), scores)}
-    assert evidence.finds_nearly_all(labels, geometry) is expected
+def test_any_footage_gives_a_model_and_a_report(kind, from_motion, tmp_path):
+    for seed in range(1 if kind == "crowded" else 3):
+        pictures = drawn_footage(kind, np.random.default_rng(seed))
+        footage = ((Moment(n, n / RATE, 1 / RATE), Picture(p)) for n, p in enumerate(pictures))
+        files = {"out": tmp_path / "m.npz", "report": tmp_path / "r.html"}
+        learn_camera([(kind, footage)], AdaptOptions.of(from_motion=from_motion, **files), None)
+        reason = detector.load_model(files["out"]).training["adapted"]["reason"]
+        assert reason[:20] in files["report"].read_text("utf-8")
 
 
 def test_cars_are_learned_only_when_asked_and_under_their_own_name(pedhog):

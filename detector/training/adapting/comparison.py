@@ -4,57 +4,47 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.base import defaults
 from detector.base.boxes import ious
 from detector.base.runtime.workers import Threads
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
-from detector.detection.scanning.cascade import Cascade
-from detector.detection.scanning.search import Search
 from detector.tracking.association import best_pairs
 from detector.tracking.observations import NEUTRAL
 from detector.tracking.tracker import TrackerSetup
 from detector.training.adapting.footage import Shot, busiest
-from detector.training.adapting.pieces import Labelled
 from detector.training.adapting.self_labelling import Labels
 
-_BLOCK, _EVERY = 3, 6  # shots in a row are held out, of one block in so many
-_MOST = 20
-_SAME = 0.35  # the IoU of two boxes of one person
-_TWICE = 0.45  # the IoU with a label from which a second box is no neighbour
-_GRID = 4
-_MOVING = 0.15  # of a box: on so much foreground it may be somebody without a label
-_FEW_MISSED = 0.1  # of the labels
-_BARE = 0.5  # of what moves: shadows and ragged outlines account for less
+_BLOCK, _EVERY = 3, 6  # So many shots in a row are held out, in one of so many blocks.
+_MOST = 20  # Models are compared on at most so many shots.
+_SAME = 0.35  # From this IoU, two boxes show one person.
+_TWICE = 0.45  # From this IoU with a label, a second box is no neighbour.
+_GRID = 4  # The foreground is sampled at every so many pixels.
+_MOVING = 0.15  # With this share of foreground, a box may be somebody without a label.
 
 
 @dataclass(frozen=True)
 class Agreement:
     """With the self-made labels. It compares models, but is no measure of accuracy."""
 
-    missed: float
+    people: float
+    found: float
     false: float
     bare: float
     """What moves and has no box, in people. Some of it is shadows."""
 
-    @property
-    def mistakes(self) -> float:
-        return self.missed + self.false + self.bare / 2
-
-    def against(self, other: "Agreement") -> str:
-        return (
-            f"missed self-made labels {self.missed:.0f} against {other.missed:.0f}, "
-            f"stray boxes {self.false:.0f} against {other.false:.0f}, and motion without a box, "
-            f"counted in people, {self.bare:.0f} against {other.bare:.0f}"
-        )
-
     def is_better_than(self, other: "Agreement") -> bool:
         """By more than a single box, which could be chance."""
-        return self.mistakes < other.mistakes - 1
+        gained = self.found - other.found + other.false - self.false
+        return gained + (other.bare - self.bare) / 2 > 1
 
-    def is_near(self, other: "Agreement") -> bool:
-        """Whether chance could explain the difference, as between two counts of rare events."""
-        return abs(self.mistakes - other.mistakes) <= 2 * (self.mistakes + other.mistakes) ** 0.5
+    def against(self, old: "Agreement") -> str:
+        gains = []
+        if round(self.found) > round(old.found):
+            people = f"{self.found:.0f} of {self.people:.0f} people"
+            gains.append(f"finds {people} where it found {old.found:.0f}")
+        if round(self.false) < round(old.false):
+            gains.append(f"has {self.false:.0f} stray boxes where it had {old.false:.0f}")
+        return " and ".join(gains) or "has boxes for more of what moves"
 
 
 def held_out(shots: list[Shot]) -> set[Shot]:
@@ -85,24 +75,10 @@ def agreement(
         is_false[rows], hits = False, weights[rows].sum()
         boxes[rows] = people[columns]  # or the model with the wider boxes would seem to see more
         bare = without_box(shot, boxes[weights >= 0.5], geometry)
-        return len(own.people) - hits, weights[is_false].sum(), bare
+        return len(own.people), hits, weights[is_false].sum(), bare
 
     shots = busiest(list(labels), _MOST) if labels else []
-    return Agreement(*np.reshape(list(workers.map(counts, shots)), (-1, 3)).sum(axis=0).tolist())
-
-
-def finds_nearly_all(labels: dict[Shot, Labels], geometry: Geometry) -> bool:
-    """Whether the model that made these labels seldom lost a person, and saw most of what moves.
-
-    Its labels alone cannot tell, since people whom it never found are not among them.
-    """
-    missed = np.isnan(np.concatenate([own.scores for own in labels.values()])).mean()
-    moving = bare = 0.0
-    for shot in list(labels)[:: len(labels) // _MOST + 1]:
-        boxes = geometry.boxes(np.vstack([labels[shot].people, labels[shot].doubtful]))
-        moving += without_box(shot, boxes[:0], geometry)
-        bare += without_box(shot, boxes, geometry)
-    return bool(missed < _FEW_MISSED and bare <= _BARE * moving)
+    return Agreement(*np.reshape(list(workers.map(counts, shots)), (-1, 4)).sum(axis=0).tolist())
 
 
 def without_box(shot: Shot, boxes: np.ndarray, geometry: Geometry) -> float:
@@ -115,16 +91,3 @@ def without_box(shot: Shot, boxes: np.ndarray, geometry: Geometry) -> float:
     return float(
         ((_GRID * shot.scale) ** 2 / (lengths * widths))[lengths > geometry.shortest].sum()
     )
-
-
-def mistakes_in_crowds(model: Model, crowds: list[Labelled]) -> int:
-    """Misses and false boxes in made-up crowds, whose labels owe nothing to any model's boxes."""
-    height = model.stages[-1].window.object_height
-    search = Search(Cascade.of(model, defaults.PRESET, 0.8 * height, 1.25 * height))
-    mistakes = 0
-    for _, pixels, people, ignored in crowds:
-        boxes = search.find(pixels, model.threshold + NEUTRAL).boxes
-        rows, _ = best_pairs(1 - ious(boxes, people), 1 - _SAME)
-        is_false = (ious(np.delete(boxes, rows, axis=0), ignored) < _SAME).all(axis=1)
-        mistakes += len(people) - len(rows) + int(is_false.sum())
-    return mistakes
