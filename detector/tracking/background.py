@@ -106,7 +106,7 @@ class Background:
         if self._warp is not NO_WARP:
             back = cv2.invertAffineTransform(self._warp)
             thumbnail, free = _warped(thumbnail, back, self._picture), _warped(free, back, 0 * free)
-        limits = cv2.add(self._slack, self._limit)
+        limits = cv2.convertScaleAbs(self._slack, beta=self._limit)
         _learn(self._layers, thumbnail, free, limits, self._gain, min(seconds, 1.0))
         self._develop()
 

@@ -180,7 +180,7 @@ def training_set(
     """`data` with the patches for its images. People whom a patch's edge cuts are ignored."""
     images: list[TrainingImage] = []
     for number, (name, group, pixels, people, ignored) in enumerate(patches):
-        plain, size = re.sub(r"[^\w .-]", "_", name)[-60:], pixels.shape[1::-1]
+        plain, size = re.sub(r"[^\w .-]", "_", name)[-60:], (pixels.shape[1], pixels.shape[0])
         write_image(path := folder / f"{plain}, patch {number}.jpg", pixels)
         margins = np.minimum(people[:, :2], size - people[:, 2:]).min(axis=1)
         is_whole = margins >= _WINDOW_MARGIN * sizes(people)[:, 1]
