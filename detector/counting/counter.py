@@ -1,7 +1,7 @@
 """All that is counted of one source: its events, its totals, and which time was observed."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -11,7 +11,7 @@ from detector.base.shapes import Shapes, Size
 from detector.counting.events import PATIENCE, Event, EventFinder, Totals, moment_of
 from detector.io.media.frames import Gap
 from detector.io.media.pictures import Picture
-from detector.io.records.record import Record
+from detector.io.records.record import DOUBTS, Record
 
 # Two records have a gap between them if they lie further apart than their frames would take at the
 # usual rate, times this factor, plus so many seconds.
@@ -36,6 +36,8 @@ class CountedFrame:
     newcomers: int
     present: Counter[str | None]
     """How many people are in each zone, and under None in the picture. Empty if it is blind."""
+    doubt: str | None = None
+    """Why the `observed` seconds are doubtful."""
 
 
 class SourceCounter:
@@ -66,6 +68,10 @@ class SourceCounter:
         self.first_size: Size | None = None
         self.last: Record | None = None
         self.is_observing = False
+        self.doubt: str | None = None
+        """Why its counts are probably too low now."""
+        self._doubts: defaultdict[str, float] = defaultdict(float)  # the seconds of each reason
+        self._doubt_began = 0.0
         self._anchor, self._finder = anchor, EventFinder(min_stay)
         self._placed: tuple[Shapes, Size] | None = None
         self._known: dict[int, None] = {}
@@ -87,11 +93,19 @@ class SourceCounter:
         return self._finder.present
 
     @property
+    def doubtful(self) -> float:
+        return sum(self._doubts.values())
+
+    @property
     def notes(self) -> list[str]:
         """Sentences on why a count may be too low."""
         outside = self.typed_shapes.outside(self.first_size) if self.first_size else {}
         cuts = "a cut" if self._cuts == 1 else f"{self._cuts:,} cuts"
         return [
+            *(
+                f"For {seconds:,.0f} s the counts are probably too low: {reason}."
+                for reason, seconds in self._doubts.items()
+            ),
             *self.remarks,
             *[f"An unknown time was not observed, at {cuts} in the recording."] * bool(self._cuts),
             *(f"Left out: {sentence}." for sentence in outside.values()),
@@ -114,12 +128,16 @@ class SourceCounter:
         now, observed, newcomers, events = moment_of(record), 0.0, 0, []
         if self.last and self.is_observing:
             observed = self.frame_seconds = max(now - moment_of(self.last), 0)
+        if doubt := self.doubt:
+            self._doubts[doubt] += observed
         if not record.blind:
             newcomers, events = self._newcomers(record), self._finder.update(record)
             self.totals.observe(newcomers, self.present)
         self.frames, self.last, self.is_observing = self.frames + 1, record, not record.blind
-        shapes, present = self.shapes, self.present
-        frame = CountedFrame(self, record, picture, shapes, now, observed, newcomers, present)
+        events += self._follow_doubt(DOUBTS[record.doubt] if record.doubt else None)
+        frame = CountedFrame(
+            self, record, picture, self.shapes, now, observed, newcomers, self.present, doubt
+        )
         # That somebody has left is known only later. A file's events wait, and so come in order.
         until = math.inf if record.clock else now - self.patience
         return [*counted, frame, *self._count(events, until)]
@@ -139,10 +157,14 @@ class SourceCounter:
             return [*self._regain(round(end, 3), clock), self]
         if lost and last:
             return [*self._regain(last.time or 0, None), self]
-        return [*self._count(self._finder.end(), math.inf), self]
+        return [*self._end(), self]
 
     def summary(self) -> dict[str, Any]:
-        optional = {"unobserved_seconds": round(self.unobserved, 1), "notes": self.notes}
+        optional = {
+            "unobserved_seconds": round(self.unobserved, 1),
+            "doubtful_seconds": round(self.doubtful, 1),
+            "notes": self.notes,
+        }
         return {
             "source": self.source,
             "frames": self.frames,
@@ -204,7 +226,24 @@ class SourceCounter:
             return []
         self.is_observing, self._known = False, {}
         self._lost = Event(self.source, None, time, clock, "gap", reason=reason)
-        return [*self._count(self._finder.end(), math.inf), self._lost]
+        return [*self._end(), self._lost]
+
+    def _end(self) -> list[object]:
+        """Visits and doubt end with the observed time."""
+        return self._count(self._finder.end() + self._follow_doubt(None), math.inf)
+
+    def _follow_doubt(self, reason: str | None) -> list[Event]:
+        """From the last frame on, this is the doubt."""
+        if reason == self.doubt or not (last := self.last):
+            return []
+        when, events = (self.source, last.frame, last.time, last.clock), []
+        if self.doubt:
+            seconds = round(self.doubtful - self._doubt_began, 3)
+            events.append(Event(*when, "doubt_end", seconds=seconds))
+        if reason:
+            events.append(Event(*when, "doubt", reason=reason))
+        self.doubt, self._doubt_began = reason, self.doubtful
+        return events
 
     def _regain(self, time: float, clock: datetime | None) -> list[object]:
         if not self._lost:

@@ -23,6 +23,12 @@ class Interval:
     timezone: tzinfo | None
     observed: float = 0.0
     totals: Totals = field(default_factory=Totals)
+    doubtful: float = 0.0
+    """A part of the `observed` seconds."""
+
+    def observe(self, seconds: float, doubt: str | None) -> None:
+        self.observed += seconds
+        self.doubtful += seconds if doubt else 0
 
     @property
     def was_observed(self) -> bool:
@@ -45,7 +51,9 @@ class Intervals:
         if isinstance(item, SourceCounter):
             if self.open and item.is_observing:  # the last frame lasts as long as the one before
                 last = self._at(self._now)
-                last.observed += min(item.frame_seconds, last.end - self._now)
+                last.observe(
+                    min(item.frame_seconds, last.end - self._now), item.last and item.last.doubt
+                )
             return self._close(math.inf)
         if isinstance(item, CountedFrame):
             self._patience = item.counter.patience
@@ -53,16 +61,20 @@ class Intervals:
                 closed, self._now, self._since = self._close(math.inf), -math.inf, None
             else:
                 closed = self._close(self._now - self._patience)
-            self._advance(item.record.source, item.now, item.record.clock, item.observed > 0)
+            before = self._now
+            self._advance(item.record.source, item.now, item.record.clock)
+            for each in self.open if item.observed else ():
+                each.observe(shared_seconds((before, item.now), (each.start, each.end)), item.doubt)
             self.open[-1].totals.observe(item.newcomers, item.present)
             return closed
-        if item.event not in ("gap", "gap_end"):
+        if item.name is not None:
             self._at(item.moment).totals.add(item)
+        if item.event not in ("gap", "gap_end"):
             return []
-        self._advance(item.source, item.moment, item.clock, observed=False)
+        self._advance(item.source, item.moment, item.clock)
         return self._close(self._now - self._patience)
 
-    def _advance(self, source: str, now: float, clock: datetime | None, observed: bool) -> None:
+    def _advance(self, source: str, now: float, clock: datetime | None) -> None:
         """A clock that is set back a little waits."""
         self._local.follow(clock)
         zone = self._local.zone
@@ -80,8 +92,6 @@ class Intervals:
             start, begin = interval_around(begin, self._seconds, zone)
             start = max(start, self.open[-1].end) if self.open else start
             self.open.append(Interval(start, begin, zone))
-        for each in self.open if observed else ():
-            each.observed += shared_seconds((self._now, now), (each.start, each.end))
         self._now = max(self._now, now)
 
     def _at(self, moment: float) -> Interval:

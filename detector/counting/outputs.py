@@ -25,6 +25,7 @@ _TEXTS = ("out", "events", "counts", "report")
 
 _PLACE = ("source", "start", "end", "observed_seconds", "kind", "name")
 _COUNTS = ("in", "out", "visits", "mean_seconds", "most_at_once")
+_COLUMNS = (*_PLACE, *_COUNTS, "doubtful_seconds")
 _TAIL_BYTES = 2**22  # so much of an earlier log is searched for a source's last row
 _DRAFT_SECONDS = 2.0  # how often the rows of the open intervals are brought up to date
 
@@ -102,7 +103,7 @@ class CountLog(Log):
 
     def write(self, item: object) -> None:
         if not self.is_open and isinstance(item, Start if self.append else CountedFrame | Event):
-            self.open(",".join(_PLACE + _COUNTS) + "\n")
+            self.open(",".join(_COLUMNS) + "\n")
         if not self.is_open:
             return
         final = self._text(item)
@@ -141,7 +142,7 @@ class CountLog(Log):
             file.seek(max(file.seek(0, io.SEEK_END) - _TAIL_BYTES, 0))
             lines = file.read().decode("utf-8", "replace").splitlines()[1:]
             for row in csv.reader(reversed(lines)):
-                if len(row) == len(_PLACE + _COUNTS) and row[0] == as_text(source):
+                if len(row) == len(_COLUMNS) and row[0] == as_text(source):
                     return datetime.fromisoformat(row[_PLACE.index("end")]).timestamp()
         return None
 
@@ -161,5 +162,5 @@ def _rows(source: str, interval: Interval, shapes: Shapes) -> str:
     place, table = (as_text(source), start, end, round(interval.observed, 2)), []
     for kind, name, counts in rows:
         cells = [counts.get(column) if interval.was_observed else None for column in _COUNTS]
-        table.append((*place, kind, as_text(name), *cells))
+        table.append((*place, kind, as_text(name), *cells, round(interval.doubtful, 2)))
     return csv_text(table)

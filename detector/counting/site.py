@@ -140,6 +140,7 @@ class Occupancy(_Table):
     lines: Annotated[list[str], ONE_OR_MORE, Field(min_length=1)]
     """Each as CAMERA.LINE."""
     reset: Annotated[time, BeforeValidator(_time_of_day)] = time(3)
+    capacity: int | None = Field(default=None, ge=1, le=1_000_000)
 
 
 class Site(_Table):

@@ -33,18 +33,23 @@ MOST_WAITING = 10_000
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _KEEPALIVE = 20  # after 1.5 times so many silent seconds, the broker sends our last will
 _LONGEST_PAUSE = 10  # at most so many seconds pass between two tries to connect
-_DISCOVERY = "homeassistant/sensor/{}/config"
+_DISCOVERY = "homeassistant/{}/{}/config"
 _WITH_RESET = "/json"
 
 
 @dataclass(frozen=True)
 class Sensor:
-    """A figure. Its topic is its `path`, and it is available while its `places` are observed."""
+    """A figure. Its topic is its `path`, and it is available while its `places` are observed.
+
+    Without places, it is of the camera that its path begins with.
+    """
 
     path: tuple[str, ...]
     name: str
     places: tuple[Place, ...]
     is_total: bool = False
+    off: str | None = None
+    """With this word it is a problem sensor, which any other turns on."""
 
 
 class Mqtt:
@@ -56,7 +61,8 @@ class Mqtt:
         self._prefix = prefix
         self._origin = {"name": "pedhog", "sw_version": version("pedhog")}
         self._main = Connection(url, self._topic("status"))
-        self._main.listen(_DISCOVERY.format("+"), self._withdraw_stale)
+        for component in "sensor", "binary_sensor":
+            self._main.listen(_DISCOVERY.format(component, "+"), self._withdraw_stale)
         self._cameras = {
             name: Connection(url, self._topic(name, "status"), is_quiet=True) for name in cameras
         }
@@ -82,7 +88,7 @@ class Mqtt:
     def show(
         self,
         cameras: dict[str, bool],
-        figures: dict[Sensor, int | None],
+        figures: Mapping[Sensor, int | str | None],
         last_reset: datetime,
         outside: Container[Place] = (),
     ) -> None:
@@ -90,7 +96,10 @@ class Mqtt:
         messages: dict[str, str | None] = {self._main.status: "online"}
         for sensor, value in figures.items():
             topic, is_known = self._topic(*sensor.path), value is not None
-            messages[_DISCOVERY.format(_identifier(topic))] = json.dumps(self._discovery(sensor))
+            config = _DISCOVERY.format(
+                "binary_sensor" if sensor.off else "sensor", _identifier(topic)
+            )
+            messages[config] = json.dumps(self._discovery(sensor))
             messages[topic] = str(value) if is_known else None
             if sensor.is_total:
                 total = {"total": value, "last_reset": last_reset.isoformat(timespec="seconds")}
@@ -119,7 +128,8 @@ class Mqtt:
 
     def _discovery(self, sensor: Sensor) -> dict[str, Any]:
         topic, device = self._topic(*sensor.path), self._topic(sensor.path[0])
-        statuses = sorted({self._topic(place.camera, "status") for place in sensor.places})
+        cameras = {place.camera for place in sensor.places} or {sensor.path[0]}
+        statuses = sorted(self._topic(camera, "status") for camera in cameras)
         true_or_false = {"payload_available": "true", "payload_not_available": "false"}
         kind = {"state_topic": topic, "state_class": "measurement", "icon": "mdi:account-group"}
         if sensor.is_total:  # Home Assistant reads the figure and its reset from one message
@@ -130,11 +140,14 @@ class Mqtt:
                 "value_template": "{{ value_json.total }}",
                 "last_reset_value_template": "{{ value_json.last_reset }}",
             }
+        kind["unit_of_measurement"] = "people"
+        if sensor.off:
+            template = f"{{{{ 'OFF' if value == '{sensor.off}' else 'ON' }}}}"
+            kind = {"state_topic": topic, "device_class": "problem", "value_template": template}
         return {
             "name": sensor.name,
             "unique_id": _identifier(topic),
             **kind,
-            "unit_of_measurement": "people",
             "availability": [
                 *({"topic": status} for status in (self._main.status, *statuses)),
                 *({"topic": self._in_picture(place), **true_or_false} for place in sensor.places),

@@ -29,6 +29,8 @@ class Update(NamedTuple):
     size: tuple[int, int] | None = None
     notes: Sequence[str] = ()
     """What it is learning, and why its counts may be too low."""
+    doubt: str | None = None
+    """Why its counts are probably too low now."""
 
 
 class Photo(NamedTuple):

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from detector.base.wording import day_text
 from detector.counting.events import Event
@@ -47,6 +47,20 @@ class CameraState:
     def trouble(self) -> str | None:
         is_silent = time.monotonic() - self.heard > SILENT_SECONDS
         return self.last.trouble or ("no frame is being tracked" if is_silent else None)
+
+    @property
+    def doubt(self) -> str | None:
+        return None if self.trouble else self.last.doubt
+
+
+class Room(NamedTuple):
+    """An occupancy as it is shown."""
+
+    name: str
+    people: int | None
+    """None while one of its lines is not observed."""
+    capacity: int | None
+    doubt: str | None
 
 
 class SiteState:
@@ -105,7 +119,12 @@ class SiteState:
     def troubles(self) -> list[str]:
         """Why something that happens now might not be counted, or not at its time."""
         cameras = [f"{name}: {why}" for name in self.cameras if (why := self._trouble_of(name))]
+        cameras += [f"{name}: {each.doubt}" for name, each in self.cameras.items() if each.doubt]
         return [*filter(None, [self.store.trouble, self.clock.trouble]), *cameras]
+
+    def rooms(self) -> list[Room]:
+        with self._lock:
+            return [self._room(name, doors) for name, doors in self._doors.items()]
 
     def is_observed(self, camera: str) -> bool:
         own = places(self.site.cameras[camera])
@@ -119,8 +138,19 @@ class SiteState:
             "clock": self.clock.trouble,
             "broker": mqtt and {"address": mqtt.address, "trouble": mqtt.trouble},
             "cameras": [self._camera_for_page(*each) for each in self.site.cameras.items()],
-            "occupancy": [{"name": name, "people": now} for name, now in self.occupancy.items()],
+            "occupancy": [room._asdict() for room in self.rooms()],
         }
+
+    def _is_watched(self, place: Place) -> bool:
+        return self.is_observed(place.camera) and place not in self._outside
+
+    def _room(self, name: str, doors: tuple[Place, ...]) -> Room:
+        """Whoever was missed stays missing, until the next reset or correction."""
+        doubts = [self.cameras[door.camera].doubt for door in doors]
+        doubts += ["people may have been missed since it was last set"] * self._were_doubtful[name]
+        people = self.occupancy[name] if all(map(self._is_watched, doors)) else None
+        doubt = next(filter(None, doubts), None)
+        return Room(name, people, self.site.occupancy[name].capacity, doubt)
 
     def _camera_for_page(self, name: str, camera: Camera) -> dict[str, Any]:
         state = self.cameras[name]
@@ -128,11 +158,13 @@ class SiteState:
             "name": name,
             "observed": self.is_observed(name),
             "trouble": self._trouble_of(name),
+            "doubt": state.doubt,
             "learning": " ".join(state.last.notes),
             "size": state.size,
             "drawing": drawing_of(camera, state.size) if state.size else [],
             "today": [
-                {"kind": place.kind, "name": place.name, **self.totals.get(place, {})}
+                {"kind": place.kind, "name": place.name, "observed": self._is_watched(place)}
+                | self.totals.get(place, {})
                 for place in places(camera)
             ],
         }
@@ -188,10 +220,9 @@ class SiteState:
     def _add_up(self) -> None:
         today, *days = self._days
         self.totals = {place: self.store.total(place, *today) for place in self._places}
-        self.occupancy = {
-            name: self.store.occupancy(name, doors, *day)
-            for (name, doors), day in zip(self._doors.items(), days, strict=True)
-        }
+        areas = [(*area, *day) for area, day in zip(self._doors.items(), days, strict=True)]
+        self.occupancy = {area[0]: self.store.occupancy(*area) for area in areas}
+        self._were_doubtful = {area[0]: self.store.was_doubtful(*area) for area in areas}
         self._last_reset, self._published = self._totals_to_publish(*today)
 
     def _totals_to_publish(self, midnight: float, end: float) -> tuple[datetime, Figures]:
@@ -208,16 +239,24 @@ class SiteState:
     def _show(self) -> None:
         if not self.mqtt:
             return
-        figures = {}
+        figures: dict[Sensor, int | str | None] = {}
         for place in self._places:
             is_line = place.kind == "line"
             is_withheld = is_line and self.clock.is_provisional
             known = {} if is_withheld else self._published.get(place, self.totals[place])
             for key in ("in", "out") if is_line else ("now",):
-                path = place.camera, place.name, key
-                figures[Sensor(path, f"{place.name} {key}", (place,), is_line)] = known.get(key)
-        for name, people in self.occupancy.items():
-            figures[Sensor(("occupancy", name), name, self._doors[name])] = people
+                topic = place.camera, place.name, key
+                figures[Sensor(topic, f"{place.name} {key}", (place,), is_line)] = known.get(key)
+        for name, people, capacity, doubt in self.rooms():
+            path, doors = ("occupancy", name), self._doors[name]
+            figures[Sensor(path, name, doors)] = self.occupancy[name]
+            figures[Sensor((*path, "doubt"), f"{name} doubt", doors, off="none")] = doubt or "none"
+            if capacity:
+                is_full = None if people is None else str(people >= capacity).lower()
+                figures[Sensor((*path, "full"), f"{name} full", doors, off="false")] = is_full
+        for name, state in self.cameras.items():
+            doubt = None if state.trouble else state.doubt or "none"
+            figures[Sensor((name, "doubt"), "doubt", (), off="none")] = doubt
         cameras = {name: self.is_observed(name) for name in self.cameras}
         self.mqtt.show(cameras, figures, self._last_reset, self._outside)
 

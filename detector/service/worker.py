@@ -111,7 +111,7 @@ class Worker:
             self._trouble = item.reason
             self._update()
         elif isinstance(item, Event):
-            self._trouble = item.reason or self._trouble
+            self._trouble = item.reason if item.event == "gap" else self._trouble
             moment = min(self._lead + (item.time or 0), time.monotonic())
             self._update(replace(item, clock=datetime.fromtimestamp(moment, UTC)))
 
@@ -136,7 +136,7 @@ class Worker:
         if frame.observed:
             named = (("line" if isinstance(s, Line) else "zone", s.name) for s in frame.shapes)
             places = tuple(Place(self._name, *each) for each in named)
-            self._items.append(Observed(places, before, self._seen))
+            self._items.append(Observed(places, before, self._seen, frame.doubt))
         self._last, self._frames = frame, self._frames + 1
         if time.monotonic() - self._sent >= _UPDATE_SECONDS:
             self._update()
@@ -156,7 +156,8 @@ class Worker:
         if self._learner and self._learner.status:
             notes = [self._learner.status, *notes]
         self._items += items
-        self._send(Update(self._name, self._items, self._trouble, self._frames, size, notes))
+        states = self._trouble, self._frames, size, notes, counter and counter.doubt
+        self._send(Update(self._name, self._items, *states))
         self._items, self._frames, self._sent = [], 0, time.monotonic()
 
 

@@ -324,3 +324,22 @@ def test_days_and_hours_follow_the_clock_when_it_changes(day, hours, is_given, s
             : len(lengths)
         ] == lengths
         assert all((e.hour * 3600 + e.minute * 60) % interval == 0 for e in edges)
+
+
+def test_doubt_is_a_part_of_the_observed_time_and_ends_with_it():
+    records = [
+        replace(record(n, {}), time=float(n), doubt="missed" if 50 <= n < 70 or n >= 80 else None)
+        for n in range(90)
+    ]
+    summary, events, rows = count([*records, replace(records[-1], time=90.0, blind="black")])
+    assert [(e["event"], e["time"], e.get("seconds")) for e in events[:4]] == [
+        ("doubt", 50, None),
+        ("doubt_end", 70, 20),
+        ("doubt", 80, None),
+        ("doubt_end", 89, 9),
+    ]
+    assert "person's size" in events[0]["reason"] and summary["doubtful_seconds"] == 29
+    assert [list(row.items())[-1] for row in rows if row["kind"] == "line"] == [
+        ("doubtful_seconds", "10.0"),
+        ("doubtful_seconds", "19.0"),
+    ]

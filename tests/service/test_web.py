@@ -90,7 +90,7 @@ def test_nobody_hears_of_an_event_that_the_store_could_not_take(start, clock):
     cross(service, clock, "in")
     assert not mqtt.write.called
     assert mqtt.show.call_args.args[0] == {"door": False}
-    assert figures(service) == (0, 0)
+    assert figures(service) == (0, None)
     health = service.ask("/healthz")
     assert (health.status, "cannot write the store" in health.json["reasons"][0]) == (503, True)
     assert "cannot write the store" in service.ask("/").text

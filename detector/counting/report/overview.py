@@ -76,7 +76,7 @@ class Overview:
         self.timeline.observe(now, frame.observed, frame.present[None])
         if frame.newcomers:
             self.timeline.count(ARRIVALS, now, frame.newcomers)
-        self._has_empty_frames |= not len(found)
+        self._has_empty_frames |= not (len(found) or record.is_sparse)
         if not record.width and len(found):  # a MOT file does not say
             width, height = np.maximum(self.size, found.boxes[:, 2:].max(axis=0)).clip(1, 10**4)
             self.size = math.ceil(width), math.ceil(height)

@@ -30,7 +30,8 @@ class Frame:
     """Which source of the run this is from. A file may be given twice."""
     anchor: str = "feet"
     blind: str | None = None
-    """As in its record."""
+    doubt: str | None = None
+    """These are as in its record."""
     extra: Any = field(default=None, repr=False)
     """Whatever a step wants its drawing function or its reader to know."""
     drawing: np.ndarray | None = field(default=None, repr=False)
@@ -66,7 +67,7 @@ class Frame:
     def record(self) -> Record:
         gap = self.moment.gap if self.moment else None
         place = self.source, self.index, self.time, *self.size
-        return Record(*place, self.detections, self.clock, gap, self.anchor, self.blind)
+        return Record(*place, self.detections, self.clock, gap, self.anchor, self.blind, self.doubt)
 
 
 class Step(Protocol):

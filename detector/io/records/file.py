@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -24,6 +25,7 @@ _log = logging.getLogger(__name__)
 
 Write = Callable[[str], None]
 _LONGEST_LINE = 2**22  # bytes: so much is read at each end of a log before appending
+_NEW_COLUMNS = ("doubt", "doubtful_seconds")  # the last ones, which an older log lacks
 
 
 class Log:
@@ -171,6 +173,10 @@ def mend_log(path: Path, header: str = "", start: str = "") -> str:
     """
     if not path.is_file():
         return ""
+    older, _, column = header.strip().rpartition(",")
+    if column in _NEW_COLUMNS and _first_line(path) == older:
+        mend_log(path, older)
+        _add_column(path, column)
     with path.open("rb+") as file:
         line = file.readline(_LONGEST_LINE).decode("utf-8-sig", "replace").replace("\r", "\n")
         first, feed, _ = line.lstrip().partition("\n")
@@ -188,6 +194,27 @@ def mend_log(path: Path, header: str = "", start: str = "") -> str:
             _log.warning(f"{path}: dropped its last line, which has no end: {last!r:.200}")
             file.truncate(offset + len(lines + end))
         return lines.rstrip().rpartition(b"\n")[2].decode("utf-8-sig", "replace")
+
+
+def _first_line(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.readline(_LONGEST_LINE).replace('"', "").strip()
+
+
+def _add_column(path: Path, name: str) -> None:
+    """Its cells stay empty, and every other byte stays as it is."""
+    with (
+        atomic_path(path) as scratch,
+        path.open(encoding="latin-1", newline="") as old,
+        scratch.open("w", encoding="latin-1", newline="") as new,
+    ):
+        shutil.copymode(path, scratch)
+        quotes = 0
+        for line in old:
+            row, quotes = line.rstrip("\r\n"), quotes + line.count('"')
+            if row and not quotes % 2:  # or a cell goes on in the next line
+                line, name = f"{row},{name}{line[len(row) :]}", '""'
+            new.write(line)
 
 
 def _is_whole(line: str, header: str) -> bool:

@@ -80,20 +80,24 @@ class Table(Format):
 
 
 class Csv(Format):
+    """A frame without boxes has a row only to tell of doubt: at each change, and once a second."""
+
     def __init__(self, **kinds: bool) -> None:
         super().__init__(**kinds)
         columns = ["source", "frame", "time", "width", "height", *BOX_COLUMNS, "score"]
         columns += ["id"] * self.tracked + ["clock"] * self.live + ["anchor"] * self.anchored
-        self.header = ",".join(columns) + "\n"
+        self.header = ",".join(columns + ["doubt"] * self.tracked) + "\n"
+        self._doubts: dict[str, tuple[str, int] | None] = {}
 
     def record(self, record: Record) -> str:
         image = (as_text(record.source), record.frame, record.time, record.width, record.height)
         last = [record.clock and clock_text(record.clock)] * self.live
-        last += [record.anchor] * self.anchored
-        return csv_text(
-            (*image, *box, score, *[track] * self.tracked, *last)
-            for box, score, track in record.rounded()
-        )
+        last += [record.anchor] * self.anchored + [record.doubt or "none"] * self.tracked
+        rows = [(*box, score, *[track] * self.tracked) for box, score, track in record.rounded()]
+        doubt = (record.doubt, int(record.time or 0)) if record.doubt else None
+        if doubt != self._doubts.get(record.source):
+            self._doubts[record.source], rows = doubt, rows or [(None,) * 6]
+        return csv_text((*image, *row, *last) for row in rows)
 
 
 class Mot(Format):

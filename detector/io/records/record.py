@@ -12,7 +12,13 @@ from detector.base.detections import Detections
 from detector.base.errors import PedhogError
 from detector.base.files.documents import four_numbers, number, objects, whole_number, wrong_value
 
-_WORDS = {"anchor": ("feet", "centre"), "blind": ("black", "frozen")}
+DOUBTS = {
+    "missed": "things of a person's size pass without being counted",
+    "moved": "the view has changed",
+    "fogged": "the picture is fogged or covered",
+}
+"""Why counts may be too low: a record's word, and the reason that people read."""
+_WORDS = {"anchor": ("feet", "centre"), "blind": ("black", "frozen"), "doubt": tuple(DOUBTS)}
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class Record:
     """The point of a box that lines and zones count, as the model says: "feet" or "centre"."""
     blind: str | None = None
     """Why the picture shows nothing of the scene, if so: "black" or "frozen"."""
+    doubt: str | None = None
+    """One of `DOUBTS`, if the camera is in doubt from this frame to the next."""
     is_sparse: bool = False
     """Whether it was read from a format that has no record of a frame without boxes."""
     where: str = field(default="", compare=False)
@@ -52,6 +60,7 @@ class Record:
             "clock": self.clock and clock_text(self.clock),
             "gap": self.gap,
             "blind": self.blind,
+            "doubt": self.doubt,
             "anchor": None if self.anchor == "feet" else self.anchor,
         }
         return {
@@ -102,7 +111,8 @@ def from_json(fields: Any, where: str) -> Record | Failure:
     frame, time = optional("frame", whole_number), optional("time", _finite)
     clock, gap = optional("clock", clock_from), optional("gap", _finite)
     anchor, blind = optional("anchor", word_from) or "feet", optional("blind", word_from)
-    return Record(source, frame, time, width, height, found, clock, gap, anchor, blind, where=where)
+    states = gap, anchor, blind, optional("doubt", word_from)
+    return Record(source, frame, time, width, height, found, clock, *states, where=where)
 
 
 def checked_row(box: list[float], score: Any, where: str, has_score: bool = True) -> list[float]:

@@ -23,6 +23,7 @@ _TOTALS = re.compile(r"(?i)(grand |sub)?(totals?|sum|summe|gesamt|average|mean)\
 # Numbers that count from 0 are COCO's, in which 0 is a person. MOT's count from 1.
 _PEOPLE = ("person", "pedestrian", "people", "0", "1")
 _DETAILS = ("time", "width", "height")
+_Details = tuple[float | None, int, int, str, str | None]
 _NO_CLOCK = datetime.fromisoformat("0001-01-02T00:00Z")
 
 
@@ -32,9 +33,9 @@ class TrackRow(NamedTuple):
     track: int | None
     kind: str
     numbers: list[float]
-    """The box and its score."""
-    details: tuple[float | None, int, int, str]
-    """The time, the frame's width and height, and the anchor."""
+    """The box and its score. Empty in a row that only tells of doubt."""
+    details: _Details
+    """The time, the frame's width and height, the anchor and the doubt."""
     is_ours: bool
 
 
@@ -51,14 +52,15 @@ def table_records(path: Path, lines: Callable[[], Iterable[TextLine]]) -> Iterat
 
     rows = wanted() if survey.is_ordered else _in_order(wanted())
     for (source, frame, clock), same in groupby(rows, lambda row: row.picture):
-        first, *_ = listed = list(same)
+        first, *others = same
+        listed = [row for row in (first, *others) if row.numbers]
         ids = [row.track for row in listed] if survey.has_ids else None
         found = from_rows([row.numbers for row in listed], ids)
         if frame is not None and not (first.is_ours or survey.has_frame_0):
             frame -= 1
-        time, width, height, anchor = first.details
-        name = source or str(path)
-        yield Record(name, frame, time, width, height, found, clock, anchor=anchor, is_sparse=True)
+        time, width, height, anchor, doubt = first.details
+        place = source or str(path), frame, time, width, height
+        yield Record(*place, found, clock, anchor=anchor, doubt=doubt, is_sparse=True)
     for reason, count in left_out.items():
         _log.warning(f"{path}: left out {counted(count, 'row')} {reason}")
 
@@ -115,8 +117,10 @@ def _parsed(row: BoxRow) -> TrackRow:
     if (frame or 0) < 0 or max(frame or 0, track) >= 2**53:
         raise PedhogError(f"{where}: the frame or the id is out of range")
     score = row.number("score") if "score" in cells else 1
-    numbers = checked_row([*row.box()], score, where, has_score="score" in cells or not is_ours)
-    details: tuple[float | None, int, int, str] = None, 0, 0, "feet"
+    has_box = not (is_ours and "doubt" in cells and cells.keys().isdisjoint(BOX_COLUMNS))
+    has_score = "score" in cells or not is_ours
+    numbers = checked_row([*row.box()], score, where, has_score) if has_box else []
+    details: _Details = None, 0, 0, "feet", None
     if is_ours:  # another program's time may be in any unit
         if row.is_short and "score" not in cells and "id" not in cells:
             raise PedhogError(f"{where}: it has fewer values than the header")
@@ -124,7 +128,9 @@ def _parsed(row: BoxRow) -> TrackRow:
         if not math.isfinite(time + width + height):
             raise PedhogError(f"{where}: the time or the frame's size is not finite")
         anchor = word_from(cells["anchor"], "anchor", where) if "anchor" in cells else "feet"
-        details = time if "time" in cells else None, round(width), round(height), anchor
+        word = cells.get("doubt", "none")
+        doubt = None if word.lower() == "none" else word_from(word, "doubt", where)
+        details = time if "time" in cells else None, round(width), round(height), anchor, doubt
     clock = clock_from(cells["clock"], "clock", where) if is_ours and "clock" in cells else None
     kind = cells.get("class", "").lower().removesuffix(".0")
     if is_ours or (kind and re.fullmatch(r"-1|-?\d*[.,]\d*", kind)):  # or a place in the world
@@ -150,7 +156,7 @@ class _Survey:
             for row in same:
                 self.has_ids |= row.track is not None
                 kinds.add(row.kind)
-                scores.add(row.numbers[4] if row.numbers[4] in (0, 1) and not row.is_ours else 2)
+                scores.add(row.numbers[4] if not row.is_ours and row.numbers[4] in (0, 1) else 2)
         # Labels have a flag where trackers have a score, and some trackers always write 0.
         self._has_flags = scores == {0, 1}
         kinds.discard("")
@@ -164,7 +170,7 @@ class _Survey:
             return f"of another class than {self._kind}"
         if self._has_flags and row.numbers[4] == 0:
             return "flagged with a 0 as not to be counted"
-        return "without an id" if self.has_ids and row.track is None else None
+        return "without an id" if self.has_ids and row.numbers and row.track is None else None
 
 
 def _in_order(rows: Iterable[TrackRow]) -> list[TrackRow]:

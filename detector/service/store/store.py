@@ -184,13 +184,18 @@ class Store:
 
     def occupancy(self, name: str, doors: Iterable[Place], start: float, stop: float) -> int | None:
         """How many are inside, from the last correction between those times or else from 0."""
-        made = "SELECT time, people FROM corrections WHERE occupancy = ? AND time >= ? AND time < ?"
-        start, people = max(self._read(made, name, start, stop), default=(start, 0))
+        start, people = self._last_correction(name, start, stop)
         query = f"SELECT time, direction FROM crossings {_WITHIN}"
         steps = [step for door in doors for step in self._read(query, *door, start, stop)]
         for _, direction in sorted(steps, key=lambda step: (step[0], -step[1])):
             people = max(people + direction, 0)  # nobody leaves an empty room
         return people if self._database and not self._is_damaged else None
+
+    def was_doubtful(self, name: str, doors: Iterable[Place], start: float, stop: float) -> bool:
+        """Whether doubtful time has gone into that occupancy."""
+        start, _ = self._last_correction(name, start, stop)
+        query = f"SELECT 1 FROM doubtful WHERE shape = {_SHAPE} AND stop > ? AND start < ?"
+        return any(self._read(query, *door, start, stop) for door in doors)
 
     def setting(self, name: str) -> str | None:
         rows = self._read("SELECT value FROM settings WHERE name = ?", name)
@@ -230,6 +235,10 @@ class Store:
         if trouble != self.trouble:
             _log.warning(trouble)
         self.trouble = trouble
+
+    def _last_correction(self, name: str, start: float, stop: float) -> tuple[float, int]:
+        made = "SELECT time, people FROM corrections WHERE occupancy = ? AND time >= ? AND time < ?"
+        return max(self._read(made, name, start, stop), default=(start, 0))
 
     def _extend_last(self, item: Observed) -> bool:
         """Lengthen the last stretch of the same places that waits, if this one continues it."""

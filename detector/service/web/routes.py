@@ -101,9 +101,11 @@ class _Metrics(Collector):
         state, gauge, counter = self._state, GaugeMetricFamily, CounterMetricFamily
         camera, zone, line = ["camera"], ["camera", "zone"], ["camera", "line", "direction"]
         observed = gauge("pedhog_camera_observed", "1 while it is counted.", labels=camera)
+        doubtful = gauge("pedhog_camera_doubtful", "1 while it is in doubt.", labels=camera)
         frames = counter("pedhog_frames", "Frames tracked since the start.", labels=camera)
         for name, each in state.cameras.items():
             observed.add_metric([name], state.is_observed(name))
+            doubtful.add_metric([name], bool(each.doubt))
             frames.add_metric([name], each.frames)
         crossings = counter("pedhog_crossings", "Crossings since midnight.", labels=line)
         visits = counter("pedhog_visits", "Visits since midnight.", labels=zone)
@@ -115,10 +117,12 @@ class _Metrics(Collector):
                 else:
                     (present if key == "now" else visits).add_metric([source, name], value)
         inside = gauge("pedhog_occupancy", "People inside.", labels=["name"])
-        for name, people in state.occupancy.items():
+        unsure = gauge("pedhog_occupancy_doubtful", "1 while it is in doubt.", labels=["name"])
+        for name, people, _, doubt in state.rooms():
+            unsure.add_metric([name], bool(doubt))
             if people is not None:
                 inside.add_metric([name], people)
-        yield from (observed, frames, crossings, visits, present, inside)
+        yield from (observed, doubtful, frames, crossings, visits, present, inside, unsure)
         yield gauge("pedhog_store_ok", "1 while it can be written.", not state.store.trouble)
         yield gauge("pedhog_clock_ok", "1 while it is trusted.", not state.clock.trouble)
         if state.mqtt:

@@ -183,7 +183,8 @@ def test_the_released_track_files_open_whole():
     assert [json.dumps(r.to_json()) for r in stream_records(FIXTURES / "tracks-1.jsonl")] == lines
     expected, form = boxes(FIXTURES / "tracks-1.jsonl"), Csv(tracked=True)
     text = form.header + "".join(map(form.record, stream_records(FIXTURES / "tracks-1.csv")))
-    assert text == (FIXTURES / "tracks-1.csv").read_text()
+    released = (FIXTURES / "tracks-1.csv").read_text().splitlines()
+    assert [row.rpartition(",")[0] for row in text.splitlines()] == released
     mot = boxes(FIXTURES / "tracks-1.txt")
     assert [each[:3] for each in mot] == [each[:3] for each in expected] != []
     np.testing.assert_allclose([b[3] for b in mot], [b[3] for b in expected], atol=0.011)
@@ -198,3 +199,28 @@ def test_the_released_events_and_counts_can_go_on(tmp_path):
     events = (FIXTURES / "events-1.jsonl").read_text().splitlines()
     highest = max(json.loads(line)["id"] for line in events)
     assert last_ids(FIXTURES / "events-1.jsonl") == {"street.mp4": highest}
+
+
+@pytest.mark.parametrize(
+    ("name", "column"), [("tracks-1.csv", "doubt"), ("counts-1.csv", "doubtful_seconds")]
+)
+def test_a_released_table_gains_its_last_column_before_it_goes_on(tmp_path, name, column):
+    header, *rows = (FIXTURES / name).read_text().splitlines()
+    (path := tmp_path / name).write_text("\n".join([header, *rows, rows[-1][:20]]))
+    mend_log(path, f"{header},{column}\n")
+    assert path.read_text().splitlines() == [f"{header},{column}", *(f'{r},""' for r in rows)]
+
+
+@pytest.mark.parametrize("form", [Csv, JsonLines])
+def test_tracks_keep_their_doubt_also_while_they_have_no_box(tmp_path, form):
+    doubts, form = [None] * 5 + ["missed"] * 20 + ["fogged"] * 3 + [None] * 5, form(tracked=True)
+    one = Detections(np.array([[1.0, 2, 30, 90]]), np.ones(1), np.ones(1, int))
+    records = [
+        Record("a", n, n / 10, 64, 48, one[: n in (0, 12)], doubt=doubt)
+        for n, doubt in enumerate(doubts)
+    ]
+    path = saved(tmp_path, [form.header + "".join(map(form.text, records))], "")
+    read = {each.frame: each for each in stream_records(path)}
+    assert read.keys() >= {0, 5, 10, 12, 20, 25, 28}
+    assert all(each.doubt == doubts[n] for n, each in read.items())
+    assert [n for n, each in read.items() if len(each.found)] == [0, 12]
