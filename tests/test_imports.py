@@ -117,6 +117,12 @@ print(*sys.modules)
     assert not loaded & {"numba", "llvmlite", "scipy", "cv2", "av", "matplotlib"}
 
 
+def test_tracking_starts_without_the_slow_parts_of_scipy():
+    loaded = run_python("-c", "import sys, detector.counting.track; print(*sys.modules)").split()
+    assert "numba" in loaded
+    assert not {"scipy.linalg", "scipy.optimize", "matplotlib", "jinja2", "rich"} & set(loaded)
+
+
 @pytest.mark.parametrize("command", ["", *COMMANDS])
 def test_every_help_has_an_example(command):
     result = CliRunner().invoke(app_of(), [*command.split(), "--help"])

@@ -6,6 +6,7 @@ frame rate and size. It knows no lines, zones, files or site.
     scene        scans a frame where `planning` says, given `camera_motion` and the `background`
     evidence     weighs each box by the foreground in and around it
     association  matches the frame's `observations` to tracks, by `kalman` filter and `appearance`
+    assignment   finds the cheapest pairs
     lookahead    joins `tracklets`, fills them in and smooths them, some seconds later
     model_check  notices that the model misses what moves, or belongs to another camera
 

@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from detector.base.boxes import areas, intersections, sizes
 from detector.base.detections import Detections
 from detector.base.runtime.compiling import brief_kernel, inner_kernel
 from detector.tracking import kalman
 from detector.tracking.appearance import LENGTH, blend, colour_distances
+from detector.tracking.assignment import best_pairs
 from detector.tracking.kalman import correct, mismatch
 from detector.tracking.observations import (
     CUT_OFF,
@@ -68,13 +68,6 @@ _TRACK = np.dtype(
     ],
     align=True,
 )
-
-
-def best_pairs(costs: np.ndarray, limit: float) -> tuple[np.ndarray, np.ndarray]:
-    """The cheapest assignment of rows to columns, where leaving a pair apart costs `limit`."""
-    rows, columns = linear_sum_assignment(np.minimum(costs, limit))
-    paired = costs[rows, columns] < limit
-    return rows[paired], columns[paired]
 
 
 class Association:

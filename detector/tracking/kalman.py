@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg import solveh_banded
+import scipy  # it loads `linalg` only on first use, which online tracking never comes to
 
 from detector.base.runtime.compiling import brief_kernel
 from detector.detection.model.geometry import GIRTH, Geometry
@@ -129,7 +129,7 @@ def smoothed(
         for axis in range(3):
             bands = bending * (motion.box_noise[axis] / motion.acceleration[axis]) ** 2
             bands[0] += trust
-            path[:, axis] = solveh_banded(
+            path[:, axis] = scipy.linalg.solveh_banded(
                 bands, trust * positions[:, axis], lower=True, check_finite=False
             )
         errors = (positions - path) / (positions[:, 2:] * motion.box_noise)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from detector.tracking.appearance import colour_distances, normalised
-from detector.tracking.association import best_pairs
+from detector.tracking.assignment import best_pairs
 from detector.tracking.kalman import MotionModel, box_noise
 
 LONGEST_GAP = 5.0  # Tracklets that are at most so many seconds apart may be joined.

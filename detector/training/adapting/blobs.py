@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from detector.detection.model.geometry import Figures, Geometry
-from detector.tracking.association import best_pairs
+from detector.tracking.assignment import best_pairs
 from detector.training.adapting.footage import Shot, Take
 from detector.training.perspective import fit_to_blobs
 

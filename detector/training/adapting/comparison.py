@@ -8,7 +8,7 @@ from detector.base.boxes import ious
 from detector.base.runtime.workers import Threads
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
-from detector.tracking.association import best_pairs
+from detector.tracking.assignment import best_pairs
 from detector.tracking.observations import NEUTRAL
 from detector.tracking.tracker import TrackerSetup
 from detector.training.adapting.footage import Shot, busiest
