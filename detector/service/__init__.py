@@ -2,5 +2,6 @@
 
 The `supervisor` keeps a `worker` going for each camera, in `processes` of their own, as `learning`
 does for adapting. The `state` dates their events by the `clock`, commits them to the `store`, and
-then shows the figures on the `web` page and through `mqtt`.
+then shows the figures on the `web` page and through `mqtt`. An owner may ask for the `checking`
+of a line, by counting its `footage` too.
 """

@@ -18,6 +18,15 @@ SPAWN = multiprocessing.get_context("spawn")
 PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 30.0  # before what has failed is started again
 
 
+class Shot(NamedTuple):
+    """A small frame without boxes, for the check of a line."""
+
+    time: float
+    seconds: float
+    """Since the shot before, by the camera's own time."""
+    jpeg: bytes
+
+
 class Update(NamedTuple):
     """What a worker has seen since its last one."""
 
@@ -31,6 +40,7 @@ class Update(NamedTuple):
     """What it is learning, and why its counts may be too low."""
     doubt: str | None = None
     """Why its counts are probably too low now."""
+    shots: Sequence[Shot] = ()
 
 
 class Photo(NamedTuple):
@@ -47,7 +57,14 @@ class DrawnFor(NamedTuple):
     size: tuple[int, int]
 
 
-Request = Camera | DrawnFor | Photo
+class Film(NamedTuple):
+    """Asks for shots until this monotonic time."""
+
+    camera: str
+    until: float
+
+
+Request = Camera | DrawnFor | Film | Photo
 """What a worker is sent. A camera brings new shapes."""
 
 

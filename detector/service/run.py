@@ -10,6 +10,7 @@ from pathlib import Path
 from detector.base.errors import OptionError, PedhogError
 from detector.counting.site import read_site
 from detector.io.records.file import companion
+from detector.service.checking import Checks
 from detector.service.clock import local_timezone
 from detector.service.mqtt import Mqtt
 from detector.service.processes import DrawnFor, Update
@@ -57,7 +58,8 @@ class Service:
         cameras = list(state.site.cameras.values())
         self._processes = [WorkerProcess(each, folder, self._heard.put) for each in shares(cameras)]
         self._process_of = {name: each for each in self._processes for name in each.cameras}
-        self.app = web_app(state, self._photo, self._reshape)
+        self.checks = Checks(state, lambda film: self._process_of[film.camera].send(film))
+        self.app = web_app(state, self.checks, self._photo, self._reshape)
         self._editing = threading.Lock()
         self._drawn_for: dict[str, tuple[int, int]] = {}
 
@@ -65,6 +67,7 @@ class Service:
         with ExitStack() as stack:
             shutil.rmtree(self._folder, ignore_errors=True)  # what a power cut has left
             stack.callback(shutil.rmtree, self._folder, ignore_errors=True)
+            stack.callback(self.checks.close)
             for process in self._processes:
                 stack.enter_context(process)
             while not stop.is_set():
@@ -93,6 +96,7 @@ class Service:
             heard.append(self._heard.get(timeout=0.5))
         heard += [self._heard.get() for _ in range(self._heard.qsize())]
         self.state.add(heard)
+        self.checks.add(heard)
         for each in heard:
             if each.size and each.size != self._drawn_for.setdefault(each.camera, each.size):
                 self._keep_scale(each.camera, each.size)

@@ -14,6 +14,7 @@ from detector.counting.site import Camera, Site
 from detector.service.clock import Clock
 from detector.service.mqtt import Mqtt, Sensor
 from detector.service.processes import Update
+from detector.service.store.checks import Check
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Store
 from detector.service.web.editing import drawing_of
@@ -116,6 +117,11 @@ class SiteState:
             self._commit(is_stale=True)
             self._show()
 
+    def keep(self, check: Check) -> None:
+        with self._lock:
+            self.store.write(check)
+            self._commit(is_stale=True)
+
     def troubles(self) -> list[str]:
         """Why something that happens now might not be counted, or not at its time."""
         cameras = [f"{name}: {why}" for name in self.cameras if (why := self._trouble_of(name))]
@@ -141,14 +147,14 @@ class SiteState:
             "occupancy": [room._asdict() for room in self.rooms()],
         }
 
-    def _is_watched(self, place: Place) -> bool:
+    def is_watched(self, place: Place) -> bool:
         return self.is_observed(place.camera) and place not in self._outside
 
     def _room(self, name: str, doors: tuple[Place, ...]) -> Room:
         """Whoever was missed stays missing, until the next reset or correction."""
         doubts = [self.cameras[door.camera].doubt for door in doors]
         doubts += ["people may have been missed since it was last set"] * self._were_doubtful[name]
-        people = self.occupancy[name] if all(map(self._is_watched, doors)) else None
+        people = self.occupancy[name] if all(map(self.is_watched, doors)) else None
         doubt = next(filter(None, doubts), None)
         return Room(name, people, self.site.occupancy[name].capacity, doubt)
 
@@ -163,11 +169,20 @@ class SiteState:
             "size": state.size,
             "drawing": drawing_of(camera, state.size) if state.size else [],
             "today": [
-                {"kind": place.kind, "name": place.name, "observed": self._is_watched(place)}
+                {"kind": place.kind, "name": place.name, "observed": self.is_watched(place)}
                 | self.totals.get(place, {})
+                | {"checked": self._last_check_of(place)}
                 for place in places(camera)
             ],
         }
+
+    def _last_check_of(self, place: Place) -> str | None:
+        if not (check := self._checks.get(place)):
+            return None
+        day = self.clock.local(check.time)
+        has_moved = check.points != self.site.cameras[place.camera].lines.get(place.name)
+        when = f"{day_text(day)} {day.year}{', before it was moved' * has_moved}"
+        return f"Checked {when}: {check.sentence}."
 
     def _trouble_of(self, camera: str) -> str | None:
         state = self.cameras[camera]
@@ -220,6 +235,7 @@ class SiteState:
     def _add_up(self) -> None:
         today, *days = self._days
         self.totals = {place: self.store.total(place, *today) for place in self._places}
+        self._checks = {check.place: check for check in self.store.checks()}
         areas = [(*area, *day) for area, day in zip(self._doors.items(), days, strict=True)]
         self.occupancy = {area[0]: self.store.occupancy(*area) for area in areas}
         self._were_doubtful = {area[0]: self.store.was_doubtful(*area) for area in areas}

@@ -13,6 +13,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 import cv2
+import numpy as np
 
 from detector.base.errors import PedhogError
 from detector.base.runtime.compiling import announce_compiling
@@ -27,7 +28,7 @@ from detector.io.media.frames import Gap
 from detector.io.media.urls import without_password
 from detector.io.records.record import Failure
 from detector.pictures.overlay import BOX_COLOUR
-from detector.service.processes import DrawnFor, Pauses, Photo, Request, Update
+from detector.service.processes import DrawnFor, Film, Pauses, Photo, Request, Shot, Update
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Stopped
 
@@ -36,6 +37,7 @@ _log = logging.getLogger(__name__)
 _UPDATE_SECONDS = 0.5  # without an event, the service gets an update after so many seconds
 _LATEST = 1.0  # a file that falls behind the clock by up to so many seconds catches up
 _WIDEST_PHOTO = 1280  # the page's picture is at most so many pixels wide
+_SHOT_PIXELS, _SHOT_SECONDS = 640, 0.09  # a shot's longer side at most, and the least time between
 _TRACKING = "pedhog-worker"
 
 
@@ -70,6 +72,8 @@ class Worker:
         self._trouble: str | None = "starting"
         self._items: list[Item] = []
         self._frames, self._sent = 0, 0.0
+        self._shots: list[Shot] = []
+        self._films_until = self._last_shot = -math.inf
         self._lead = self._seen = 0.0
         """What makes a time of the source into a monotonic one, and that of the last frame."""
 
@@ -93,6 +97,8 @@ class Worker:
     def answer(self, request: Request) -> None:
         if isinstance(request, Photo):
             self._send(Photo(self._name, _photo(self._last)))
+        elif isinstance(request, Film):
+            self._films_until = request.until
         elif isinstance(request, DrawnFor):
             if last := self._last:
                 last.counter.first_size = request.size
@@ -137,9 +143,19 @@ class Worker:
             named = (("line" if isinstance(s, Line) else "zone", s.name) for s in frame.shapes)
             places = tuple(Place(self._name, *each) for each in named)
             self._items.append(Observed(places, before, self._seen, frame.doubt))
+        if frame.observed and self._seen < self._films_until:
+            self._film(frame)
         self._last, self._frames = frame, self._frames + 1
         if time.monotonic() - self._sent >= _UPDATE_SECONDS:
             self._update()
+
+    def _film(self, frame: CountedFrame) -> None:
+        now = frame.record.time or 0
+        if frame.picture and (seconds := abs(now - self._last_shot)) >= _SHOT_SECONDS:
+            scale = min(_SHOT_PIXELS / max(frame.picture.size), 1)
+            shot = jpeg(_scaled(frame.picture.rgb, scale), quality=70)
+            self._shots.append(Shot(self._lead + now, min(seconds, 1), shot))
+            self._last_shot = now
 
     def _wait_for(self, frame: CountedFrame) -> None:
         """A file stands in for a camera: it plays at its own pace, and round and round."""
@@ -157,18 +173,22 @@ class Worker:
             notes = [self._learner.status, *notes]
         self._items += items
         states = self._trouble, self._frames, size, notes, counter and counter.doubt
-        self._send(Update(self._name, self._items, *states))
-        self._items, self._frames, self._sent = [], 0, time.monotonic()
+        self._send(Update(self._name, self._items, *states, shots=self._shots))
+        self._items, self._shots, self._frames, self._sent = [], [], 0, time.monotonic()
 
 
 def _photo(frame: CountedFrame | None) -> bytes:
     if frame is None or frame.picture is None:
         return b""
     scale = min(_WIDEST_PHOTO / frame.record.width, 1)
-    pixels = cv2.resize(frame.picture.rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    pixels = _scaled(frame.picture.rgb, scale)
     for x0, y0, x1, y1 in (scale * frame.record.found.boxes).round().astype(int).tolist():
         cv2.rectangle(pixels, (x0, y0), (x1, y1), BOX_COLOUR, 1 + pixels.shape[1] // 500)
     return jpeg(pixels, quality=75)
+
+
+def _scaled(pixels: np.ndarray, scale: float) -> np.ndarray:
+    return cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
 class _Forwarder(logging.Handler):

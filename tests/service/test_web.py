@@ -49,9 +49,11 @@ def start(tmp_path, monkeypatch, clock):
         state = SiteState(site, stack.enter_context(Store(site.store, site.timezone)), mqtt)
         state.add([Update("door", size=(200, 100))])
         listener = stack.enter_context(listen("127.0.0.1", 0))
-        stack.enter_context(web_server(app := run.Service(path, state).app, listener))
-        port = listener.getsockname()[1]
-        return SimpleNamespace(state=state, app=app, path=path, port=port, ask=partial(ask, port))
+        service, port = run.Service(path, state), listener.getsockname()[1]
+        stack.callback(service.checks.close)
+        stack.enter_context(web_server(service.app, listener))
+        parts = {"state": state, "app": service.app, "checks": service.checks}
+        return SimpleNamespace(**parts, path=path, port=port, ask=partial(ask, port))
 
     with ExitStack() as stack:
         yield started

@@ -11,7 +11,7 @@ _Z = 1.96  # 95% of a normal distribution lies within so many standard deviation
 
 
 class Check(NamedTuple):
-    """A row of the table `checks`. At least one of the two counts has a crossing."""
+    """A row of the table `checks`. Without any crossing it has no accuracy, and is not stored."""
 
     place: Place
     time: float
@@ -45,6 +45,13 @@ class Check(NamedTuple):
         low, high = self.accuracy_range
         crossings = counted(self.crossings, "crossing")
         return f"{self.accuracy:.0%} right of {crossings}, probably {low:.0%} to {high:.0%}"
+
+
+def write_check(database: sqlite3.Connection, shape: int, check: Check) -> None:
+    """It replaces an earlier result of the same footage."""
+    database.execute("DELETE FROM checks WHERE shape = ? AND time = ?", (shape, check.time))
+    if check.crossings:
+        database.execute("INSERT INTO checks VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (shape, *check[1:]))
 
 
 def read_checks(database: sqlite3.Connection) -> list[Check]:

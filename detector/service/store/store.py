@@ -15,6 +15,7 @@ from zoneinfo import ZoneInfo
 from detector.base.errors import PedhogError
 from detector.counting.events import Event
 from detector.io.records.file import locked
+from detector.service.store.checks import Check, read_checks, write_check
 from detector.service.store.database import (
     SCHEMA,
     UPGRADE,
@@ -62,7 +63,7 @@ class Redated(NamedTuple):
     seconds: float
 
 
-Item = Event | Observed | Stopped | Redated
+Item = Event | Observed | Stopped | Redated | Check
 
 
 class Store:
@@ -197,6 +198,12 @@ class Store:
         query = f"SELECT 1 FROM doubtful WHERE shape = {_SHAPE} AND stop > ? AND start < ?"
         return any(self._read(query, *door, start, stop) for door in doors)
 
+    def checks(self) -> list[Check]:
+        with self._guarded():
+            if self._database and not self._is_damaged:
+                return read_checks(self._database)
+        return []
+
     def setting(self, name: str) -> str | None:
         rows = self._read("SELECT value FROM settings WHERE name = ?", name)
         return self._settings.get(name, rows[0][0] if rows else None)
@@ -315,6 +322,8 @@ class Store:
                 _add_stretch(database, shape, item.start, item.stop)
                 if item.doubt:
                     _add_stretch(database, shape, item.start, item.stop, item.doubt)
+        elif isinstance(item, Check):
+            write_check(database, _shape(database, item.place), item)
         elif isinstance(item, Redated):
             _redate(database, item)
         else:
@@ -382,7 +391,7 @@ def _add_stretch(
 
 def _redate(database: sqlite3.Connection, item: Redated) -> None:
     span = item.start, item.stop + _SEAM
-    for table in "crossings", "visits", "corrections":
+    for table in "crossings", "visits", "corrections", "checks":
         move = f"UPDATE OR REPLACE {table} SET time = time + ? WHERE time BETWEEN ? AND ?"
         database.execute(move, (item.seconds, *span))
     for table in "observed", "doubtful":

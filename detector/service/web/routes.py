@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Container, Iterator
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import pydantic
 from prometheus_client import generate_latest
@@ -19,6 +19,7 @@ from starlette.types import ASGIApp
 from detector.base.errors import OptionError, PedhogError
 from detector.base.hiding import without_secrets
 from detector.pictures.pages.rendering import render
+from detector.service.checking import Checks, Mark
 from detector.service.state import SiteState
 from detector.service.store.counts import read_counts
 from detector.service.store.database import is_damage
@@ -34,13 +35,31 @@ class _Correction(pydantic.BaseModel, extra="forbid", strict=True):
     people: int = pydantic.Field(ge=0, le=1_000_000)
 
 
+class _Line(pydantic.BaseModel, extra="forbid", strict=True):
+    line: str
+
+
+class _Step(pydantic.BaseModel, extra="forbid", strict=True, allow_inf_nan=False):
+    """What the owner does next with a check."""
+
+    step: Literal["stop", "compare", "delete"]
+    taps: list[Mark] = pydantic.Field([], max_length=2000)
+    watched: float = 0
+
+
 def web_app(
-    state: SiteState, photo: Callable[[str], bytes], reshape: Callable[[str, Drawing], None]
+    state: SiteState,
+    checks: Checks,
+    photo: Callable[[str], bytes],
+    reshape: Callable[[str, Drawing], None],
 ) -> ASGIApp:
     store = state.store
 
+    def shown() -> dict[str, Any]:
+        return _shown(state.for_page()) | {"checks": checks.for_page()}
+
     def page(request: Request) -> Response:
-        return HTMLResponse(render("service/web/page.html", state=_shown(state.for_page())))
+        return HTMLResponse(render("service/web/page.html", state=shown()))
 
     def report(request: Request) -> Response:
         first, last, hours = _query(request, "from", "to", "hours")
@@ -63,12 +82,31 @@ def web_app(
     async def shapes(request: Request) -> Response:
         name, drawing = _name(request, state.site.cameras), await _body(request, Drawing)
         await run_in_threadpool(reshape, name, drawing)
-        return JSONResponse(_shown(state.for_page()))
+        return JSONResponse(shown())
 
     async def occupancy(request: Request) -> Response:
         name, correction = _name(request, state.site.occupancy), await _body(request, _Correction)
         await run_in_threadpool(state.correct, name, correction.people)
-        return JSONResponse(_shown(state.for_page()))
+        return JSONResponse(shown())
+
+    async def record(request: Request) -> Response:
+        name, body = _name(request, state.site.cameras), await _body(request, _Line)
+        await run_in_threadpool(checks.begin, name, body.line)
+        return JSONResponse(shown())
+
+    async def check(request: Request) -> Response:
+        check_id, body = request.path_params["id"], await _body(request, _Step)
+        if body.step == "compare":
+            await run_in_threadpool(checks.compare, check_id, body.taps, body.watched)
+        else:
+            await run_in_threadpool(checks.stop if body.step == "stop" else checks.delete, check_id)
+        return JSONResponse(shown())
+
+    def footage(request: Request) -> Response:
+        return JSONResponse(checks.contents(request.path_params["id"]))
+
+    def shot(request: Request) -> Response:
+        return Response(checks.jpeg(*request.path_params.values()), media_type="image/jpeg")
 
     def failed(request: Request, error: Exception) -> Response:
         if isinstance(error.__cause__, sqlite3.Error) and is_damage(error.__cause__):
@@ -81,11 +119,15 @@ def web_app(
         Route("/healthz", health),
         Route("/metrics", metrics),
         Route("/api/counts", counts),
-        Route("/api/state", lambda request: JSONResponse(_shown(state.for_page()))),
+        Route("/api/state", lambda request: JSONResponse(shown())),
         Route("/api/week", lambda request: HTMLResponse(week_charts(store.path))),
         Route("/api/picture/{name:path}", picture),
         Route("/api/shapes/{name:path}", shapes, methods=["PUT"]),
         Route("/api/occupancy/{name:path}", occupancy, methods=["PUT"]),
+        Route("/api/record/{name:path}", record, methods=["PUT"]),
+        Route("/api/check/{id:int}", check, methods=["PUT"]),
+        Route("/api/footage/{id:int}", footage),
+        Route("/api/footage/{id:int}/{index:int}", shot),
     ]
     handlers = dict.fromkeys((PedhogError, ClientDisconnect), failed)
     return Guard(Starlette(routes=routes, exception_handlers=handlers), state.site.web)
