@@ -87,7 +87,8 @@ def cpu_ms(run: Callable[..., Any], *arguments: Any, repeats: int = 3) -> float:
 
 
 def inria_people(data: Path, step: int = 1) -> np.ndarray:
-    return np.array([read_image(p)[16:144, 16:80] for p in find_images(data / "inria/pos")[::step]])
+    paths = list(find_images(data / "inria/pos"))[::step]
+    return np.array([read_image(path)[16:144, 16:80] for path in paths])
 
 
 def compare_tutorials(data: Path, opencv4: str) -> None:

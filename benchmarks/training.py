@@ -46,7 +46,7 @@ def penn_to_fudan_row(data: Path, scratch: Path) -> list[object]:
         data=scratch / "FudanPed", model=model, min_height=96, ignore_below=96, aspect=0.41
     )
     quality = f"miss rate {result.log_average_miss_rate:.1%} on the {result.images} FudanPed photos"
-    return [f"{len(find_images(scratch / 'PennPed'))} PennPed photos", *spent, quality]
+    return [f"{len([*find_images(scratch / 'PennPed')])} PennPed photos", *spent, quality]
 
 
 def face_rows(faces: Path, scratch: Path) -> Iterator[list[object]]:

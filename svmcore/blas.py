@@ -10,7 +10,7 @@ from threadpoolctl import ThreadpoolController
 
 Map = Callable[..., Iterator]
 
-_MOST_THREADS = 8
+_MOST_THREADS = 8  # that share the blocks of one product
 _turn = threading.RLock()  # the limit holds for the whole process, so one thread sets it at a time
 
 

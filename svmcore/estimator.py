@@ -11,16 +11,8 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
+from svmcore import checks
 from svmcore.certificate import Certificate, Goal, Solution
-from svmcore.checks import (
-    as_samples,
-    column_names,
-    non_negative,
-    one_per_sample,
-    require_between,
-    require_count,
-    require_same_columns,
-)
 from svmcore.problem import Problem, slacks
 
 
@@ -48,8 +40,8 @@ class Classifier(ABC):
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """The share of rows that get the right label."""
         predicted = self.predict(X)
-        right = predicted == one_per_sample("y", y, len(predicted))
-        weights = non_negative("sample_weight", sample_weight, len(predicted), default=1)
+        right = predicted == checks.one_per_sample("y", y, len(predicted))
+        weights = checks.non_negative("sample_weight", sample_weight, len(predicted), default=1)
         return float(np.average(right, weights=weights))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -118,8 +110,10 @@ class Classifier(ABC):
             self.feature_names_in_ = names
 
     def _like_training(self, X: ArrayLike) -> ndarray:
-        require_same_columns(getattr(self, "feature_names_in_", None), column_names(X))
-        X = as_samples(X)
+        checks.require_same_columns(
+            getattr(self, "feature_names_in_", None), checks.column_names(X)
+        )
+        X = checks.as_samples(X)
         if X.shape[1] != self.n_features_in_:
             raise ValueError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
@@ -135,8 +129,8 @@ class DualClassifier(Classifier):
     max_iter: int
 
     def _goal(self) -> Goal:
-        require_between("tol", self.tol, 0, 1)
-        require_count("max_iter", self.max_iter)
+        checks.require_between("tol", self.tol, 0, 1)
+        checks.require_count("max_iter", self.max_iter)
         return Goal(self.tol, self.max_iter)
 
     def _publish(self, problem: Problem, solution: Solution, history: list[Certificate]) -> None:

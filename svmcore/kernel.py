@@ -7,15 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from svmcore.checks import (
-    ClassWeight,
-    as_samples,
-    column_names,
-    make_problem,
-    require_between,
-    require_choice,
-    require_count,
-)
+from svmcore import checks
 from svmcore.estimator import DualClassifier
 from svmcore.gram import KERNELS, Gram, Kernel
 from svmcore.rows import combine, compare, project
@@ -51,12 +43,12 @@ class KernelSVM(DualClassifier):
     loss: str = "hinge"
     tol: float = 1e-3
     max_iter: int = 10_000_000
-    class_weight: ClassWeight = None
+    class_weight: checks.ClassWeight = None
     cache_size: float = 200
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        X, names = as_samples(X), column_names(X)
-        classes, problem = make_problem(
+        X, names = checks.as_samples(X), checks.column_names(X)
+        classes, problem = checks.make_problem(
             len(X), y, self.C, self.loss, sample_weight, self.class_weight
         )
         goal, gram = self._goal(), self._gram_of(X)
@@ -74,16 +66,16 @@ class KernelSVM(DualClassifier):
         """w, which only the linear kernel has."""
         if self._gram.kernel != "linear":
             raise AttributeError("coef_ exists only for the linear kernel")
-        vectors = as_samples(self.support_vectors_)
+        vectors = checks.as_samples(self.support_vectors_)
         rows, origin = np.arange(len(vectors)), np.zeros(vectors.shape[1])
         return combine(vectors, rows, self.dual_coef_[0], origin)[None]
 
     def _gram_of(self, X: ndarray) -> Gram:
         if not callable(self.kernel):
-            require_choice("kernel", self.kernel, KERNELS)
-        require_count("degree", self.degree)
-        require_between("coef0", self.coef0, -np.inf)
-        require_between("cache_size", self.cache_size, 0)
+            checks.require_choice("kernel", self.kernel, KERNELS)
+        checks.require_count("degree", self.degree)
+        checks.require_between("coef0", self.coef0, -np.inf)
+        checks.require_between("cache_size", self.cache_size, 0)
         mean = project(X, np.ones(X.shape[1])).sum() / X.size
         if self.kernel == "precomputed" and X.shape[0] != X.shape[1]:
             raise ValueError(f"a precomputed kernel must be a square matrix, not {X.shape}")
@@ -93,7 +85,7 @@ class KernelSVM(DualClassifier):
             gamma = 1 / (spread.mean() or 1)
         elif gamma == "auto":
             gamma = 1 / X.shape[1]
-        require_between("gamma", gamma, 0)
+        checks.require_between("gamma", gamma, 0)
         # Twice as quick, and an RBF's values lie between 0 and 1, where it resolves 1e-7.
         is_coarse = X.dtype == np.float32 and self.kernel == "rbf" and self.tol >= _FLOAT32_TOL
         precision = np.float32 if is_coarse else np.float64

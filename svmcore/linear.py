@@ -7,14 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from svmcore.checks import (
-    ClassWeight,
-    as_prior,
-    as_samples,
-    column_names,
-    make_problem,
-    non_negative,
-)
+from svmcore import checks
 from svmcore.estimator import DualClassifier
 from svmcore.rows import project
 from svmcore.solvers import coordinate_descent
@@ -40,7 +33,7 @@ class LinearSVM(DualClassifier):
     loss: str = "hinge"
     tol: float = 1e-3
     max_iter: int = 100_000
-    class_weight: ClassWeight = None
+    class_weight: checks.ClassWeight = None
     random_state: int | None = 0
 
     def fit(
@@ -58,12 +51,12 @@ class LinearSVM(DualClassifier):
             alpha: Where to start: one value ≥ 0 for each row, feasible or not.
             prior: Weights w₀ to stay close to: ½‖w − w₀‖² takes the place of ½‖w‖².
         """
-        X, names = as_samples(X), column_names(X)
-        classes, problem = make_problem(
+        X, names = checks.as_samples(X), checks.column_names(X)
+        classes, problem = checks.make_problem(
             len(X), y, self.C, self.loss, sample_weight, self.class_weight
         )
-        start = non_negative("alpha", alpha, len(X), default=0)
-        w0 = as_prior(prior, X.shape[1])
+        start = checks.non_negative("alpha", alpha, len(X), default=0)
+        w0 = checks.as_prior(prior, X.shape[1])
         rng = np.random.default_rng(self.random_state)
         w, solution, history = coordinate_descent.solve(X, problem, start, w0, self._goal(), rng)
         self.coef_ = w[None]

@@ -7,15 +7,7 @@ import numpy as np
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from svmcore.checks import (
-    as_samples,
-    column_names,
-    non_negative,
-    one_per_sample,
-    require_between,
-    require_count,
-    two_classes,
-)
+from svmcore import checks
 from svmcore.estimator import Classifier
 from svmcore.rows import CentredRows, centred, dot, project
 from svmcore.solvers.pegasos import pegasos_pass
@@ -41,10 +33,10 @@ class PegasosSVM(Classifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Forget earlier batches, and make `epochs` passes over this one."""
-        require_count("epochs", self.epochs)
+        checks.require_count("epochs", self.epochs)
         vars(self).pop("classes_", None)
         self.partial_fit(X, y, sample_weight=sample_weight)
-        X = as_samples(X)
+        X = checks.as_samples(X)
         for _ in range(self.epochs - 1):
             self.partial_fit(X, y, sample_weight=sample_weight)
         return self
@@ -57,15 +49,17 @@ class PegasosSVM(Classifier):
         sample_weight: ArrayLike | None = None,
     ) -> Self:
         """Make one pass over a batch. If the first batch lacks a label, name both in `classes`."""
-        require_between("regularization", self.regularization, 0)
-        started, names = hasattr(self, "classes_"), column_names(X)
-        X = self._like_training(X) if started else as_samples(X)
+        checks.require_between("regularization", self.regularization, 0)
+        started, names = hasattr(self, "classes_"), checks.column_names(X)
+        X = self._like_training(X) if started else checks.as_samples(X)
         project(X, np.zeros(X.shape[1]))  # reports a NaN before it can spoil the model
-        labels = one_per_sample("y", y, len(X))
-        known = self.classes_ if started else two_classes(labels if classes is None else classes)
+        labels = checks.one_per_sample("y", y, len(X))
+        known = (
+            self.classes_ if started else checks.two_classes(labels if classes is None else classes)
+        )
         if not np.isin(labels, known).all():
             raise ValueError(f"y has labels other than the two classes {known.tolist()}")
-        weights = non_negative("sample_weight", sample_weight, len(X), default=1)
+        weights = checks.non_negative("sample_weight", sample_weight, len(X), default=1)
         if not weights.any():
             raise ValueError("every sample weight is zero")
         if not started:

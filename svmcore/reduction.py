@@ -22,7 +22,7 @@ from svmcore.kernel import KernelSVM
 _STRIDE = 0.25  # of a centre's first step, in units of the kernel's width 1 / √γ
 _MOMENTUM = 0.7  # the share of its last step that a centre keeps
 _RIDGE = 1e-5  # keeps the system solvable when two centres meet
-_VECTORS_AT_ONCE = 512
+_VECTORS_AT_ONCE = 512  # support vectors in one block of a product
 
 
 @dataclass(frozen=True, eq=False)

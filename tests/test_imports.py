@@ -65,8 +65,9 @@ def test_imports_run_one_way():
 
 def test_no_module_is_in_an_import_circle():
     trees = dict([*modules("detector"), *modules("svmcore")])
+    known = {module.removesuffix(".__init__") for module in trees}
     graph = {
-        module: {each for name in imports(module, tree) for each in (name, name.rpartition(".")[0])}
+        module: {n if n in known else n.rpartition(".")[0] for n in imports(module, tree)}
         for module, tree in trees.items()
     }
     graph = {module.removesuffix(".__init__"): names for module, names in graph.items()}

@@ -15,8 +15,6 @@ class PresetName(Choice):
 
 MODEL = "pedestrian"
 BUNDLED = (MODEL, "dalal-triggs")
-PRESET = PresetName.balanced.value
-
 
 MAX_PIXELS = 200_000_000
 """Per image, also after the upsampling that a small `min_height` implies."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic.fields import FieldInfo
 from typer import Argument, Option
 
-from detector.base.options import REPEATS, Choice, Decorator, Typed, spread
+from detector.base.options import REPEATS, Choice, Decorator, Result, Typed, spread
 from detector.detection.options import MODEL_HELP
 
 Inputs = Annotated[
@@ -23,7 +23,7 @@ Show = Annotated[bool, Option("--show", help="Preview in a window.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
-def with_options(*, required: str = "", without: Collection[str] = ()) -> Decorator:
+def with_options(*, required: str = "", without: Collection[str] = ()) -> Decorator[Result]:
     """Give a command an option for each field of those parameters that are `Options`."""
 
     def option(name: str, field: FieldInfo) -> Parameter:

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
+from detector.base.boxes import Detections
 from detector.base.defaults import is_people
-from detector.base.detections import Detections
 from detector.base.errors import OptionError, PedhogError, check_type
 from detector.base.options import with_keywords
 from detector.base.runtime.workers import Threads, thread_count

@@ -11,8 +11,7 @@ from typing import Any
 
 from detector.base.errors import OptionError
 from detector.base.files.documents import stream_lines
-from detector.base.runtime.cluster import open_workers
-from detector.base.runtime.workers import thread_count
+from detector.base.runtime.workers import open_workers, thread_count
 from detector.base.wording import counted
 from detector.detection.detector import Detector, for_detecting, pipeline_of, search_of
 from detector.detection.options import DetectOptions, SearchOptions

@@ -5,8 +5,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from detector.base.boxes import around, centres, sizes
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, around, centres, sizes
 from detector.io.pipeline.frame import Frame
 
 BOX_COLOUR = (255, 214, 0)

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from detector.base.boxes import areas, intersections, sizes
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, areas, intersections, sizes
 from detector.base.runtime.compiling import brief_kernel, inner_kernel
 from detector.tracking import kalman
 from detector.tracking.appearance import LENGTH, blend, colour_distances

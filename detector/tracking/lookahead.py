@@ -8,8 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from detector.base.boxes import areas
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, areas
 from detector.tracking import kalman
 from detector.tracking.observations import (
     CUT_OFF,

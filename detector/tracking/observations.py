@@ -5,8 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from detector.base.boxes import areas, centres, intersections
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, areas, centres, intersections
 from detector.detection.model.geometry import Geometry
 from detector.tracking.appearance import LENGTH
 

@@ -4,7 +4,7 @@ import logging
 from collections import deque
 from dataclasses import replace
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.io.media.frames import Gap
 from detector.io.media.gaps import Blindness
 from detector.io.pipeline.frame import Frame

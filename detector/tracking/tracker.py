@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from detector.base import defaults
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import OptionError, check_type
 from detector.base.options import with_keywords
 from detector.base.runtime.workers import Threads, thread_count

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import OptionError, PedhogError
 from detector.base.runtime.progress import tracked
 from detector.detection.model import Model, Stage

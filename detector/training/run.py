@@ -8,12 +8,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import OptionError
 from detector.base.files.atomic import check_writable, protect_inputs
 from detector.base.options import with_keywords
-from detector.base.runtime.cluster import open_workers
 from detector.base.runtime.progress import Progress, logging_to
+from detector.base.runtime.workers import open_workers
 from detector.detection.detector import as_model
 from detector.detection.model import Model
 from detector.detection.model.archive import check_model_path

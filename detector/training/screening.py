@@ -6,8 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from detector.base.boxes import areas, intersections, with_aspect
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, areas, intersections, with_aspect
 from detector.detection.detector import Detector
 from detector.detection.model import Model, Window
 from detector.detection.scanning.pyramid import Pyramid, cut_features

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from detector.base.boxes import areas, intersections, sizes
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, areas, intersections, sizes
 from detector.detection.detector import Detector
 from detector.detection.model import Model
 from detector.io.labels.labelled import LabelledImage

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import yaml
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.detection.detector import Detector
 from detector.io.labels.reading import read_labels
 from detector.io.media.frames import Moment

@@ -1,6 +1,6 @@
 import numpy as np
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.pictures.overlay import BOX_COLOUR, draw_detections
 
 

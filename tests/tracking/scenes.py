@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.io.media.images import read_image
 from detector.io.records.record import Record
 from detector.tracking.appearance import LENGTH

@@ -1,14 +1,16 @@
-"""Text, JSON, XML and YAML files, read within limits, and the values in them."""
+"""Text, JSON, XML and YAML files, read within limits; their values, and the rows of tables."""
 
+import csv
 import io
 import json
 import math
 import re
 import reprlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain, dropwhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element
 
 from detector.base.errors import PedhogError, cause
@@ -17,7 +19,7 @@ MAX_TEXT_BYTES = 512 * 2**20
 """Enough for COCO's own training labels."""
 MAX_XML_BYTES = 64 * 2**20
 MAX_YAML_BYTES = 2**20
-MAX_NESTING = 32
+MAX_NESTING = 32  # levels of XML or YAML
 _TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 
 THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[,.]\d{3}")
@@ -119,8 +121,8 @@ def number(value: Any, what: str, where: str, has_decimal_commas: bool = False) 
     1,088 is refused, unless its file is known to have decimal commas. Then 1.088 is.
     """
     is_text = isinstance(value, str)
-    doubtful = is_text and ("." if has_decimal_commas else ",") in value
-    if doubtful and THOUSANDS.fullmatch(text := value.strip()):
+    is_ambiguous = is_text and ("." if has_decimal_commas else ",") in value
+    if is_ambiguous and THOUSANDS.fullmatch(text := value.strip()):
         remedy = f"write {text[:-4]}{text[-3:]}, or {text}0 if it is a fraction"
         raise PedhogError(f"{where}: {what} is {text}; {remedy}")
     try:
@@ -194,3 +196,56 @@ def _opened(
                 yield text
     except OSError as error:
         raise PedhogError(f"{path}: cannot read: {cause(error)}") from error
+
+
+class Row(NamedTuple):
+    where: str
+    values: list[str]
+    text: str
+    """Its last line as it stands in the file."""
+
+
+def table_rows(lines: Iterable[TextLine], is_first: Callable[[str], object]) -> Iterator[Row]:
+    """The rows from the line that `is_first` on, which may follow a title or a `sep=` line.
+
+    Blank rows and empty columns on the left are passed over.
+    """
+    lines = dropwhile(lambda line: not is_first(line[1]), lines)
+    if (first := next(lines, None)) is None:
+        return
+    where, text = first
+
+    def texts() -> Iterator[str]:
+        nonlocal where, text
+        for where, text in chain([first], lines):  # noqa: B007 (the rows use both)
+            yield text
+
+    margin = None
+    try:
+        for row in csv.reader(texts(), delimiter=separator_of(text), skipinitialspace=True):
+            if any(values := [value.strip() for value in row]):
+                margin = list(map(bool, values)).index(True) if margin is None else margin
+                yield Row(where, values[margin:], text)
+    except csv.Error as error:
+        raise PedhogError(f"{where}: not valid CSV: {error}") from error
+
+
+def column_name(text: str) -> str:
+    """The same for `x_min` and `X Min`."""
+    return re.sub(r"[\W_]", "", text.lower())
+
+
+def separator_of(line: str) -> str:
+    """Semicolons, tabs or bars part a row's values if it has any, else commas or spaces."""
+    unquoted = re.sub(r'"[^"]*"', "", line).strip()
+    return next((mark for mark in ";\t|," if mark in unquoted), " ")
+
+
+def fields(line: str) -> list[str]:
+    """The values of a row, without empty ones at its ends. Quotes keep a value whole."""
+    separator = separator_of(line)
+    rows = csv.reader([line.strip(f"{separator} \n")], delimiter=separator, skipinitialspace=True)
+    try:
+        return [value.strip() for value in next(rows)] or [""]
+    except csv.Error:  # longer than any value that we read, as the caller will say
+        return [line]

@@ -21,17 +21,12 @@ IMAGE_ENDINGS = READABLE_ENDINGS | UNREADABLE_ENDINGS
 _SYSTEM_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found"}
 
 
-def find_images(folder: str | Path) -> list[Path]:
-    """Every image below `folder`, in a stable order. Fails if there is none."""
-    return list(iter_images(folder))
-
-
 def is_image(path: Path) -> bool:
     return path.suffix.lower() in IMAGE_ENDINGS
 
 
-def iter_images(folder: str | Path) -> Iterator[Path]:
-    """What `find_images` lists, reading each subfolder only when its turn comes."""
+def find_images(folder: str | Path) -> Iterator[Path]:
+    """Every image below `folder`, in a stable order and as its turn comes. Fails if it has none."""
     found = False
     for path in filter(is_image, iter_files(folder)):
         found = True

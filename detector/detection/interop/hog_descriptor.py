@@ -125,7 +125,7 @@ class HOGDescriptor:
         finer = len(model.stages) == 1 and max(stride) < window.extractor.cell
         detector = Detector(
             model,
-            preset=PresetName.accurate if finer else defaults.PRESET,
+            preset=PresetName.accurate if finer else PresetName.balanced,
             threshold=hitThreshold,
             min_height=model.object_height,  # OpenCV never enlarges
             max_height=model.object_height if scale <= 1 else None,

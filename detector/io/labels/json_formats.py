@@ -6,16 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from detector.base.errors import PedhogError
-from detector.base.files.documents import (
-    flag,
-    four_numbers,
-    identifier,
-    number,
-    objects,
-    read_json,
-    text_value,
-    wrong_value,
-)
+from detector.base.files import documents
+from detector.base.files.documents import flag, identifier, number, objects, wrong_value
 from detector.base.files.folders import is_image
 from detector.io.labels.labelled import IGNORE_FLAGS, Entry, Mark, ReadContext, stated_size
 from detector.io.labels.locating import image_names, path_parts
@@ -27,7 +19,7 @@ _CLASS_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "brushlabels
 
 def read_coco(path: Path, context: ReadContext) -> list[Entry]:
     """One file of images, annotations and categories."""
-    document = read_json(path)
+    document = documents.read_json(path)
     entries = _coco_images(document, path)
     names = {
         identifier(category.get("id"), "id", where): str(category.get("name", category["id"]))
@@ -44,7 +36,7 @@ def read_coco(path: Path, context: ReadContext) -> list[Entry]:
 
 def read_image_ids(path: Path) -> dict[str, int | str]:
     """Each image's id by its `file_name`. Ids are integers unless the file has other strings."""
-    return {entry.name: key for key, entry in _coco_images(read_json(path), path).items()}
+    return {entry.name: key for key, entry in _coco_images(documents.read_json(path), path).items()}
 
 
 def _coco_images(document: Any, path: Path) -> dict[int | str, Entry]:
@@ -67,7 +59,7 @@ def _coco_mark(annotation: _Object, names: dict[int | str, str], where: str) -> 
         raise PedhogError(f"{where}: category_id {category} is not among the categories")
     # Tools write an empty box for an empty mask. That is unusable rather than malformed.
     bbox = [0] * 4 if annotation.get("bbox") == [] else annotation.get("bbox")
-    box = corners(*four_numbers(bbox, "bbox", where))
+    box = corners(*documents.four_numbers(bbox, "bbox", where))
     if isinstance(attributes := annotation.get("attributes"), dict):  # CVAT's
         box = turned(box, number(attributes.get("rotation") or 0, "rotation", where))
     ignored = any(flag(annotation.get(key), key, where) for key in ("iscrowd", "ignore"))
@@ -76,13 +68,13 @@ def _coco_mark(annotation: _Object, names: dict[int | str, str], where: str) -> 
 
 def read_labelme(path: Path, context: ReadContext) -> list[Entry]:
     """A file for each image."""
-    document = read_json(path)
+    document = documents.read_json(path)
     if not isinstance(document, dict):
         raise PedhogError(f"{path}: not a LabelMe file: it has no 'shapes'")
     marks: dict[object, Mark] = {}
     outlines: dict[object, list[tuple[float, float]]] = {}
     for where, shape in objects(document.get("shapes"), "shapes", str(path)):
-        label = text_value(shape.get("label"), "label", where)
+        label = documents.text_value(shape.get("label"), "label", where)
         kind, group = shape.get("shape_type") or "polygon", shape.get("group_id")
         # The polygons of one group are the visible parts of one object.
         key = (label, str(group)) if kind == "polygon" and group is not None else where
@@ -108,7 +100,7 @@ def read_label_studio(path: Path, context: ReadContext) -> list[Entry]:
     """JSON or JSON-MIN: a list of tasks, with coordinates in percent."""
     entries: dict[object, Entry] = {}
     unlabelled = repeated = 0
-    for where, task in objects(read_json(path), "tasks", str(path)):
+    for where, task in objects(documents.read_json(path), "tasks", str(path)):
         is_full = isinstance(task.get("data"), dict)
         annotations = _annotations(task, where) if is_full else _flat_annotations(task, where)
         if not annotations:

@@ -36,7 +36,7 @@ class LabelSet:
     label: str
     """The class that the boxes belong to."""
     skipped: list[str]
-    """A message for each box or image that could not be used, and for each doubt."""
+    """A message for each box or image that could not be used, and for each guess."""
     category_id: int | str | None = None
     """The class's id, if the labels are a COCO file."""
     unreadable: int = 0

@@ -7,16 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from detector.base.errors import PedhogError
-from detector.base.files.documents import (
-    TextLine,
-    flag,
-    number,
-    read_lines,
-    read_settings,
-    stream_lines,
-    whole_number,
-)
-from detector.base.files.tables import Row, column_name, fields, separator_of, table_rows
+from detector.base.files import documents
+from detector.base.files.documents import Row, TextLine, flag, number, whole_number
 from detector.io.labels.labelled import Entry, Mark, ReadContext, stated_size
 from detector.io.labels.locating import MAX_FRAMES, frame_images
 from detector.io.labels.outlines import Box, corners
@@ -67,7 +59,9 @@ class BoxRow:
     def number(self, name: str) -> float:
         """Where commas part no cells, a spreadsheet may write them for decimal points."""
         cell = self.cells.get(name, "")
-        has_commas = "," in cell and name not in _MOT[:2] and separator_of(self.row.text) != ","
+        has_commas = (
+            "," in cell and name not in _MOT[:2] and documents.separator_of(self.row.text) != ","
+        )
         return number(cell or None, name, self.where, has_commas)
 
     def whole_number(self, name: str) -> int:
@@ -88,7 +82,7 @@ def read_mot(path: Path, context: ReadContext) -> list[Entry]:
     locator = context.locator
     sequence = path.parent.parent if path.parent.name.lower() == "gt" else path.parent
     info_file = locator.below(sequence, ["seqinfo.ini"])
-    info = read_settings(info_file) if info_file else {}
+    info = documents.read_settings(info_file) if info_file else {}
     info_place = str(info_file or path)
     length = whole_number(info.get("seqlength", 0), "seqLength", info_place)
     if length > MAX_FRAMES:
@@ -96,14 +90,16 @@ def read_mot(path: Path, context: ReadContext) -> list[Entry]:
     size = stated_size(info.get("imwidth"), info.get("imheight"), info_place)
 
     names_file = locator.below(path.parent, ["labels.txt"])
-    names = [name for _, name in read_lines(names_file, comments=False)] if names_file else []
+    names = (
+        [name for _, name in documents.read_lines(names_file, comments=False)] if names_file else []
+    )
     distractors = dict(_DISTRACTORS)
     if info.get("name", sequence.name).upper().startswith("MOT20"):
         distractors |= _MOT20_DISTRACTORS
     if context.splits.purpose == "train":  # TrackEval scores a crowd, but it is no background
         distractors |= _CROWD
     marks: dict[int, list[Mark]] = {frame: [] for frame in range(1, length + 1)}
-    for row in mot_rows(stream_lines(path)):
+    for row in mot_rows(documents.stream_lines(path)):
         if (frame := row.whole_number("frame")) < 1:
             raise PedhogError(f"{row.where}: MOT counts frames from 1, but this is frame {frame}")
         marks.setdefault(frame, []).extend(_marks(row, names, distractors))
@@ -137,7 +133,7 @@ def mot_rows(lines: Iterable[TextLine], is_quiet: bool = False) -> Iterator[BoxR
     header: list[str] = []
     names: list[str] = []
     box, above = None, None
-    for row in table_rows(lines, starts_table):
+    for row in documents.table_rows(lines, starts_table):
         where, values, _ = row
         if above is None and not _are_numbers(values):
             header = values[1:] if values[0] == "#" else values
@@ -171,12 +167,12 @@ def _mot_names(row: Row, above: Row) -> list[str]:
 
 def starts_table(line: str) -> bool:
     """Whether a line is a header or a row, rather than a title or a comment."""
-    values = fields(line.lstrip("# "))
+    values = documents.fields(line.lstrip("# "))
     if _are_numbers(values):
         return not line.startswith("#")
     names = _names(values)
     is_wide = sum(map(bool, values)) >= 6 and not line.startswith("#")
-    is_header = is_wide and (names[0] == "frame" or separator_of(line) != " ")
+    is_header = is_wide and (names[0] == "frame" or documents.separator_of(line) != " ")
     return is_header or bool(_box_columns(names))
 
 
@@ -187,7 +183,7 @@ def _are_numbers(values: list[str]) -> bool:
 
 def _names(header: list[str]) -> list[str]:
     """A column's usual name, unless another column has that already."""
-    names = [column_name(name) for name in header[:_MAX_COLUMNS]]
+    names = [documents.column_name(name) for name in header[:_MAX_COLUMNS]]
     for usual, spelling in _SPELLINGS.items():
         places = [place for place, name in enumerate(names) if re.fullmatch(spelling, name)]
         # Beside a track_id, an id numbers the rows.

@@ -10,14 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from detector.io.labels import locating
 from detector.io.labels.labelled import Entry, ReadContext
-from detector.io.labels.locating import (
-    IMAGE_FOLDERS,
-    LABEL_FOLDER,
-    Locator,
-    before_upload,
-    path_parts,
-)
+from detector.io.labels.locating import IMAGE_FOLDERS, LABEL_FOLDER, Locator
 from detector.io.labels.splits import split_kind, split_word
 
 Parts = tuple[str, ...]
@@ -37,7 +32,12 @@ def find_entry_images(entries: list[Entry], context: ReadContext) -> None:
         wanted: dict[_Origin, list[tuple[Entry, Parts]]] = defaultdict(list)
         for entry in entries:
             names, file = entry.spellings or (entry.name,), entry.label_file
-            if file and not entry.path and turn < len(names) and (parts := path_parts(names[turn])):
+            if (
+                file
+                and not entry.path
+                and turn < len(names)
+                and (parts := locating.path_parts(names[turn]))
+            ):
                 # A label file's name may tell its images' folder, as in instances_default.
                 told = file.stem.removeprefix("instances_"), split_word(file.stem)
                 hints = () if entry.spellings else told
@@ -111,7 +111,7 @@ def _candidates(
 def _images_in(folder: Path, files: list[str], locator: Locator) -> dict[str, Path]:
     return {
         file: image
-        for file, original in zip(files, before_upload(files), strict=True)
+        for file, original in zip(files, locating.before_upload(files), strict=True)
         if (image := locator.below(folder, [file]) or locator.below(folder, [original]))
     }
 

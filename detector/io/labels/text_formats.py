@@ -5,15 +5,8 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from detector.base.errors import PedhogError
-from detector.base.files.documents import (
-    THOUSANDS,
-    number,
-    read_lines,
-    stream_lines,
-    text_value,
-    whole_number,
-)
-from detector.base.files.tables import column_name, fields, table_rows
+from detector.base.files import documents
+from detector.base.files.documents import THOUSANDS, number, text_value, whole_number
 from detector.io.labels.labelled import Entry, Mark, ReadContext, stated_size
 from detector.io.labels.locating import Locator, folded, image_names
 from detector.io.labels.outlines import EDGES, corners, from_inclusive
@@ -39,7 +32,7 @@ def read_pascal(path: Path, context: ReadContext) -> list[Entry]:
     """PASCAL 1.00, as in INRIA and Penn-Fudan: a file for each image."""
     added = _added_objects(path.parent, context.locator)
     name, size, count, marks = "", None, None, []
-    for where, written in read_lines(path):
+    for where, written in documents.read_lines(path):
         line = " ".join(written.split())
         key, value = line.lower(), written.partition(":")[2].strip()
         if key.startswith("image filename"):
@@ -68,8 +61,8 @@ def read_pascal(path: Path, context: ReadContext) -> list[Entry]:
 def _added_objects(home: Path, locator: Locator) -> set[tuple[str, int]]:
     path = locator.find(ADDED_OBJECTS, [home, home.parent])
     added = set()
-    for where, line in read_lines(path) if path else ():
-        *name, index = fields(line)
+    for where, line in documents.read_lines(path) if path else ():
+        *name, index = documents.fields(line)
         stem = PureWindowsPath(" ".join(name)).stem
         added.add((folded(stem), whole_number(index, "the object's index", where)))
     return added
@@ -78,7 +71,7 @@ def _added_objects(home: Path, locator: Locator) -> set[tuple[str, int]]:
 def read_kitti(path: Path, context: ReadContext) -> list[Entry]:
     """A file for each image, with a row for each object."""
     marks = []
-    for where, line in read_lines(path):
+    for where, line in documents.read_lines(path):
         label, *rest = re.split(r"\s+(?=[-.\d])", line, maxsplit=1)
         values = "".join(rest).split()
         # A size, a place and an angle in space follow the box, and perhaps a score.
@@ -102,7 +95,7 @@ def read_kitti(path: Path, context: ReadContext) -> list[Entry]:
 def read_opencv_info(path: Path, context: ReadContext) -> list[Entry]:
     """The info.dat of its annotation tool: a line for each image, with a count and the boxes."""
     entries: dict[str, Entry] = {}
-    for where, line in read_lines(path):
+    for where, line in documents.read_lines(path):
         # The name may hold spaces, so it runs to its ending.
         if not (match := re.match(r'"?(.+?\.[A-Za-z]\w{1,3})"?\s+(\d\S*)(.*)', line)):
             raise PedhogError(f"{where}: expected an image, a count, then x, y, width, height")
@@ -118,9 +111,9 @@ def read_opencv_info(path: Path, context: ReadContext) -> list[Entry]:
 
 def read_tensorflow_csv(path: Path, context: ReadContext) -> list[Entry]:
     """The table of its object detection tutorials: a header, then a row for each box."""
-    rows = table_rows(stream_lines(path), re.compile("(?i)x[_ -]?min").search)
+    rows = documents.table_rows(documents.stream_lines(path), re.compile("(?i)x[_ -]?min").search)
     header = next((row.values for row in rows), [])
-    columns = [column_name(name) for name in header]
+    columns = [documents.column_name(name) for name in header]
     image_column = next((name for name in _IMAGE if name in columns), None)
     class_column = next((name for name in _CLASS if name in columns), None)
     if image_column is None or not set(EDGES) <= set(columns):

@@ -8,18 +8,9 @@ from xml.etree.ElementTree import Element
 
 from detector.base.errors import PedhogError
 from detector.base.files.documents import flag, number, read_xml, text_value, whole_number
+from detector.io.labels import outlines
 from detector.io.labels.labelled import IGNORE_FLAGS, Entry, Mark, ReadContext, stated_size
 from detector.io.labels.locating import MAX_FRAMES, frame_images, image_names
-from detector.io.labels.outlines import (
-    EDGES,
-    Box,
-    bounds,
-    corners,
-    ellipse_bounds,
-    from_inclusive,
-    point_list,
-    turned,
-)
 
 
 def read_voc(path: Path, context: ReadContext) -> list[Entry]:
@@ -37,10 +28,14 @@ def read_voc(path: Path, context: ReadContext) -> list[Entry]:
 
 def _voc_mark(element: Element, where: str) -> Mark:
     label = text_value(element.findtext("name"), "name", where)
-    box = from_inclusive(*(number(element.findtext(f"bndbox/{e}"), e, where) for e in EDGES))
+    box = outlines.from_inclusive(
+        *(number(element.findtext(f"bndbox/{e}"), e, where) for e in outlines.EDGES)
+    )
     rotation = element.findtext("attributes/attribute[name='rotation']/value")  # CVAT's
     difficult = flag(element.findtext("difficult"), "difficult", where)
-    return Mark(where, label, turned(box, number(rotation or 0, "rotation", where)), difficult)
+    return Mark(
+        where, label, outlines.turned(box, number(rotation or 0, "rotation", where)), difficult
+    )
 
 
 def read_imglab(path: Path, context: ReadContext) -> list[Entry]:
@@ -60,7 +55,7 @@ def _imglab_mark(box: Element, where: str) -> Mark:
     values = [number(box.get(key), key, where) for key in ("left", "top", "width", "height")]
     ignored = any(flag(box.get(key), key, where) for key in ("ignore", "difficult"))
     label = box.findtext("label", "").strip() or (None if ignored else "object")
-    return Mark(where, label, corners(*values), ignored)
+    return Mark(where, label, outlines.corners(*values), ignored)
 
 
 def read_cvat(path: Path, context: ReadContext) -> list[Entry]:
@@ -135,7 +130,7 @@ def _cvat_mark(shape: Element, label: str | None, where: str) -> Mark:
     return Mark(where, text_value(label, "label", where), _cvat_box(shape, where), ignored)
 
 
-def _cvat_box(shape: Element, where: str) -> Box | None:
+def _cvat_box(shape: Element, where: str) -> outlines.Box | None:
     def values(*names: str) -> list[float]:
         return [number(shape.get(name), name, where) for name in names]
 
@@ -143,13 +138,13 @@ def _cvat_box(shape: Element, where: str) -> Box | None:
     match shape.tag:
         case "box":
             x0, y0, x1, y1 = values("xtl", "ytl", "xbr", "ybr")
-            return turned((x0, y0, x1, y1), rotation)
+            return outlines.turned((x0, y0, x1, y1), rotation)
         case "polygon":
             pairs = [pair.split(",") for pair in shape.get("points", "").split(";")]
-            return bounds(point_list(pairs, where))
+            return outlines.bounds(outlines.point_list(pairs, where))
         case "ellipse":
             x, y, radius_x, radius_y = values("cx", "cy", "rx", "ry")
-            return ellipse_bounds(x, y, radius_x, radius_y, rotation)
+            return outlines.ellipse_bounds(x, y, radius_x, radius_y, rotation)
         case "mask":
-            return corners(*values("left", "top", "width", "height"))
+            return outlines.corners(*values("left", "top", "width", "height"))
     return None

@@ -9,14 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from detector.base.errors import PedhogError
-from detector.base.files.documents import (
-    read_lines,
-    read_settings,
-    read_start,
-    read_yaml,
-    whole_number,
-    wrong_value,
-)
+from detector.base.files import documents
 from detector.base.files.folders import find_images, is_image, iter_files
 from detector.io.labels.labelled import Entry, Mark, ReadContext
 from detector.io.labels.locating import Locator, before_upload, folded, path_parts, set_folders
@@ -40,7 +33,7 @@ def is_label_text(path: Path) -> bool:
     """Whether a file starts as YOLO's rows do: a class, then a share of the image."""
     if path.suffix.lower() != ".txt" or path.name in _NAME_FILES:
         return False
-    return bool(_FIRST_ROW.match(read_start(path).replace('"', "")))
+    return bool(_FIRST_ROW.match(documents.read_start(path).replace('"', "")))
 
 
 def read_yolo_yaml(path: Path, context: ReadContext) -> list[Entry]:
@@ -55,7 +48,7 @@ def read_yolo_yaml(path: Path, context: ReadContext) -> list[Entry]:
                 raise PedhogError(f"{path}: cannot find the {key} images, {place}")
             if found.is_dir():
                 files = list(label_texts(found, context.locator))
-                entries += _paired(find_images(found), files, context.locator)
+                entries += _paired([*find_images(found)], files, context.locator)
             else:
                 entries += _listed(found, _homes(config, path, context.locator), context)
     return _with_marks(entries, classes, context)
@@ -83,7 +76,7 @@ def read_darknet(path: Path, context: ReadContext) -> list[Entry]:
 
 def _darknet_files(path: Path, locator: Locator) -> dict[str, Path]:
     """Those of the files that a `.data` file names which are there."""
-    homes, settings = [path.parent, path.parent.parent], read_settings(path)
+    homes, settings = [path.parent, path.parent.parent], documents.read_settings(path)
     found = {key: locator.find(value.partition("#")[0], homes) for key, value in settings.items()}
     return {key: file for key, file in found.items() if key and file and file.is_file()}
 
@@ -105,7 +98,7 @@ def read_yolo_folder(
     if len(lists := {file.stem: file for file in files if _is_split_list(file)}) > 1:
         return _read_lists(lists, classes, context)
 
-    images = splits.files(find_images(image_folder), image_folder)
+    images = splits.files([*find_images(image_folder)], image_folder)
     chosen = {split_word(str(image.parent.relative_to(image_folder))) for image in images}
     words = {file: split_word(str(file.parent.relative_to(label_folder))) for file in label_files}
     label_files = [file for file in label_files if words[file] in chosen]
@@ -121,7 +114,7 @@ def label_texts(folder: Path, locator: Locator) -> Iterator[Path]:
 def _is_split_list(file: Path) -> bool:
     if file.suffix.lower() != ".txt" or file.stem != split_word(file.stem):
         return False
-    return is_image(Path(read_start(file).partition("\n")[0].strip()))
+    return is_image(Path(documents.read_start(file).partition("\n")[0].strip()))
 
 
 def _read_lists(
@@ -135,7 +128,7 @@ def _read_lists(
 
 def _listed(listing: Path, homes: list[Path], context: ReadContext) -> list[Entry]:
     """The images of a list, whose paths start at its own folder or at one of `homes`."""
-    lines = {name: where for where, name in read_lines(listing)}
+    lines = {name: where for where, name in documents.read_lines(listing)}
     entries = [Entry(where, name) for name, where in lines.items()]
     for home in dict.fromkeys([listing.parent, *homes]):
         if not any(entry.path for entry in entries):
@@ -189,8 +182,8 @@ def _without_strays(entries: list[Entry], top: Path, notes: list[str]) -> list[E
 def _with_marks(entries: list[Entry], classes: _Classes, context: ReadContext) -> list[Entry]:
     """Read each entry's label file. An image without one has no objects."""
     rows = [read_rows(entry.label_file) if entry.label_file else [] for entry in entries]
-    doubtful = [] if classes.have_key_points else [row for own in rows for row in own]
-    meanings = RowMeanings(doubtful, context.notes)
+    undeclared = [] if classes.have_key_points else [row for own in rows for row in own]
+    meanings = RowMeanings(undeclared, context.notes)
     for entry, own in zip(entries, rows, strict=True):
         entry.where, entry.relative = str(entry.label_file or entry.where), True
         entry.label_file = None  # the search for its image is over
@@ -216,7 +209,7 @@ def _swapped(folder: Path, old: str, new: str, locator: Locator) -> Path | None:
 
 
 def _config(path: Path) -> dict[str, Any]:
-    config = read_yaml(path)
+    config = documents.read_yaml(path)
     if not isinstance(config, dict):
         raise PedhogError(f"{path}: not a YOLO data file: it has no 'names' or 'train'")
     return {key.lower(): value for key, value in config.items()}
@@ -250,14 +243,16 @@ def _yaml_parts(
 def _yaml_classes(config: dict[str, Any], path: Path) -> _Classes:
     names = config.get("names") or []
     if isinstance(names, str):
-        raise wrong_value(names, "names", "a list or a mapping", str(path))
+        raise documents.wrong_value(names, "names", "a list or a mapping", str(path))
     pairs = names.items() if isinstance(names, dict) else enumerate(names)
-    by_index = {whole_number(key, "a key of names", str(path)): str(name) for key, name in pairs}
+    by_index = {
+        documents.whole_number(key, "a key of names", str(path)): str(name) for key, name in pairs
+    }
     return _Classes(by_index, "kpt_shape" in config)
 
 
 def _named_classes(path: Path) -> _Classes:
-    return _Classes(dict(enumerate(line for _, line in read_lines(path, comments=False))))
+    return _Classes(dict(enumerate(line for _, line in documents.read_lines(path, comments=False))))
 
 
 def _classes_near(homes: list[Path], locator: Locator) -> _Classes:

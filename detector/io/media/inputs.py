@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from detector.base.errors import OptionError, PedhogError, check_type
-from detector.base.files.folders import IMAGE_ENDINGS, iter_images
+from detector.base.files.folders import IMAGE_ENDINGS, find_images
 from detector.io.media.pictures import NO_CORRECTION, Correction
 from detector.io.media.urls import mistyped_name, split_url, without_password
 
@@ -91,7 +91,7 @@ def image_files(inputs: Iterable[Path]) -> list[Path]:
         if source.kind not in (Kind.FOLDER, Kind.IMAGE):
             raise PedhogError(source.error or f"{source.name}: this must be an image, not a video")
         path = Path(source.address)
-        found += iter_images(path) if source.kind is Kind.FOLDER else [path]
+        found += find_images(path) if source.kind is Kind.FOLDER else [path]
     return list(dict.fromkeys(found))
 
 
@@ -103,7 +103,7 @@ def unfolded(sources: Iterable[Source], skip: Path | None = None) -> Iterator[So
             yield source
             continue
         try:
-            for path in iter_images(source.address):
+            for path in find_images(source.address):
                 if not (skipped and Path(os.path.realpath(path.parent)).is_relative_to(skipped)):
                     yield replace(source, kind=Kind.IMAGE, address=str(path))
         except PedhogError as error:

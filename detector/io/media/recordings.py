@@ -182,7 +182,7 @@ class Replay:
 
 
 def _frame_paths(folder: str) -> list[Path]:
-    paths = find_images(folder)
+    paths = list(find_images(folder))
     if len(parents := sorted({path.parent for path in paths})) > 1:
         raise PedhogError(
             f"{folder}: it has images in several folders, such as {parents[0]} and {parents[1]}; "

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.io.media.frames import Gap, Moment
 from detector.io.media.pictures import Picture
 from detector.io.records.record import Record

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
 from detector.base.runtime.workers import Workers
 from detector.io.media.frames import Gap, Selection

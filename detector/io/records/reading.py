@@ -9,18 +9,10 @@ from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
-from detector.base.files.documents import (
-    TextLine,
-    four_numbers,
-    identifier,
-    objects,
-    parse_json,
-    read_json,
-    read_start,
-    stream_lines,
-)
+from detector.base.files import documents
+from detector.base.files.documents import TextLine, parse_json, stream_lines
 from detector.io.labels.mot import starts_table
 from detector.io.records.formats import Csv
 from detector.io.records.record import Failure, Record, checked_row, from_json, from_rows
@@ -110,7 +102,7 @@ def _opened(path: Path) -> tuple[bool, Iterator[TextLine]]:
 
 
 def holds_coco_results(path: Path) -> bool:
-    return read_start(path).startswith("[")
+    return documents.read_start(path).startswith("[")
 
 
 def read_records(path: Path) -> list[Record | Failure]:
@@ -120,10 +112,10 @@ def read_records(path: Path) -> list[Record | Failure]:
 def read_coco_results(path: Path) -> dict[Id, dict[Id, Detections]]:
     """Detections by category id, then by image id."""
     rows: dict[Id, dict[Id, list[list[float]]]] = defaultdict(lambda: defaultdict(list))
-    for where, result in objects(read_json(path), "results", str(path)):
-        category = identifier(result.get("category_id", 1), "category_id", where)
-        image = identifier(result.get("image_id"), "image_id", where)
-        x, y, width, height = four_numbers(result.get("bbox"), "bbox", where)
+    for where, result in documents.objects(documents.read_json(path), "results", str(path)):
+        category = documents.identifier(result.get("category_id", 1), "category_id", where)
+        image = documents.identifier(result.get("image_id"), "image_id", where)
+        x, y, width, height = documents.four_numbers(result.get("bbox"), "bbox", where)
         box = [x, y, x + width, y + height]
         rows[category][image].append(checked_row(box, result.get("score"), where))
     return {

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
 from detector.base.files.documents import four_numbers, number, objects, whole_number, wrong_value
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.base.boxes import areas, intersections
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, areas, intersections
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.candidates import Candidates

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from detector.base.boxes import sizes, with_aspect
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, sizes, with_aspect
 from detector.io.labels.labelled import LabelledImage
 from detector.training.evaluation.curve import Curve, best_from_here_on
 from detector.training.evaluation.overlaps import are_covered, claim

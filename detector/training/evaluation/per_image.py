@@ -6,8 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.base.boxes import sizes
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, sizes
 from detector.base.errors import OptionError
 from detector.detection.detector import Detector, search_of
 from detector.io.labels.labelled import LabelledImage, LabelSet

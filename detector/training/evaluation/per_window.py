@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from detector.base import defaults
 from detector.base.boxes import around
+from detector.base.defaults import PresetName
 from detector.base.errors import PedhogError
 from detector.detection.detector import Detector
 from detector.detection.model import Model
@@ -147,6 +147,6 @@ def centred_window_score(model: Model, crop: np.ndarray, object_fill: float) -> 
 
 
 def _cascade(model: Model) -> tuple[Cascade, Selector]:
-    usual = Cascade.of(model, defaults.PRESET)
+    usual = Cascade.of(model, PresetName.balanced)
     preset = replace(usual.preset, step=_STEP, retry=np.inf)
     return replace(usual, preset=preset), _EveryWindow(preset, preset.gate)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
 from detector.io.labels.labelled import LabelledImage, LabelSet
 from detector.io.labels.locating import IMAGE_FOLDERS, folded

@@ -1,7 +1,7 @@
 import pytest
 
 from detector.base.errors import PedhogError
-from detector.base.files.folders import find_images, iter_images
+from detector.base.files.folders import find_images
 
 
 def make(root, *names):
@@ -15,7 +15,7 @@ def test_images_come_in_order_without_junk(tmp_path):
     root = tmp_path / ".photos [1]"
     images = make(root, "a/z.PNG", "a.jpg", "b.heic", "dir.jpg/é 人.webp")
     make(root, ".DS_Store", "._a.jpg", "Thumbs.db", "a.txt", ".git/a.png", "__MACOSX/a.jpg")
-    assert find_images(root) == images
+    assert list(find_images(root)) == images
 
 
 def test_links_are_followed_but_not_round_a_loop(tmp_path):
@@ -24,12 +24,12 @@ def test_links_are_followed_but_not_round_a_loop(tmp_path):
     links = {"a/back": "..", "up": "..", "self": "self", "b": "../elsewhere", "gone.jpg": "nowhere"}
     for name, target in links.items():
         (root / name).symlink_to(target)
-    assert find_images(root) == [root / "a/1.jpg", root / "b/2.jpg", root / "gone.jpg"]
+    assert list(find_images(root)) == [root / "a/1.jpg", root / "b/2.jpg", root / "gone.jpg"]
 
 
 def test_a_subfolder_is_read_only_when_its_turn_comes(tmp_path):
     first, _ = make(tmp_path, "a/1.jpg", "b/notes.txt")
-    images = iter_images(tmp_path)
+    images = find_images(tmp_path)
     assert next(images) == first
     late = make(tmp_path, "b/2.jpg")
     assert list(images) == late
@@ -41,4 +41,4 @@ def test_a_subfolder_is_read_only_when_its_turn_comes(tmp_path):
 def test_a_folder_without_images_is_named(tmp_path, name, message):
     make(tmp_path, "empty/a.txt")
     with pytest.raises(PedhogError, match=f"{name}: .*{message}"):
-        find_images(tmp_path / name)
+        list(find_images(tmp_path / name))

@@ -11,8 +11,8 @@ import pytest
 from distributed import Client, LocalCluster
 
 from detector.base.errors import OptionError, PedhogError
-from detector.base.runtime import cluster
-from detector.base.runtime.cluster import open_workers
+from detector.base.runtime import workers as cluster
+from detector.base.runtime.workers import open_workers
 from tests.cli.detecting import make_clip, make_photos, start
 from tests.training.scenes import labelled
 

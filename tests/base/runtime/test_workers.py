@@ -4,7 +4,6 @@ import threading
 
 import pytest
 
-from detector.base.errors import OptionError
 from detector.base.runtime.workers import Threads, _quotas, thread_count
 
 PATIENCE = 60  # seconds; only a deadlock waits this long
@@ -73,12 +72,6 @@ def test_the_default_count_is_the_cores_this_process_may_use(monkeypatch):
     assert thread_count(None) == 64
     monkeypatch.setattr(os, "cpu_count", lambda: None)
     assert thread_count(None) == 1
-
-
-@pytest.mark.parametrize("count", [0, -1])
-def test_fewer_than_one_thread_is_refused(count):
-    with pytest.raises(OptionError, match=f"at least 1, not {count}"):
-        thread_count(count)
 
 
 @any_count

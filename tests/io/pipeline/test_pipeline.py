@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
 from detector.io.media import live
 from detector.io.media.frames import Gap, Selection

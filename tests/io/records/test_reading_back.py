@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
 from detector.io.pipeline.outputs import End, Start
 from detector.io.records.file import ResultFile, locked

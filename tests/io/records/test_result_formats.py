@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from pycocotools.coco import COCO
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
 from detector.io.records.formats import Coco, Csv, JsonLines, Mot, Table
 from detector.io.records.record import Failure, Record

@@ -5,7 +5,7 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from detector.base.detections import Detections
+from detector.base.boxes import Detections
 from detector.io.labels.labelled import LabelledImage
 from detector.training.evaluation.matching import coco_ap50, match
 

@@ -3,8 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from detector.base.boxes import areas, intersections, ious
-from detector.base.detections import Detections
+from detector.base.boxes import Detections, areas, intersections, ious
 from detector.base.errors import OptionError
 from detector.io.labels.labelled import LabelledImage
 from detector.io.media.images import read_image
