@@ -16,7 +16,7 @@ from detector.training.augmentation import without_colour
 from detector.training.dataset import TrainingImage
 from detector.training.negatives import NegativeSampler
 from detector.training.pool import Samples, hardest
-from detector.training.sampling import SOFT, WindowSampler
+from detector.training.sampling import WindowSampler
 from detector.training.surrounding import Seamer
 
 _MARGIN = -1.0  # the score under which a negative has no slack, and would not move the SVM
@@ -85,7 +85,8 @@ class Miner:
         pixels = image.pixels()
         if self.sampler.plan.is_varied and rng.random() < _WITHOUT_COLOUR:
             return without_colour(pixels, rng)
-        is_soft = self.sampler.quotas.soft and rng.random() < SOFT / (1 - _WITHOUT_COLOUR)
+        share = self.sampler.quotas.soft_share / (1 - _WITHOUT_COLOUR)  # of those that are left
+        is_soft = share and rng.random() < share
         return self.sampler.softened(image, pixels, rng) if is_soft else pixels
 
     def _cascade(

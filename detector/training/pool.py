@@ -38,10 +38,15 @@ class Quotas:
     varied: int
     """Further copies of each positive, which are reshaped, cut or without colour."""
     soft: int
-    """And those that look small and far away."""
+    """And one that looks small and far away. More of them cost accuracy on near objects."""
     random: int
     hard: int
     """Negatives from one image; hard ones are per round."""
+
+    @property
+    def soft_share(self) -> float:
+        """Negatives are soft as often as positives, or softness alone would tell them apart."""
+        return self.soft / (self.copies + self.varied + self.soft)
 
 
 def set_quotas(data: Dataset, plan: Plan, options: TrainingOptions) -> Quotas:
@@ -62,7 +67,7 @@ def set_quotas(data: Dataset, plan: Plan, options: TrainingOptions) -> Quotas:
         copies,
         positive_share=min(rows / 2 / objects, 1),
         varied=varied,
-        soft=_between(spare - varied, 0, copies // 2) if plan.is_softened else 0,
+        soft=_between(spare - varied, 0, 1) if plan.is_softened else 0,
         random=_between(plan.effort * _RANDOM_NEGATIVES / images, 2, min(most, 100)),
         hard=_between(plan.effort * _HARD_NEGATIVES / images, 10, min(most, 200)),
     )

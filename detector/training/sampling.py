@@ -18,7 +18,6 @@ from detector.training.surrounding import Seamer
 
 _PARTS, _OVERSIZED = 2, 2  # negatives on each object that are too small for it, and too large
 _WITHOUT_COLOUR = 0.5  # the share of the images whose varied copies are grey
-SOFT = 0.25  # the share of the images that give soft negatives, as among the positives
 
 
 class FirstSamples(NamedTuple):
@@ -50,7 +49,7 @@ class WindowSampler:
             other = self.plan.pyramid(without_colour(pixels, rng))
         if self.quotas.soft:
             soft = self.plan.pyramid(self.softened(image, pixels, rng))
-        source = soft if self.quotas.soft and rng.random() < SOFT else other
+        source = soft if self.quotas.soft and rng.random() < self.quotas.soft_share else other
         positives, negatives, with_seams = [], [], Seamer(image, source, self.plan, rng)
         for stage in self.plan.stages:
             positives.append(self._positives(stage, image, (pyramid, other, soft), rng))
