@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from detector.base.boxes import sizes
+from detector.base.defaults import is_people
 from detector.base.errors import OptionError
 from detector.detection.features.extractor import Extractor
 from detector.detection.model import Model, Stage, Window
@@ -99,7 +100,7 @@ class Plan:
         return (
             f"Window {window.width}×{window.height} px, with a box of "
             f"{window.object_width:.0f}×{window.object_height:.0f} px; "
-            f"finds objects from {self.min_height:g} px tall. Stages: {features}"
+            f"finds objects from {self.min_height:.0f} px tall. Stages: {features}"
         )
 
 
@@ -107,14 +108,18 @@ def make_plan(data: Dataset, options: TrainingOptions, start: Model | None = Non
     stages = _stages(data, options) if start is None else _stages_of(start)
     if isinstance(options.c, float):
         stages = (*stages[:-1], replace(stages[-1], c=options.c))
-    if crops := [sizes(image.objects)[0, 1] for image in data.images if image.is_crop]:
-        shortest = float(np.median(crops))  # it says only at what resolution they were saved
-    else:
-        shortest = 0.85 * float(np.quantile(data.heights, 0.05)) if len(data.heights) else math.inf
     natural = stages[-1].window.object_height if start is None else start.object_height
     lowest = math.ceil(stages[0].window.object_height / 4)
-    plan = Plan(stages, float(max(round(min(shortest, natural)), lowest)))
+    plan = Plan(stages, float(max(round(min(_shortest(data), natural)), lowest)))
     return plan if start is None else plan.with_blends(*_TUNING_BLENDS)
+
+
+def _shortest(data: Dataset) -> float:
+    """The height from which the data has objects, but for the odd few."""
+    crops = [sizes(image.objects)[0, 1] for image in data.images if image.is_crop]
+    if len(set(crops)) == 1 and (is_people(data.label) or len(crops) == len(data.heights)):
+        return crops[0]  # they were resized. Small people in photos are looked for anyway
+    return 0.85 * float(np.quantile(data.heights, 0.05)) if len(data.heights) else math.inf
 
 
 def _stages_of(start: Model) -> tuple[StagePlan, ...]:

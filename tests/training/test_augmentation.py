@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -46,7 +48,8 @@ def test_negatives_are_soft_as_often_as_positives(tmp_path, monkeypatch):
     monkeypatch.setattr("detector.training.sampling.softened", lambda pixels, *_: 0 * pixels)
     pos, neg = crops(tmp_path / "pos", 2), negatives(tmp_path / "neg", 40)
     data, options = loaded(pos=pos, neg=neg, object_fill=0.6)
-    trainer = Trainer(data, make_plan(data, options), options, RUNNER)
+    plan = replace(make_plan(data, options), effort=0.001)  # so that one copy in four is soft
+    trainer = Trainer(data, plan, options, RUNNER)
     trainer.cut(data.images)
     pool = trainer.svms[-1].pool
     is_blank = ~pool.X.reshape(len(pool.X), -1, WINDOW.shape[2])[..., :27].any(axis=(1, 2))

@@ -123,6 +123,12 @@ def test_tiny_objects_get_a_model_that_looks_for_them(tmp_path):
     assert detector.load_model(tmp_path / "m.npz").object_height == 10
 
 
+def test_the_smallest_crops_say_from_what_height_the_model_looks(tmp_path):
+    pos = [crops(tmp_path / "small", 2, (30, 50)), crops(tmp_path / "large", 4, (60, 100))]
+    model = detector.train(pos=pos, neg=negatives(tmp_path / "neg", 1), object_fill=0.6, rounds=0)
+    assert 24 <= detector.Detector(model).min_height <= 30
+
+
 def test_crops_without_a_margin_and_negatives_without_a_photo_get_advice(tmp_path):
     lines = []
     pos, neg = crops(tmp_path / "pos", 4, (24, 48), 1), negatives(tmp_path / "neg", 4, (32, 64))
