@@ -1,4 +1,4 @@
-from .base.detections import Detections as Detections
+from .base.boxes import Detections as Detections
 from .base.errors import PedhogError as PedhogError
 from .counting.count import count as count
 from .counting.track import track as track
