@@ -29,7 +29,7 @@ from common import (
 from detector import Detector, Model, load_model, train
 from detector.base.boxes import ious, sizes, with_aspect
 from detector.detection.model import without_kernel
-from detector.pictures.saving import save_figure
+from detector.pictures.panels import save_figure
 from detector.training.evaluation.figures import draw_curves
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)

@@ -29,7 +29,7 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from detector import Detector
-from detector.pictures.saving import save_figure
+from detector.pictures.panels import save_figure
 
 _OPENCV = """
 import sys, time, cv2

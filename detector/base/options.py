@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection
 from enum import StrEnum
 from inspect import Parameter
 from numbers import Real
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Protocol, Self, TypeVar
 
 import pydantic
 from pydantic import BeforeValidator, Field
@@ -21,7 +21,6 @@ from pydantic.fields import FieldInfo
 from detector.base.errors import OptionError, OptionTypeError
 
 Result = TypeVar("Result")
-Decorator = Callable[[Callable[..., Result]], Callable[..., Result]]
 
 _CAUSES = {
     "missing": "is missing",
@@ -45,6 +44,10 @@ ThreadCount = Annotated[int | None, Field(ge=1, title="N", description="Default:
 Scheduler = Annotated[
     str | None, Field(title="ADDRESS", description="Run on the Dask cluster with this scheduler.")
 ]
+
+
+class Decorator(Protocol):
+    def __call__(self, function: Callable[..., Result], /) -> Callable[..., Result]: ...
 
 
 class Typed(str):
@@ -125,7 +128,7 @@ def _flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def with_keywords(*, positional: str = "", without: Collection[str] = ()) -> Decorator[Result]:
+def with_keywords(*, positional: str = "", without: Collection[str] = ()) -> Decorator:
     """Give a function a keyword for each field of those parameters that are `Options`."""
 
     def keyword(name: str, field: FieldInfo) -> Parameter:

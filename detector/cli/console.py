@@ -1,10 +1,13 @@
-"""Messages and progress bars, all on stderr, and results on stdout."""
+"""The terminal: messages and progress bars on stderr, results on stdout, and Ctrl-C."""
 
 import logging
 import os
+import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from types import FrameType
 
 from detector.base.errors import PedhogError, ReaderGone, cause
 from detector.base.hiding import without_secrets
@@ -75,3 +78,44 @@ def progress_bar() -> Iterator[Progress]:
                 bars.add_task(task, completed=done, total=total)
 
         yield show
+
+
+class Interrupts:
+    """Ctrl-C, or SIGTERM. The first may wait until a record is whole, but a second does not."""
+
+    def __init__(self) -> None:
+        self.status = 0
+        """The exit status that the signal calls for, once one has come."""
+        self.has_come = threading.Event()
+        self._holding = False
+
+    @contextmanager
+    def caught(self) -> Iterator[None]:
+        self.status, self._holding = 0, False
+        self.has_come.clear()
+        signals = (signal.SIGINT, signal.SIGTERM)
+        previous = {number: signal.signal(number, self._handle) for number in signals}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        self._holding = True
+        yield
+        self._holding = False
+        if self.status:
+            raise KeyboardInterrupt
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        can_wait = self._holding and not self.status
+        self.status = 128 + number
+        if not can_wait:
+            raise KeyboardInterrupt
+        self.has_come.set()
+
+
+interrupts = Interrupts()
+"""`main` catches the signals for the whole of a command."""

@@ -9,11 +9,9 @@ from typer import Option
 
 from detector.base.errors import OptionError, PedhogError
 from detector.base.files.atomic import atomic_path
-from detector.cli import serve as serving
+from detector.cli import counting
 from detector.cli.console import say
-from detector.cli.track import track
 
-EXAMPLE = "pedhog demo --out first-look"
 LINE = "path=205,170,205,330"
 SITE = """\
 # Paths are relative to this file, and ${NAME} comes from the environment.
@@ -67,7 +65,7 @@ def _serve(out: Path) -> None:
     if not site.exists():  # lines that were drawn on the page stay
         _write(site, SITE.encode())
     say(f"This is `{shlex.join(['pedhog', 'serve', str(site)])}`. Copy that file for your cameras.")
-    serving.serve(site)
+    counting.serve(site)
 
 
 def _write_signs(out: Path) -> None:
@@ -89,13 +87,13 @@ def _write_signs(out: Path) -> None:
 
 def _find_people(out: Path) -> None:
     from detector.detection.model import load_model
-    from detector.pictures.saving import save_figure
+    from detector.pictures.panels import save_figure
     from detector.pictures.weights import draw_weights
 
     photo, clip = (_copy_sample(name, out) for name in ("street.jpg", "street.mp4"))
     drawn, records, weights = out / "drawn", out / "detections.jsonl", out / "weights.png"
     tracks, report = out / "tracks.jsonl", out / "report.html"
-    track([str(clip)], line=[LINE], draw=drawn, out=tracks, report=report)
+    counting.track([str(clip)], line=[LINE], draw=drawn, out=tracks, report=report)
     _detect(photo, clip, drawn / photo.name, records)
     save_figure(draw_weights(load_model()), weights)
     outputs = ["--draw", str(drawn), "--out", str(tracks), "--report", str(report)]

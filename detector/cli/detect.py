@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from detector.cli.running import Terminal
     from detector.detection.run import ScannedHeights
 
-EXAMPLE = "pedhog detect photos/ clip.mp4 --draw drawn/ --out people.jsonl"
 
 _HEIGHT_HELP = f"{MIN_HEIGHT_HELP} With auto, it is chosen from a sample of the inputs."
 

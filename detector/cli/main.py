@@ -7,7 +7,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -17,26 +17,25 @@ from typer.core import TyperCommand, TyperOption
 from detector.base.errors import OptionError, PedhogError
 from detector.base.runtime.compiling import announce_compiling
 from detector.base.runtime.workers import thread_count
-from detector.cli.console import complain, print_logs, say
-from detector.cli.interrupts import interrupts
+from detector.cli.console import complain, interrupts, print_logs, say
 
-# Each is a module with a function of the same name, which imports the library only when it runs.
-COMMANDS = (
-    "demo",
-    "detect",
-    "track",
-    "count",
-    "serve",
-    "report",
-    "prelabel",
-    "train",
-    "adapt",
-    "evaluate",
-    "weights",
-    "explain",
-    "info",
-    "export",
-)
+# Each command's module, which has a function of its name, and the arguments of its example.
+COMMANDS = {
+    "demo": ("demo", "--out first-look"),
+    "detect": ("detect", "photos/ clip.mp4 --draw drawn/ --out people.jsonl"),
+    "track": ("counting", "door.mp4 --line door=400,100,400,570 --draw drawn/ --report door.html"),
+    "count": ("counting", "tracks.jsonl --line door=400,100,400,570 --counts counts.csv"),
+    "serve": ("counting", "site.toml"),
+    "report": ("report", "counts.db --from 2025-03-10 --to 2025-03-16 --out week.html"),
+    "prelabel": ("training", "door.mp4 --frames 20 --out door-labels"),
+    "train": ("training", "--data labels.json --label person --out mine.npz --report mine.html"),
+    "adapt": ("training", "door.mp4 --out door.npz --report door.html"),
+    "evaluate": ("training", "--data PennFudanPed --ignore-below 96 --plot curves.png"),
+    "weights": ("models", "dalal-triggs --image street.jpg --out weights.png"),
+    "explain": ("models", "street.jpg --box 191,158,220,230 --out why.png"),
+    "info": ("models", "dalal-triggs --json"),
+    "export": ("models", "dalal-triggs --to opencv --out people.yml"),
+}
 
 # Our own threads fill the cores. BLAS and OpenCV read these when they are first imported.
 _THREAD_VARIABLES = (
@@ -75,7 +74,7 @@ def _root(version: Annotated[bool, _VERSION] = False) -> None:
     """Find people in images and video with HOG features and a linear SVM."""
 
 
-def app_of(commands: Sequence[str] = COMMANDS) -> typer.Typer:
+def app_of(commands: Iterable[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         callback=_root,
         epilog="Example: pedhog demo",
@@ -85,8 +84,9 @@ def app_of(commands: Sequence[str] = COMMANDS) -> typer.Typer:
         rich_markup_mode=None,
     )
     for name in commands:
-        module = import_module(f"detector.cli.{name}")
-        app.command(cls=_Command, epilog=f"\b\nExample:\n  {module.EXAMPLE}")(getattr(module, name))
+        module, example = COMMANDS[name]
+        command = getattr(import_module(f"detector.cli.{module}"), name)
+        app.command(cls=_Command, epilog=f"\b\nExample:\n  pedhog {name} {example}")(command)
     return app
 
 

@@ -8,8 +8,7 @@ from typing import Annotated, Any
 from pydantic.fields import FieldInfo
 from typer import Argument, Option
 
-from detector.base.options import REPEATS, Choice, Decorator, Result, Typed, spread
-from detector.detection.options import MODEL_HELP
+from detector.base.options import REPEATS, Choice, Decorator, Typed, spread
 
 Inputs = Annotated[
     list[str],
@@ -18,12 +17,11 @@ Inputs = Annotated[
         help="Images, folders, globs, videos, stream URLs, camera:N, or - for stdin.",
     ),
 ]
-ModelArgument = Annotated[str, Argument(metavar="MODEL", help=MODEL_HELP)]
 Show = Annotated[bool, Option("--show", help="Preview in a window.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object.")]
 
 
-def with_options(*, required: str = "", without: Collection[str] = ()) -> Decorator[Result]:
+def with_options(*, required: str = "", without: Collection[str] = ()) -> Decorator:
     """Give a command an option for each field of those parameters that are `Options`."""
 
     def option(name: str, field: FieldInfo) -> Parameter:

@@ -15,8 +15,6 @@ from detector.cli.console import ReaderGone, complain, say, write_stdout
 if TYPE_CHECKING:
     from detector.service.store.counts import Series
 
-EXAMPLE = "pedhog report counts.db --from 2025-03-10 --to 2025-03-16 --hours 9-18 --out week.html"
-
 
 def report(
     store: Annotated[Path, Argument(metavar="STORE", help="The store that pedhog serve writes.")],

@@ -10,8 +10,7 @@ from pathlib import Path
 from detector.base.errors import PedhogError
 from detector.base.runtime.progress import Progress
 from detector.base.wording import counted
-from detector.cli.console import complain, progress_bar
-from detector.cli.interrupts import interrupts
+from detector.cli.console import complain, interrupts, progress_bar
 from detector.io.media.inputs import Kind, Source
 from detector.io.pipeline.frame import Frame
 from detector.io.pipeline.pipeline import Pipeline, Run

@@ -1,4 +1,4 @@
-"""From one image to boxes. Start with `detector`, which users call.
+"""From one image to boxes. Start with `detector`, which users call. `run` is `pedhog detect`.
 
 features  pixels to a grid of cells: HOG, colour and texture
 model     the stages' weights, and the model file

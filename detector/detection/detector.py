@@ -16,7 +16,7 @@ from detector.base.errors import OptionError, PedhogError, check_type
 from detector.base.options import with_keywords
 from detector.base.runtime.workers import Threads, thread_count
 from detector.detection.model import Model, load_model, without_kernel
-from detector.detection.model.geometry import ANOTHER_CAMERA, Geometry
+from detector.detection.model.geometry import ANOTHER_CAMERA
 from detector.detection.options import SearchOptions
 from detector.detection.scanning.cascade import Cascade
 from detector.detection.scanning.search import Search, default_min_height
@@ -61,7 +61,9 @@ class Detector:
             # give false boxes, which only a tracker can tell from true ones.
             lowest = model.object_height
         self._cascade = Cascade.of(model, options.preset, lowest, options.max_height, workers)
-        self._given_height, self._camera = lowest, _CameraCheck(model.geometry)
+        self._given_height = lowest
+        # The first picture takes it, also through a copy, to see whether it is of that camera.
+        self._unchecked = iter([model.geometry])
 
     @property
     def model(self) -> Model:
@@ -87,7 +89,9 @@ class Detector:
         pixels = pixels_for(self, image)
         bgr = channels == "bgr" and not isinstance(image, str | os.PathLike)
         size = pixels.shape[1], pixels.shape[0]
-        self._camera.check(pixels)
+        geometry = next(self._unchecked, None)
+        if geometry and not geometry.fits(size, pixels[..., pixels.shape[2] // 2]):
+            _log.warning(ANOTHER_CAMERA)
         found = search_of(self, size).find(pixels, self._threshold, bgr=bgr).clipped(*size)
         return Detections(found.boxes, found.scores)
 
@@ -136,18 +140,6 @@ def for_detecting(inputs: SourceLike, reading: ReadingOptions) -> list[Source]:
     """A picture on the web is a photo, unless one of the options for cameras is given."""
     is_polled = reading.end is not None or bool(reading.reconnect)
     return [replace(source, is_polled=is_polled) for source in reading.sources(inputs)]
-
-
-class _CameraCheck:
-    """Says once that a camera's model has been given the pictures of another."""
-
-    def __init__(self, geometry: Geometry | None) -> None:
-        self._geometry = geometry
-
-    def check(self, pixels: np.ndarray) -> None:
-        geometry, self._geometry = self._geometry, None
-        if geometry and not geometry.fits(pixels.shape[1::-1], pixels[..., pixels.shape[2] // 2]):
-            _log.warning(ANOTHER_CAMERA)
 
 
 def _image_size(path: str) -> tuple[int, int]:

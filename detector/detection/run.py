@@ -3,19 +3,25 @@
 import hashlib
 import logging
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from detector.base.boxes import sizes
+from detector.base.defaults import PresetName
 from detector.base.errors import OptionError
 from detector.base.files.documents import stream_lines
-from detector.base.runtime.workers import open_workers, thread_count
+from detector.base.runtime.workers import Threads, open_workers, thread_count
 from detector.base.wording import counted
 from detector.detection.detector import Detector, for_detecting, pipeline_of, search_of
+from detector.detection.model import Model
 from detector.detection.options import DetectOptions, SearchOptions
-from detector.detection.scanning.heights import choose_min_height
+from detector.detection.scanning.cascade import Cascade
+from detector.detection.scanning.search import Search
 from detector.io.media.inputs import Kind, Source
 from detector.io.options import ReadingOptions
 from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
@@ -27,6 +33,11 @@ from detector.io.records.formats import FORMATS, Coco, Csv
 from detector.io.records.resume import Checkpoint, note_settings, recover
 
 _log = logging.getLogger(__name__)
+
+_GIVEN_UP = 0.05  # the share of a sample's objects, the shortest, that are taken to be false
+_SAFETY = 0.9  # of the sample's shortest height, which is not the shortest of all
+_SURE = 0.3  # the score above the threshold that a sample's box needs to count
+_MOST_PIXELS = 8_000_000  # of a sample's first level: a large photo is not searched for specks
 
 
 @dataclass
@@ -74,10 +85,14 @@ def detection_run(
     with open_workers(threads, options.scheduler) as workers, records:
         resumed = recover(out) if options.resume and out else Checkpoint()
         height, earlier = search.min_height, (resumed.settings or {}).get("min_height")
-        if choose_height:
-            height = earlier or _chosen_height(detector, sources, reading, drawn, threads)
-        elif height is None and earlier == detector.model.object_height:
-            height = earlier  # what older logs note for the default
+        if choose_height and not earlier:
+            from detector.io.media.sample import sample_pictures
+
+            sample = sample_pictures(sources, reading.selection, drawn.skipped if drawn else None)
+            height = choose_min_height(detector.model, sample, threads, detector.max_height)
+            _log.info(f"Chose --min-height {height:g} from a sample of the inputs.")
+        elif choose_height or (height is None and earlier == detector.model.object_height):
+            height = earlier  # what the first run chose, or what older logs note for the default
         if height != search.min_height and (choose_height or not detector.model.geometry):
             detector = Detector(options=search.model_copy(update={"min_height": height}))
         if out and options.format == "jsonl" and not append:
@@ -98,21 +113,6 @@ def detection_run(
         records.name_of = resumed.name_of
         heights = ScannedHeights(detector)
         yield Run(pipeline, sources, [records, heights]), records, heights
-
-
-def _chosen_height(
-    detector: Detector,
-    sources: Sequence[Source],
-    reading: ReadingOptions,
-    drawn: DrawnPaths | None,
-    threads: int,
-) -> float:
-    from detector.io.media.sample import sample_pictures
-
-    pictures = sample_pictures(sources, reading.selection, drawn.skipped if drawn else None)
-    height = choose_min_height(detector.model, pictures, threads, detector.max_height)
-    _log.info(f"Chose --min-height {height:g} from a sample of the inputs.")
-    return height
 
 
 def _check_output(sources: Sequence[Source], options: DetectOptions) -> None:
@@ -159,3 +159,25 @@ def _settings(detector: Detector, search: SearchOptions, reading: ReadingOptions
         "preset": search.preset,
         **reading.model_dump(include={"start", "end", "every", "rotate", "frame_aspect"}),
     }
+
+
+def choose_min_height(
+    model: Model, pictures: Iterable[np.ndarray], threads: int = 1, max_height: float | None = None
+) -> float:
+    """Scan a sample of RGB pictures for small objects too, and reach just below what is there.
+
+    The result is never above the model's own height, which is also what an empty sample gives.
+    """
+    usual = min(model.object_height, max_height or math.inf)
+    first, heights = model.stages[0].window.object_height, [np.empty(0)]
+    # Below the first stage's own size, enlarging shows it nothing new.
+    least = min(math.ceil(min(first, model.object_height / 2)), usual)
+    for pixels in pictures:
+        affordable = math.sqrt(pixels.shape[0] * pixels.shape[1] / _MOST_PIXELS)
+        lowest = min(max(least, affordable * first), usual)
+        cascade = Cascade.of(model, PresetName.fast, lowest, max_height, Threads(threads))
+        found = Search(cascade).find(pixels, model.threshold + _SURE)
+        heights.append(sizes(found.clipped(*pixels.shape[1::-1]).boxes)[:, 1])
+    if not len(every := np.concatenate(heights)):
+        return usual
+    return min(max(math.floor(_SAFETY * np.quantile(every, _GIVEN_UP)), least), usual)

@@ -1,7 +1,8 @@
-"""What the figures share: colours, bands, headings and colour bars."""
+"""What the figures share: colours, bands, headings, colour bars, and saving."""
 
 import math
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.image import AxesImage
 from matplotlib.ticker import MaxNLocator
 
+from detector.base.errors import OptionError
+from detector.base.files.atomic import atomic_path, check_writable
 from detector.detection.model import Window
 
 # Orange speaks for the object and blue against it: colour-blind readers can tell those apart.
@@ -26,6 +29,8 @@ _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#
 _DASHES = ("-", "--", "-.", ":")
 WIDTH = 15.0
 """Of a whole figure, in inches."""
+
+_ENDINGS = (".png", ".svg", ".pdf")
 
 
 class NotebookFigure(Figure):
@@ -106,3 +111,16 @@ def colour_bar(
     bar.locator = _FewTicks(ticks)
     bar.ax.tick_params(labelsize=size, length=2, pad=1)
     bar.set_label(label, fontsize=size + 1, labelpad=1)
+
+
+def check_figure_path(path: str | Path) -> None:
+    """Fail now, rather than after long work, if a figure cannot be saved at `path`."""
+    if Path(path).suffix.lower() not in _ENDINGS:
+        raise OptionError(f"{path}: a figure's name must end in .png, .svg or .pdf")
+    check_writable(path)
+
+
+def save_figure(figure: Figure, path: str | Path) -> None:
+    check_figure_path(path)
+    with atomic_path(path) as scratch:
+        figure.savefig(scratch, dpi=150)

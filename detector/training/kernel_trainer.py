@@ -15,9 +15,8 @@ from detector.base.boxes import Detections
 from detector.base.errors import OptionError, PedhogError
 from detector.base.runtime.progress import tracked
 from detector.detection.model import Model, Stage
-from detector.detection.model.byte_matrix import ByteMatrix
-from detector.detection.model.kernel_stage import KernelStage, Projection
-from detector.detection.scanning.correlation import apply_heads
+from detector.detection.model.kernel_stage import ByteMatrix, KernelStage, Projection
+from detector.detection.scanning.sliding import apply_heads
 from detector.training.dataset import Dataset, TrainingImage
 from detector.training.mining import Miner
 from detector.training.sampling import WindowSampler

@@ -224,7 +224,7 @@ def test_a_live_run_whose_events_lose_their_reader_fails_and_keeps_its_counts(pe
             if request.stall(0.03):
                 return
 
-    monkeypatch.setattr("detector.cli.track.write_stdout", gone)
+    monkeypatch.setattr("detector.cli.counting.write_stdout", gone)
     with serving(camera) as address:
         options = *SHAPES, "--events", "-", "--counts", "c.csv", "--threshold", -0.2
         result = pedhog("track", f"http://{address}/", *options)

@@ -8,8 +8,8 @@ from detector.base.runtime.compiling import kernel
 from detector.base.runtime.simd import load, store, total, zeros
 from detector.detection.features.extractor import FAMILIES, Extractor
 from detector.detection.scanning.candidates import Candidates
-from detector.detection.scanning.correlation import Templates
 from detector.detection.scanning.pyramid import Pyramid
+from detector.detection.scanning.sliding import Templates
 from detector.pictures.explanation.scan import HeatMap
 from tests.detection.scanning.stages import random_stage
 

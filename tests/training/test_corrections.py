@@ -5,8 +5,8 @@ import pytest
 
 import detector
 from detector.base.boxes import around, centres, sizes
-from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import Pyramid, cut_features
+from detector.detection.scanning.sliding import apply_heads
 from tests.training.scenes import labelled, scene
 
 

@@ -15,18 +15,9 @@ from functools import cache
 
 import numpy as np
 
+from detector.base.runtime import simd
 from detector.base.runtime.compiling import kernel
-from detector.base.runtime.simd import (
-    aligned,
-    at_most,
-    every,
-    interleave,
-    load,
-    prefer_wide_vectors,
-    store,
-    total,
-    zeros,
-)
+from detector.base.runtime.simd import every, interleave, load, store, total, zeros
 from detector.detection.features.gradients import vote_shared
 
 CHANNELS = 36  # index: (bin · 2 + cell y) · 2 + cell x
@@ -73,8 +64,8 @@ def _describe(
                 pixels = planes[image, colour, row * cell * width :]
                 _advance(strip[colour], pixels, 2 * width if row else 0, gamma)
             vote_shared(strip, width, bins, votes)
-            upper, lower = aligned(halves[1 - row % 2]), aligned(halves[row % 2])
-            _pool(bins, votes, width, shares, aligned(column_sums), lower)
+            upper, lower = simd.aligned(halves[1 - row % 2]), simd.aligned(halves[row % 2])
+            _pool(bins, votes, width, shares, simd.aligned(column_sums), lower)
             if row:
                 _join(upper, lower, grid.shape[2])
                 _normalise(upper, grid[image, row - 1], first)
@@ -83,7 +74,7 @@ def _describe(
 @kernel
 def _advance(strip: np.ndarray, pixels: np.ndarray, kept: int, gamma: bool) -> None:
     """Move the strip's last `kept` values to its start, and fill the rest from the image."""
-    prefer_wide_vectors()
+    simd.prefer_wide_vectors()
     for start in range(0, kept, 8):
         at = min(start, kept - 8)
         store(strip, at, load(strip, len(strip) - kept + at, 8))
@@ -156,7 +147,7 @@ def _normalise(joined: np.ndarray, blocks: np.ndarray, first: int) -> None:
         at = 2 * _PADDED * (x + 1)
         most, rest = load(joined, at, 32), load(joined, at + 32, 4)
         scale = one / (np.sqrt(total(most * most) + total(rest * rest)) + _FIRST_EPSILON)
-        most, rest = at_most(most * scale, _CLIP), at_most(rest * scale, _CLIP)
+        most, rest = simd.at_most(most * scale, _CLIP), simd.at_most(rest * scale, _CLIP)
         scale = one / (np.sqrt(total(most * most) + total(rest * rest)) + _SECOND_EPSILON)
         at = x * blocks.shape[1] + first
         store(blocks, at, most * scale)

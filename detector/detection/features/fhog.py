@@ -12,17 +12,9 @@ part-based models", PAMI 2010, section 6.
 
 import numpy as np
 
+from detector.base.runtime import simd
 from detector.base.runtime.compiling import inner_kernel, kernel
-from detector.base.runtime.simd import (
-    at_most,
-    every,
-    join,
-    load,
-    part,
-    prefer_wide_vectors,
-    store,
-    total,
-)
+from detector.base.runtime.simd import at_most, every, join, load, store
 from detector.detection.features.gradients import vote_nearest
 from detector.detection.features.pooling import bilinear_shares, pool_row, pooling_room
 
@@ -72,14 +64,14 @@ def _measure(histograms: np.ndarray, energies: np.ndarray) -> None:
     for x in range(1, len(energies) - 1):
         eight = load(histograms, x * _PADDED, 8) + load(histograms, x * _PADDED + 9, 8)
         ninth = histograms[x, 8] + histograms[x, 17]
-        energies[x] = total(eight * eight) + ninth * ninth
+        energies[x] = simd.total(eight * eight) + ninth * ninth
     energies[0], energies[-1] = energies[1], energies[-2]
 
 
 @inner_kernel
 def _scale(upper: np.ndarray, lower: np.ndarray, scales: np.ndarray) -> None:
     """One over the norm of each 2×2 block, from two rows of energies."""
-    prefer_wide_vectors()
+    simd.prefer_wide_vectors()
     for x in range(len(scales) - 1):
         block = (upper[x] + upper[x + 1]) + (lower[x] + lower[x + 1])
         scales[x] = np.float32(1) / np.sqrt(block + EPSILON)
@@ -101,7 +93,7 @@ def _normalise(
         last_a, last_b, last_c, last_d = _clipped(last, a, b, c, d)
         store(cells, out + 16, ((last_a + last_b) + (last_c + last_d)) * 0.5)
         one, two, three, four = _clipped(unsigned, a, b, c, d)
-        store(cells, out + 18, part(((one + two) + (three + four)) * 0.5, 0, 9))
+        store(cells, out + 18, simd.part(((one + two) + (three + four)) * 0.5, 0, 9))
         pairs = _in_pairs(_in_pairs(join(_in_pairs(join(by_a, by_b)), _in_pairs(join(by_c, by_d)))))
         pairs += join(join(last_a, last_b), join(last_c, last_d))
         store(cells, out + 27, _in_pairs(pairs) * 18**-0.5)

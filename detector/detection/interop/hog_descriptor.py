@@ -18,15 +18,9 @@ from detector.base.defaults import PresetName
 from detector.base.errors import OptionError, OptionTypeError, check_type
 from detector.detection.detector import Detector
 from detector.detection.interop.hog import bordered_planes
-from detector.detection.model import Model, Stage, Window, load_model
+from detector.detection.model import Model, Stage, Window, load_model, opencv_file
 from detector.detection.model.model import opencv_model
-from detector.detection.model.opencv_file import (
-    opencv_vector,
-    read_descriptor,
-    settings_of,
-    window_from,
-    write_descriptor,
-)
+from detector.detection.model.opencv_file import opencv_vector
 from detector.detection.model.weights import finite_numbers, in_order, size_pair, stage_of
 from detector.io.media.arrays import as_pixels
 
@@ -68,7 +62,7 @@ class HOGDescriptor:
             self.load(given[0])
             return
         settings = _bind(args, kwargs) if given else _OPTIONAL | _PEOPLE | {"gammaCorrection": True}
-        self._adopt(window_from(settings), None)
+        self._adopt(opencv_file.window_from(settings), None)
         self._settings |= {name: settings[name] for name in ("winSigma", "nlevels")}
 
     def __getattr__(self, name: str) -> Any:
@@ -183,17 +177,19 @@ class HOGDescriptor:
 
     def load(self, filename: str | os.PathLike[str], objname: str = "") -> bool:
         """Take the settings and the detector from a file. A failure raises, and changes nothing."""
-        self._adopt(*read_descriptor(_path(filename, objname), objname))
+        self._adopt(*opencv_file.read_descriptor(_path(filename, objname), objname))
         return True
 
     def save(self, filename: str | os.PathLike[str], objname: str = "") -> None:
-        write_descriptor(_path(filename, objname), self._window, self._stage, objname or "pedhog")
+        opencv_file.write_descriptor(
+            _path(filename, objname), self._window, self._stage, objname or "pedhog"
+        )
 
     def _adopt(self, window: Window, stage: Stage | None) -> None:
         self._window = window
         self._settings: dict[str, Any] = {
             name: tuple(values) if len(values) > 1 else values[0]
-            for name, values in settings_of(window).items()
+            for name, values in opencv_file.settings_of(window).items()
         }
         for flag in "gammaCorrection", "signedGradient":
             self._settings[flag] = bool(self._settings[flag])

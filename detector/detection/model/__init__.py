@@ -1,8 +1,8 @@
 """What a trained detector consists of, and its files.
 
-A `Model` has one or two `Stage`s, each a linear SVM over a `Window`. It may add a `kernel_stage`,
-which computes with a `byte_matrix`, and a camera's `geometry`. `archive` is our file format,
-`opencv_file` is OpenCV's, and `weights` takes those trained elsewhere.
+A `Model` has one or two `Stage`s, each a linear SVM over a `Window`. It may add a `kernel_stage`
+and a camera's `geometry`. `archive` is our file format, `opencv_file` is OpenCV's, and `weights`
+takes those trained elsewhere.
 """
 
 from detector.detection.model.model import Model, load_model, without_kernel

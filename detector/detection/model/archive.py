@@ -14,9 +14,8 @@ from detector.base.defaults import CELLS, MAX_MODEL_BYTES, MAX_WINDOW_SIDE, Pres
 from detector.base.errors import OptionError, PedhogError, cause
 from detector.base.files.atomic import atomic_path, check_writable
 from detector.detection.features.extractor import FAMILIES, Extractor
-from detector.detection.model.byte_matrix import ByteMatrix
 from detector.detection.model.geometry import Geometry
-from detector.detection.model.kernel_stage import KernelStage, Projection
+from detector.detection.model.kernel_stage import ByteMatrix, KernelStage, Projection
 from detector.detection.model.opencv_file import OPENCV_ENDINGS
 from detector.detection.model.stage import Stage, Window
 

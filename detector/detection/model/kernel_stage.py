@@ -5,11 +5,113 @@ from functools import cached_property
 
 import numpy as np
 
-from detector.base.runtime.compiling import brief_kernel
-from detector.base.runtime.simd import load, total, zeros
-from detector.detection.model.byte_matrix import ByteMatrix
+from detector.base.runtime.compiling import brief_kernel, inlined, kernel
+from detector.base.runtime.simd import convert, every, load, prefer_wide_vectors, total, zeros
 
+_LARGEST = 127  # that a signed byte holds
+_COLUMNS, _ROWS = 32, 4  # of a byte matrix, which are multiplied together
+_NOTHING = np.zeros(16, np.int32)
 _LANES = 16  # values in one vector
+
+
+@dataclass(frozen=True, eq=False)
+class ByteMatrix:
+    """A byte for each value, and products with vectors in whole numbers.
+
+    A product with a few vectors mostly waits for memory, and this reads a quarter of what float32
+    would. Whole numbers add up the same in any order, so no result depends on its batch.
+    """
+
+    values: np.ndarray
+    """(rows, columns) int8."""
+    steps: np.ndarray
+    """(rows,) float32: what 1 stands for in each row."""
+
+    @staticmethod
+    def of(matrix: np.ndarray) -> "ByteMatrix":
+        steps = (np.abs(matrix).max(axis=1).clip(1e-30) / _LARGEST).astype(np.float32)
+        return ByteMatrix(np.rint(matrix / steps[:, None]).astype(np.int8, order="C"), steps)
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def dense(self) -> np.ndarray:
+        return self.values * self.steps[:, None]
+
+    def times(self, vectors: np.ndarray, origin: np.ndarray | None = None) -> np.ndarray:
+        """`(vectors - origin) @ matrix.T`, as float32."""
+        count, length = vectors.shape
+        origin = np.zeros(length, np.float32) if origin is None else origin
+        matrix, row_steps = self._padded
+        rounded = np.empty((count + count % 2, matrix.shape[1]), np.int16)
+        steps = np.empty(len(rounded), np.float32)
+        _round(np.ascontiguousarray(vectors, np.float32), origin, rounded, steps)
+        products = np.empty((len(rounded), len(matrix)), np.float32)
+        _multiply(rounded, steps, matrix, row_steps, products)
+        return np.ascontiguousarray(products[:count, : len(self)])
+
+    @cached_property
+    def _padded(self) -> tuple[np.ndarray, np.ndarray]:
+        """With zeros, so whatever pads the vectors adds nothing."""
+        down, across = (0, -len(self) % _ROWS), (0, -self.values.shape[1] % _COLUMNS)
+        return np.pad(self.values, (down, across)), np.pad(self.steps, down)
+
+
+@brief_kernel
+def _round(vectors: np.ndarray, origin: np.ndarray, rounded: np.ndarray, steps: np.ndarray) -> None:
+    """Count each vector in steps that are as fine as is safe for a sum in 32 bits."""
+    prefer_wide_vectors()
+    length = len(origin)
+    most_steps = min((2**31 - 1) // ((_LARGEST + 1) * length), 2**15 - 1)
+    sizes = np.empty(length, np.float32)
+    bits = sizes.view(np.int32)  # in the same order as the sizes, and their maximum vectorises
+    for row in range(len(vectors)):
+        for at in range(length):
+            sizes[at] = abs(vectors[row, at] - origin[at])
+        top = np.int32(0)
+        for at in range(length):
+            top = max(top, bits[at])
+        bits[0] = top
+        steps[row] = max(sizes[0], 1e-20) / most_steps
+        scale = np.float32(1) / steps[row]
+        for at in range(length):
+            rounded[row, at] = np.int32(np.rint((vectors[row, at] - origin[at]) * scale))
+
+
+@kernel
+def _multiply(
+    vectors: np.ndarray,
+    steps: np.ndarray,
+    matrix: np.ndarray,
+    row_steps: np.ndarray,
+    products: np.ndarray,
+) -> None:
+    length, zero = matrix.shape[1], load(_NOTHING, 0, 16)
+    # Two vectors and four rows at a time, so that each load serves several products.
+    for row in range(0, len(matrix), _ROWS):
+        for first in range(0, len(vectors), 2):
+            a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = zero
+            for at in range(0, length, _COLUMNS):
+                a = load(vectors, first * length + at, _COLUMNS)
+                b = load(vectors, (first + 1) * length + at, _COLUMNS)
+                weights = load(matrix, row * length + at, _COLUMNS)
+                a0, b0 = a0 + _paired_products(a, weights), b0 + _paired_products(b, weights)
+                weights = load(matrix, (row + 1) * length + at, _COLUMNS)
+                a1, b1 = a1 + _paired_products(a, weights), b1 + _paired_products(b, weights)
+                weights = load(matrix, (row + 2) * length + at, _COLUMNS)
+                a2, b2 = a2 + _paired_products(a, weights), b2 + _paired_products(b, weights)
+                weights = load(matrix, (row + 3) * length + at, _COLUMNS)
+                a3, b3 = a3 + _paired_products(a, weights), b3 + _paired_products(b, weights)
+            for index, lanes in enumerate((a0, a1, a2, a3, b0, b1, b2, b3)):
+                i, j = first + index // _ROWS, row + index % _ROWS
+                products[i, j] = np.float32(total(lanes)) * row_steps[j] * steps[i]
+
+
+@inlined
+def _paired_products(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The products of signed lanes in 32 bits, with neighbours added: one instruction on x86."""
+    products = convert(first, np.int32) * convert(second, np.int32)
+    return every(products, 0, 2) + every(products, 1, 2)
 
 
 @dataclass(frozen=True, eq=False)

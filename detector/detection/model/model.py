@@ -14,13 +14,7 @@ from detector.detection.model.archive import check_model_path, read_archive, wri
 from detector.detection.model.geometry import Geometry
 from detector.detection.model.opencv_file import is_opencv_file, read_descriptor
 from detector.detection.model.stage import Stage
-from detector.detection.model.weights import (
-    is_upright,
-    named_extractor,
-    size_pair,
-    stage_of,
-    window_of,
-)
+from detector.detection.model.weights import is_upright, named_extractor, stage_of, window_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,8 +65,7 @@ class Model:
         """
         check_type("label", label, str, "text")
         check_type("order", order, str, "a name")
-        inner = None if object_size is None else size_pair("object_size", object_size)
-        shape = window_of(named_extractor(features, cell), *size_pair("window", window), inner)
+        shape = window_of(named_extractor(features, cell), window, object_size)
         return cls((stage_of(shape, weights, bias, order),), 0.0, shape.object_height, label)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -1,14 +1,14 @@
 """The file of OpenCV's `HOGDescriptor`: its settings and weights, in YAML, XML or JSON.
 
-OpenCV's YAML is not standard, so YAML libraries refuse it. Its own parser has no limits.
+OpenCV's YAML is not standard, so YAML libraries refuse it. OpenCV writes the file, but we read
+it, since its own parser has no limits.
 """
 
 import gzip
 import re
-import textwrap
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -19,22 +19,14 @@ from detector.base.errors import OptionError, PedhogError, cause
 from detector.base.files import documents
 from detector.base.files.atomic import atomic_path
 from detector.base.files.documents import number
+from detector.detection.model import weights
 from detector.detection.model.stage import Stage, Window
-from detector.detection.model.weights import (
-    BINS,
-    DALAL_FAMILIES,
-    finite_numbers,
-    in_order,
-    named_extractor,
-    stage_of,
-    window_of,
-)
+from detector.detection.model.weights import BINS, DALAL_FAMILIES
 
 _BOOLEANS = {"false": "0", "true": "1"}
 OPENCV_ENDINGS = (".yml", ".yaml", ".xml")
 MAX_BYTES = 16 * 2**20
 """Of a file, and of what a packed one unpacks to."""
-_TYPE_ID = "opencv-object-detector-hog"
 _GZIP_SIGNATURE = b"\x1f\x8b"
 _NAME = r"[A-Za-z_][\w-]*"
 _KEY = re.compile(rf"^([ \t]*)({_NAME})[ \t]*:", re.MULTILINE)
@@ -45,7 +37,7 @@ _Entries = list[tuple[str, str]]
 
 def opencv_vector(stage: Stage) -> np.ndarray:
     """The weights and then the bias, as `setSVMDetector` takes them."""
-    return np.r_[in_order(stage.weights, "opencv"), stage.bias]
+    return np.r_[weights.in_order(stage.weights, "opencv"), stage.bias]
 
 
 def settings_of(window: Window) -> dict[str, list[float]]:
@@ -65,7 +57,7 @@ def window_from(settings: Mapping[str, object]) -> Window:
     def numbers(name: str) -> list[float]:
         if settings.get(name) is None:
             raise OptionError(f"{name} is missing")
-        return finite_numbers(name, settings[name]).round(6).tolist()
+        return weights.finite_numbers(name, settings[name]).round(6).tolist()
 
     def unsupported(name: str, supported: str) -> OptionError:
         given = _words(numbers(name))
@@ -82,12 +74,36 @@ def window_from(settings: Mapping[str, object]) -> Window:
     if len(size) != 2 or any(side not in sides for side in size):
         raise unsupported("winSize", f"multiples of {cell} from {2 * cell} to {MAX_WINDOW_SIDE}")
     features = DALAL_FAMILIES[any(numbers("gammaCorrection"))]
-    return window_of(named_extractor(features, cell), int(size[0]), int(size[1]))
+    return weights.window_of(weights.named_extractor(features, cell), size)
 
 
 def write_descriptor(path: Path, window: Window, stage: Stage | None, name: str = "pedhog") -> None:
+    import cv2  # here, so that detecting in a photo need not load it
+
+    packed = path.suffix.lower() == ".gz"
+    ending = Path(path.stem if packed else path).suffix.lower()
+    if ending not in (*OPENCV_ENDINGS, ".json"):
+        raise OptionError(
+            f"{path}: an OpenCV file's name must end in .yml, .yaml, .xml or .json, "
+            "or in one of those and .gz"
+        )
+    if not re.fullmatch(_NAME, name, re.ASCII):
+        raise OptionError(f"an object's name must be a word of letters and digits, not {name!r}")
     detector = {} if stage is None else {"SVMDetector": opencv_vector(stage).tolist()}
-    _write_object(path, name, settings_of(window) | detector)
+    storage = cv2.FileStorage(ending, cv2.FILE_STORAGE_WRITE | cv2.FILE_STORAGE_MEMORY)
+    storage.startWriteStruct(name, cv2.FileNode_MAP, "opencv-object-detector-hog")
+    for key, values in (settings_of(window) | detector).items():
+        if len(values) == 1:
+            storage.write(key, values[0])
+            continue
+        storage.startWriteStruct(key, cv2.FileNode_SEQ | cv2.FileNode_FLOW)
+        for value in values:
+            storage.write("", value)
+        storage.endWriteStruct()
+    storage.endWriteStruct()
+    data = storage.releaseAndGetString().encode()
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(gzip.compress(data, mtime=0) if packed else data)
 
 
 def read_descriptor(path: Path, name: str = "") -> tuple[Window, Stage | None]:
@@ -103,7 +119,7 @@ def read_descriptor(path: Path, name: str = "") -> tuple[Window, Stage | None]:
     }
     try:
         window, vector = window_from(settings), settings.get("SVMDetector")
-        return window, None if vector is None else stage_of(window, vector, None, "opencv")
+        return window, None if vector is None else weights.stage_of(window, vector, None, "opencv")
     except OptionError as error:
         raise PedhogError(f"{path}: {error}") from None
 
@@ -144,23 +160,6 @@ def _read_object(path: Path, name: str = "") -> dict[str, list[str]]:
             raise PedhogError(f"{path}: the list {key:.40} is not closed; is the file cut short?")
         words[key.lower()] = _WORD.findall(text)
     return words
-
-
-def _write_object(path: Path, name: str, entries: Mapping[str, Sequence[float]]) -> None:
-    writers = {".yml": _yaml_lines, ".yaml": _yaml_lines, ".xml": _xml_lines, ".json": _json_lines}
-    packed = path.suffix.lower() == ".gz"
-    ending = Path(path.stem if packed else path).suffix.lower()
-    if ending not in writers:
-        raise OptionError(
-            f"{path}: an OpenCV file's name must end in .yml, .yaml, .xml or .json, "
-            "or in one of those and .gz"
-        )
-    if not re.fullmatch(_NAME, name, re.ASCII):
-        raise OptionError(f"an object's name must be a word of letters and digits, not {name!r}")
-    words = {key: [f"{value:.9g}" for value in values] for key, values in entries.items()}
-    data = ("\n".join(writers[ending](name, words)) + "\n").encode()
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(gzip.compress(data, mtime=0) if packed else data)
 
 
 def _objects(path: Path) -> list[tuple[str, _Entries]]:
@@ -204,29 +203,3 @@ def _parse(path: Path) -> list[tuple[str, _Entries]]:
         else:
             objects[-1][1].append((key, text))
     return objects
-
-
-def _xml_lines(name: str, entries: dict[str, list[str]]) -> list[str]:
-    body = [_wrapped(f"<{key}>{' '.join(words)}</{key}>") for key, words in entries.items()]
-    start = ['<?xml version="1.0"?>', "<opencv_storage>", f'<{name} type_id="{_TYPE_ID}">']
-    return [*start, *body, f"</{name}>", "</opencv_storage>"]
-
-
-def _yaml_lines(name: str, entries: dict[str, list[str]]) -> list[str]:
-    body = [_wrapped(f"{key}: {_value(words)}") for key, words in entries.items()]
-    return ["%YAML:1.0", "---", f"{name}: !!{_TYPE_ID}", *body]
-
-
-def _json_lines(name: str, entries: dict[str, list[str]]) -> list[str]:
-    body = [_wrapped(f'"{key}": {_value(words)}') for key, words in entries.items()]
-    return ["{", f'"{name}": {{', ",\n".join([f'   "type_id": "{_TYPE_ID}"', *body]), "}", "}"]
-
-
-def _value(words: list[str]) -> str:
-    return f"[ {', '.join(words)} ]" if len(words) > 1 else words[0]
-
-
-def _wrapped(line: str) -> str:
-    return textwrap.fill(
-        line, 80, initial_indent="   ", subsequent_indent=" " * 7, break_on_hyphens=False
-    )

@@ -40,10 +40,9 @@ def _extractor(features: str, cell: int) -> Extractor:
     return Extractor(_FEATURES[features], cell)
 
 
-def window_of(
-    extractor: Extractor, width: int, height: int, object_size: tuple[int, int] | None = None
-) -> Window:
+def window_of(extractor: Extractor, size: Any, object_size: Any = None) -> Window:
     """The whole cells of this size. Unless told, an upright window is taken to hold a person."""
+    width, height = size_pair("window", size)
     rows, columns = (extractor.cells(side + 2 * BORDER) for side in (height, width))
     if min(rows, columns) < 1 or max(width, height) > MAX_WINDOW_SIDE:
         raise OptionError(
@@ -51,11 +50,10 @@ def window_of(
             f"not {width}×{height}"
         )
     if object_size is not None:
-        if not (1 <= object_size[0] <= width and 1 <= object_size[1] <= height):
-            raise OptionError(
-                f"object_size must fit the {width}×{height} window, not {object_size}"
-            )
-        return Window(extractor, rows, columns, float(object_size[0]), float(object_size[1]))
+        across, down = inner = size_pair("object_size", object_size)
+        if not (1 <= across <= width and 1 <= down <= height):
+            raise OptionError(f"object_size must fit the {width}×{height} window, not {inner}")
+        return Window(extractor, rows, columns, float(across), float(down))
     if not is_upright(width, height):
         return Window(extractor, rows, columns, width, height)
     person = _PERSON_FILL * height

@@ -15,10 +15,9 @@ from detector.base.errors import OptionError
 from detector.base.runtime.workers import Threads
 from detector.detection.model import Model, Stage
 from detector.detection.scanning.candidates import VOTE_FLOOR, Candidates, corrected, thinned
-from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.presets import Preset, preset_for
 from detector.detection.scanning.pyramid import ALONE, Pyramid, cut_features
-from detector.detection.scanning.sliding import TileScan, can_batch, slide_batches
+from detector.detection.scanning.sliding import TileScan, apply_heads, can_batch, slide_batches
 from detector.detection.scanning.tiles import Region, Tile, plan_tiles
 
 _BATCH = 24  # windows cut together: enough to hide Python, few enough to stay in the cache

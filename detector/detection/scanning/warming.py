@@ -9,8 +9,8 @@ import numpy as np
 from detector.detection.features.extractor import FAMILIES
 from detector.detection.model import load_model
 from detector.detection.scanning.candidates import Candidates, corrected, merge
-from detector.detection.scanning.correlation import apply_heads, templates_of
 from detector.detection.scanning.presets import Preset
+from detector.detection.scanning.sliding import apply_heads, templates_of
 
 
 def compile_later_kernels() -> None:

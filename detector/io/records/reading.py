@@ -101,14 +101,6 @@ def _opened(path: Path) -> tuple[bool, Iterator[TextLine]]:
     return True, iter([])
 
 
-def holds_coco_results(path: Path) -> bool:
-    return documents.read_start(path).startswith("[")
-
-
-def read_records(path: Path) -> list[Record | Failure]:
-    return list(json_records(stream_lines(path)))
-
-
 def read_coco_results(path: Path) -> dict[Id, dict[Id, Detections]]:
     """Detections by category id, then by image id."""
     rows: dict[Id, dict[Id, list[list[float]]]] = defaultdict(lambda: defaultdict(list))

@@ -15,9 +15,8 @@ from detector.detection.model.kernel_stage import KernelStage
 from detector.detection.options import SearchOptions
 from detector.detection.scanning.candidates import Candidates, merge
 from detector.detection.scanning.cascade import Cascade
-from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import Pyramid, cut_features
-from detector.detection.scanning.sliding import TileScan
+from detector.detection.scanning.sliding import TileScan, apply_heads
 
 _LONGER_SIDE = 640  # of a heat map, in pixels at most
 _SPARSE_MARK = 0.25  # of a window's height: the second stage's few marks must not be overlooked

@@ -20,9 +20,9 @@ from detector.detection.model.geometry import Figures, Geometry, uprights
 from detector.detection.scanning.atlas import Atlas, Pages
 from detector.detection.scanning.candidates import corrected, thinned
 from detector.detection.scanning.cascade import Cascade, Selector
-from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import cut_features
 from detector.detection.scanning.search import Search
+from detector.detection.scanning.sliding import apply_heads
 from detector.detection.scanning.tiles import level_heights, tile_over
 from detector.training.adapting.footage import Shot, busiest
 from detector.training.dataset import Runner

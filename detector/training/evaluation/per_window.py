@@ -14,9 +14,8 @@ from detector.detection.detector import Detector
 from detector.detection.model import Model
 from detector.detection.scanning.candidates import Candidates
 from detector.detection.scanning.cascade import Cascade, Selector
-from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import cut_features
-from detector.detection.scanning.sliding import TileScan
+from detector.detection.scanning.sliding import TileScan, apply_heads
 from detector.io.media.images import read_image
 from detector.training.dataset import Runner
 from detector.training.evaluation.curve import CROPS_CAUTION, few_objects_caution

@@ -14,7 +14,6 @@ from detector.detection.detector import Detector
 from detector.io.labels.locating import folded
 from detector.io.labels.reading import read_labels
 from detector.io.media.inputs import image_files
-from detector.pictures.saving import check_figure_path, save_figure
 from detector.training.dataset import Runner
 from detector.training.evaluation.options import EvaluationOptions
 from detector.training.evaluation.per_image import ImageEvaluation, ImageTest
@@ -37,14 +36,17 @@ def evaluate(
     if len(models) > 1:
         options.refuse_with("several models", "draw")
     if options.plot:
-        check_figure_path(options.plot)
+        from detector.pictures import panels  # only now, since Matplotlib is slow to import
+
+        panels.check_figure_path(options.plot)
     measure = _on_images if options.data else _on_windows
     measured = measure(options, models, Runner(Threads(thread_count(options.threads)), progress))
     if options.plot:
         from detector.training.evaluation.figures import draw_curves, draw_window_curves
 
         curves = {name: curve for name, (_, curve) in measured.items()}
-        save_figure((draw_curves if options.data else draw_window_curves)(curves), options.plot)
+        draw = draw_curves if options.data else draw_window_curves
+        panels.save_figure(draw(curves), options.plot)
     results = {name: result for name, (result, _) in measured.items()}
     return results if isinstance(options.model, list | tuple) else next(iter(results.values()))
 

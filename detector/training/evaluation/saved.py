@@ -8,9 +8,10 @@ import numpy as np
 
 from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
+from detector.base.files.documents import read_start, stream_lines
 from detector.io.labels.labelled import LabelledImage, LabelSet
 from detector.io.labels.locating import IMAGE_FOLDERS, folded
-from detector.io.records.reading import holds_coco_results, read_coco_results, read_records
+from detector.io.records.reading import json_records, read_coco_results
 from detector.io.records.record import Failure, Record
 
 SavedRecord = Record | Failure
@@ -28,7 +29,7 @@ class _Name(NamedTuple):
 
 def saved_detections(path: Path, labels: LabelSet, notes: list[str]) -> list[Detections]:
     """The detections of each labelled image. What does not pair up is added to `notes`."""
-    if holds_coco_results(path):
+    if read_start(path).startswith("["):  # COCO results
         return _by_id(path, labels, notes)
     return _by_name(path, labels.images, notes)
 
@@ -57,7 +58,7 @@ def _by_id(path: Path, labels: LabelSet, notes: list[str]) -> list[Detections]:
 
 
 def _by_name(path: Path, images: list[LabelledImage], notes: list[str]) -> list[Detections]:
-    records = read_records(path)
+    records = list(json_records(stream_lines(path)))
     paired = _pairs(records, images)
     if not paired:
         raise PedhogError(f"{path}: no record is of a labelled image, such as {images[0].path}")

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from detector.detection.model.byte_matrix import ByteMatrix
-from detector.detection.model.kernel_stage import KernelStage, Projection
+from detector.detection.model.kernel_stage import ByteMatrix, KernelStage, Projection
 
 
 def gates(score):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from detector.detection.model import retuned, without_kernel
-from detector.detection.model.byte_matrix import ByteMatrix
+from detector.detection.model.kernel_stage import ByteMatrix
 from tests.detection.model.kernels import gates, plainly_added, with_kernel
 from tests.detection.model.test_model_file import MODEL, features
 

@@ -14,8 +14,8 @@ from detector.base.defaults import MAX_MODEL_BYTES, PresetName
 from detector.detection.features.extractor import FAMILIES
 from detector.detection.model import Stage
 from detector.detection.model.archive import FORMAT_VERSION
-from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import Pyramid, cut_features
+from detector.detection.scanning.sliding import apply_heads
 
 FIXTURE = Path(__file__).parent / "fixtures" / "format-1.npz"
 FORMAT_3 = FIXTURE.with_name("format-3.npz")

@@ -14,8 +14,8 @@ from detector import Detector, PedhogError, load_model
 from detector.base.boxes import around, ious
 from detector.detection.model.opencv_file import write_descriptor
 from detector.detection.model.weights import in_order
-from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.pyramid import Pyramid, cut_features
+from detector.detection.scanning.sliding import apply_heads
 from detector.io.media.images import read_image
 from tests.io.media.videos import PHOTO
 from tests.pictures.explanation.scenes import ring_model

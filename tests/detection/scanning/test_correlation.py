@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from detector.detection.scanning import correlation
-from detector.detection.scanning.correlation import Templates
+from detector.detection.scanning import sliding
+from detector.detection.scanning.sliding import Templates
 
 
 def problem(shape, count):
@@ -30,7 +30,7 @@ def test_the_weights_fit_wherever_memory_begins(offset, monkeypatch):
     grid, places, *heads = problem((2, 5, 3, 31), 5)
     corners = places @ (72, 8, 1)
     expected = Templates(*heads).at(grid, corners)
-    monkeypatch.setattr(correlation, "aligned", lambda room: room[offset:])
+    monkeypatch.setattr(sliding, "aligned", lambda room: room[offset:])
     np.testing.assert_array_equal(Templates(*heads).at(grid, corners), expected)
 
 

@@ -8,7 +8,7 @@ from detector import Detector, load_model
 from detector.base.boxes import sizes
 from detector.detection.detector import search_of
 from detector.detection.options import SearchOptions
-from detector.detection.scanning.heights import choose_min_height
+from detector.detection.run import choose_min_height
 from detector.io.media.images import read_image
 from detector.pictures.explanation.scan import Scan
 from detector.tracking.tracker import TrackerSetup

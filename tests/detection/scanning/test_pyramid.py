@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from detector.base.runtime.workers import Threads
-from detector.detection.scanning import tones
-from detector.detection.scanning.pyramid import Pyramid
+from detector.detection.scanning.pyramid import CAN_LOOK_UP, Pyramid, apply_tones
 from tests.detection.scanning.stages import random_stage
 
 
@@ -58,12 +57,12 @@ def test_regions_of_several_shapes_are_cut_as_each_alone():
 
 
 @pytest.mark.parametrize("count", [0, 1, 63, 64, 1001])
-@pytest.mark.parametrize("by_vectors", sorted({False, tones.CAN_LOOK_UP}))
+@pytest.mark.parametrize("by_vectors", sorted({False, CAN_LOOK_UP}))
 def test_tones_are_looked_up_in_the_curve(count, by_vectors, monkeypatch):
-    monkeypatch.setattr(tones, "CAN_LOOK_UP", by_vectors)
+    monkeypatch.setattr("detector.detection.scanning.pyramid.CAN_LOOK_UP", by_vectors)
     levels, out = noise(1, count, 1).ravel(), np.zeros(count, np.uint8)
     curve = np.random.default_rng(1).permutation(256).astype(np.uint8)
-    tones.apply_tones(levels, curve, out)
+    apply_tones(levels, curve, out)
     np.testing.assert_array_equal(out, curve[levels])
 
 

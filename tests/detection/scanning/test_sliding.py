@@ -7,10 +7,9 @@ from skimage import data
 from detector.detection.features.extractor import FAMILIES
 from detector.detection.scanning import tiles
 from detector.detection.scanning.cascade import Cascade
-from detector.detection.scanning.correlation import apply_heads
 from detector.detection.scanning.presets import Preset
 from detector.detection.scanning.pyramid import Pyramid, cut_features, region_features
-from detector.detection.scanning.sliding import TileScan
+from detector.detection.scanning.sliding import TileScan, apply_heads
 from tests.detection.scanning.stages import random_stage
 from tests.pictures.explanation.scenes import RICH
 

@@ -1,10 +1,10 @@
 from detector import Detector
 from detector.detection.features import colour, texture
-from detector.detection.scanning import candidates, correlation
+from detector.detection.scanning import candidates, sliding
 from tests.io.media.videos import PHOTO
 from tests.processes import run_python
 
-KERNELS = colour.describe, texture._describe, correlation.at_corners, candidates._vote
+KERNELS = colour.describe, texture._describe, sliding.at_corners, candidates._vote
 
 
 def test_the_second_process_compiles_kernels_as_a_scan_calls_them():

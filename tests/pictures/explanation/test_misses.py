@@ -7,8 +7,7 @@ from detector import Detector
 from detector.base.boxes import ious
 from detector.base.errors import OptionError
 from detector.detection.scanning.presets import find_preset
-from detector.pictures.explanation.explanation import explanation_of
-from detector.pictures.explanation.misses import Reason, find_remedy, judge
+from detector.pictures.explanation.explanation import Reason, explanation_of, find_remedy, judge
 from tests.pictures.explanation.scenes import KINDS, ring, ring_model, scan_of, scene
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detector.base.errors import OptionError
-from detector.pictures.saving import save_figure
+from detector.pictures.panels import save_figure
 from detector.training.evaluation.curve import Curve
 from detector.training.evaluation.figures import draw_curves, draw_window_curves
 from detector.training.evaluation.per_window import window_curve

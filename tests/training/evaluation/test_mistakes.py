@@ -9,7 +9,7 @@ from detector.io.labels.labelled import LabelledImage
 from detector.io.media.images import read_image
 from detector.training.evaluation import matching
 from detector.training.evaluation.curve import few_objects_caution
-from detector.training.evaluation.mistakes import FALSE_POSITIVE, MISSED
+from detector.training.evaluation.per_image import FALSE_POSITIVE, MISSED
 from detector.training.evaluation.run import evaluate
 from tests.io.labels import exports
 from tests.training.evaluation.test_saved import lines

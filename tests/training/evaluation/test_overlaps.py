@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detector.base.boxes import areas, intersections, ious
-from detector.training.evaluation.overlaps import are_covered, claim
+from detector.training.evaluation.matching import are_covered, claim
 
 
 @pytest.mark.parametrize("spread", [0, 2, 30, 400])

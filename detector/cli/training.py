@@ -1,15 +1,23 @@
-"""`pedhog evaluate`"""
+"""`pedhog prelabel`, `train`, `adapt` and `evaluate`"""
 
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
-from detector.cli.console import complain, progress_bar, write_stdout
-from detector.cli.options import Json, with_options
+from typer import Argument, Exit
+
+from detector.base.wording import counted
+from detector.cli.console import complain, progress_bar, say, write_stdout
+from detector.cli.options import Inputs, Json, with_options
+from detector.detection.options import SearchOptions
+from detector.io.options import FOR_VIDEO_ONLY, ReadingOptions
+from detector.training.adapting.options import NOT_FOR_ADAPTING, AdaptOptions, PrelabelOptions
 from detector.training.evaluation.options import EvaluationOptions
+from detector.training.options import TrainingOptions
 
-EXAMPLE = "pedhog evaluate --data PennFudanPed --ignore-below 96 --plot curves.png"
+_INPUT_HELP = "Videos or folders of frames from one camera, or its live stream with --end."
 
 _NOTES_SHOWN = 10  # so many of the last notes are printed
 _ROWS = {
@@ -30,6 +38,80 @@ _ROWS = {
 }
 _OF_THE_DATA = ("images", "objects", "ignored", "positives")  # the same for every model
 _SHORT_HEADS = {"threshold": "Threshold", "false_positives_per_window": "   FPPW"}
+
+
+@with_options(required="out", without=(*FOR_VIDEO_ONLY, "reconnect"))
+def prelabel(
+    inputs: Inputs, *, options: PrelabelOptions, search: SearchOptions, reading: ReadingOptions
+) -> None:
+    """Write frames with proposed boxes, to correct in a labelling tool and train on."""
+    out = options.out
+    try:
+        from detector.training.adapting import prelabelling
+
+        with progress_bar() as progress:
+            written = prelabelling.prelabel(inputs, options, search, reading, progress)
+    except KeyboardInterrupt:
+        complain(f"interrupted; {out} was not written")
+        raise Exit(130) from None
+    for failure in written.failures:
+        complain(failure)
+    boxes = sum(len(image.boxes) for image in written.images)
+    advice = "Correct them before training: a missing box is learned as background."
+    say(
+        f"Wrote {counted(len(written.images), 'image')} of {written.scanned:,} scanned to {out}, "
+        f"with {counted(boxes, 'proposed box', 'proposed boxes')} of '{written.label}'. "
+        + (advice if boxes else "For smaller objects, lower --min-height.")
+    )
+    if written.failures:
+        raise Exit(1)
+
+
+@with_options(required="out")
+def train(options: TrainingOptions) -> None:
+    """Train a model on labelled images, on crops and negative images, or on both."""
+    from detector.training import run
+
+    out, report = options.out, options.report
+    before = _stamp(out)
+    try:
+        with progress_bar() as progress:
+            model = run.train(options=options, progress=progress)
+    except KeyboardInterrupt:
+        state = "was not written" if _stamp(out) == before else "holds the last finished round"
+        complain(f"interrupted; {out} {state}")
+        raise Exit(130) from None
+    say(f"Wrote {out}" + (f" and {report}" if report else ""))
+    if unreadable := model.training["data"]["unreadable_images"]:
+        complain(f"the model was trained without {unreadable} of the images, named above")
+        raise Exit(1)
+
+
+def _stamp(path: Path | None) -> int | None:
+    try:
+        return path.stat().st_mtime_ns if path else None
+    except OSError:
+        return None
+
+
+@with_options(required="out", without=NOT_FOR_ADAPTING)
+def adapt(
+    inputs: Annotated[list[str], Argument(metavar="INPUT", help=_INPUT_HELP)],
+    *,
+    options: AdaptOptions,
+    reading: ReadingOptions,
+) -> None:
+    """Teach a model your own camera, without labels."""
+    from detector.training.adapting import run as adapting
+
+    try:
+        with progress_bar() as progress:
+            adapting.adapt(inputs, options=options, reading=reading, progress=progress)
+    except KeyboardInterrupt:
+        complain("stopped: no model was written, and the copied frames are deleted")
+        raise Exit(130) from None
+    out, report = options.out, options.report
+    say(f"Wrote {out}" + (f" and {report}" if report else "") + f". Use it with --model {out}")
 
 
 @with_options()

@@ -1,4 +1,4 @@
-"""`pedhog count`, and the counting that `pedhog track` shares with it."""
+"""`pedhog track`, `count` and `serve`"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -11,16 +11,52 @@ from typer import Argument, Exit, Option
 from detector.base import defaults
 from detector.base.errors import ReaderGone
 from detector.base.wording import counted
-from detector.cli.console import say, write_stdout
-from detector.cli.interrupts import interrupts
-from detector.cli.options import Json, with_options
+from detector.cli.console import complain, interrupts, progress_bar, say, write_stdout
+from detector.cli.options import Json, Show, with_options
 from detector.counting.options import TRACKING_ONLY, CameraOptions, RunOptions
+
+_INPUT_HELP = "Videos, folders of frames, stream URLs, camera:N, or - for stdin."
 
 if TYPE_CHECKING:
     from detector.counting.counter import SourceCounter
     from detector.counting.outputs import OutputFiles
 
-EXAMPLE = "pedhog count tracks.jsonl --line door=400,100,400,570 --counts counts.csv"
+_SITE_HELP = "The cameras and their lines. `pedhog demo --serve` leaves one to copy."
+
+
+@with_options()
+def track(
+    inputs: Annotated[list[str] | None, Argument(metavar="INPUT", help=_INPUT_HELP)] = None,
+    *,
+    settings: CameraOptions,
+    options: RunOptions,
+    show: Show = False,
+    as_json: Json = False,
+) -> None:
+    """Follow people through video, and count them at lines and in zones."""
+    from detector.cli.running import Terminal
+    from detector.counting.outputs import OutputFiles
+    from detector.counting.track import TrackingRun
+    from detector.io.media.inputs import Kind
+
+    files = OutputFiles(options, write_stdout)
+    with progress_bar() as progress:
+        run = TrackingRun.of(inputs or None, settings, files, show, progress)
+    terminal = Terminal(run)
+    terminal.follow()
+    # A reader such as `head` may have had enough, but not if that cuts other outputs short.
+    is_stream = any(source.kind is Kind.LIVE for source in run.sources)
+    has_more = files.paths or options.draw or (is_stream and not options.out)
+    is_cut_short = run.outputs.reader_left and has_more
+    if is_cut_short or not run.outputs.reader_left:
+        _print_summary(run.counters, as_json, files)
+        pace = f"{terminal.seconds:.1f} s, {terminal.frames / terminal.seconds:.1f} a second"
+        done = [f"Tracked {counted(terminal.frames, 'frame')} in {pace}.", *terminal.troubles()]
+        say(" ".join(["Interrupted."] * terminal.was_interrupted + done))
+    if is_cut_short:
+        complain("stopped, as the program that read stdout has ended; the counts so far are kept")
+    if terminal.status or is_cut_short:
+        raise Exit(terminal.status or 1)
 
 
 @with_options(without=TRACKING_ONLY)
@@ -43,13 +79,15 @@ def count(
     with suppress(KeyboardInterrupt):
         run.count(interrupts.held)
     if not run.outputs.reader_left:
-        print_summary(run.counters, as_json, files)
+        _print_summary(run.counters, as_json, files)
     if interrupts.status:
         say("Interrupted.")
         raise Exit(interrupts.status)
 
 
-def print_summary(counters: Sequence["SourceCounter"], as_json: bool, files: "OutputFiles") -> None:
+def _print_summary(
+    counters: Sequence["SourceCounter"], as_json: bool, files: "OutputFiles"
+) -> None:
     """On stdout, unless something else is written there."""
     counters = [counter for counter in counters if counter.frames or counter.unobserved]
     if as_json:
@@ -79,3 +117,11 @@ def _sentences(counter: "SourceCounter") -> Iterator[str]:
         decimals = int(counter.unobserved < 10)
         yield f"  It was not observed for {counter.unobserved:,.{decimals}f} s."
     yield from (f"  {note}" for note in counter.notes)
+
+
+def serve(site: Annotated[Path, Argument(metavar="SITE.toml", help=_SITE_HELP)]) -> None:
+    """Count a site's cameras for months, with a store, a web page and MQTT."""
+    with suppress(KeyboardInterrupt), interrupts.held():
+        from detector.service import run
+
+        run.serve(site, interrupts.has_come)
