@@ -36,6 +36,7 @@ _log = logging.getLogger(__name__)
 
 _UPDATE_SECONDS = 0.5  # without an event, the service gets an update after so many seconds
 _LATEST = 1.0  # a file that falls behind the clock by up to so many seconds catches up
+_LONGEST_WAIT = 15.0  # seconds from the arrival of a live frame until it is counted
 _WIDEST_PHOTO = 1280  # the page's picture is at most so many pixels wide
 _SHOT_PIXELS, _SHOT_SECONDS = 640, 0.09  # a shot's longer side at most, and the least time between
 _TRACKING = "pedhog-worker"
@@ -136,7 +137,9 @@ class Worker:
         if not frame.record.clock:
             self._wait_for(frame)
         before, self._seen = self._seen, time.monotonic()
-        if frame.record.clock:
+        if clock := frame.record.clock:  # it may have waited, but longer only by a clock that leapt
+            waited = time.time() - clock.timestamp()
+            self._seen = max(self._seen - waited * (0 < waited < _LONGEST_WAIT), before)
             self._lead = self._seen - (frame.record.time or 0)
         self._trouble = frame.record.blind and f"the picture is {frame.record.blind}"
         if frame.observed:

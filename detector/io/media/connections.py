@@ -4,15 +4,13 @@ import errno
 import shutil
 import sys
 import time
-from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from collections.abc import Generator
+from contextlib import closing
 from dataclasses import replace
 from http.client import HTTPException
 from io import BytesIO
 from pathlib import Path
-from queue import Empty, SimpleQueue
 from tempfile import TemporaryDirectory
-from threading import Event, Semaphore, Thread
 from typing import IO
 
 import av
@@ -25,6 +23,7 @@ from detector.io.media.frames import Frames, Moment, Selection
 from detector.io.media.gaps import SLOWEST_PACE_SECONDS
 from detector.io.media.http_cameras import ENDLESS_BYTES, Answer
 from detector.io.media.inputs import STDIN, WEBCAM
+from detector.io.media.keeping_up import LiveDecoder, clock_at, read_ahead
 from detector.io.media.pictures import Picture
 from detector.io.media.video import read_container
 
@@ -139,68 +138,57 @@ def _open_webcam(number: int) -> InputContainer:
 
 
 def receive(container: InputContainer, copy: bool = False) -> Generator[Received, None, None]:
-    """The frames of one connection, numbered and timed from its first."""
+    """The frames of one connection, numbered and timed from its first.
+
+    A `gap` is the time since the frame before, if those in between had to be left out.
+    """
     stream = decoding.video_stream(container)
-    stream.codec_context.thread_count = 1  # more threads would hold frames back
     kind = container.format.name  # FFmpeg makes up 25 frames a second for these
     by_arrival = kind in ("mpjpeg", "mjpeg", "h264", "hevc") or kind.endswith("_pipe")
-    timer, picture_of = FrameTimer(stream), VideoPictures(stream)
-    last, last_arrival = None, 0.0
-    for packet in _packets(container, stream, copy):
-        frames = []
-        with suppress(av.InvalidDataError):  # the next key frame repairs a lost packet
-            frames = stream.decode(packet)
-        if not frames:
-            yield None
-        for frame in frames:
-            moment, arrival = timer.place(frame), time.monotonic()
-            if last and by_arrival:
+    tick = 0 if by_arrival else float(stream.time_base or 0)
+    timer, picture_of, decoder = (
+        FrameTimer(stream),
+        VideoPictures(stream),
+        LiveDecoder(stream, tick),
+    )
+    last, last_arrival, skipped = None, 0.0, 0
+    with closing(read_ahead(_packets(container, stream, copy), is_key=decoder.is_key)) as packets:
+        for packet, came, has_later_key in packets:
+            if not (frames := decoder.decode(packet, came, has_later_key)):
+                yield None
+            picture_of.codec = decoder.codec
+            for frame in frames:
+                moment, arrival = timer.place(frame), came
+                if packet is not None and packet.pts is not None and frame.pts is not None:
+                    # The decoder may have held it back.
+                    arrival = max(came - max(packet.pts - frame.pts, 0) * tick, last_arrival)
                 pace = max(arrival - last_arrival, 1e-6)
-                moment = replace(moment, time=last.time + pace, duration=max(pace, 0.001))
-            elif last and moment.time - last.time > arrival - last_arrival + SLOWEST_PACE_SECONDS:
-                # So much time has not passed: the camera's clock was set.
-                timer = FrameTimer(stream, moment.index, last.time + last.duration)
-                moment = timer.place(frame)
-            last, last_arrival = moment, arrival
-            yield replace(moment, gap=None), picture_of(frame)
+                if last and by_arrival:
+                    moment = replace(moment, time=last.time + pace, duration=max(pace, 0.001))
+                elif last and moment.time - last.time > pace + SLOWEST_PACE_SECONDS:
+                    # So much time has not passed: the camera's clock was set.
+                    timer = FrameTimer(stream, moment.index, last.time + last.duration)
+                    moment = timer.place(frame)
+                gap = moment.time - last.time if last and decoder.skipped > skipped else None
+                last, last_arrival, skipped = moment, arrival, decoder.skipped
+                index, clock = moment.index + skipped, clock_at(arrival)
+                yield replace(moment, index=index, clock=clock, gap=gap), picture_of(frame)
 
 
 def receive_webcam(address: str) -> Generator[Received, None, None]:
     """On a thread of its own, because nothing interrupts a driver that hangs."""
-    items: SimpleQueue[Received | Exception] = SimpleQueue()
-    room, over = Semaphore(1), Event()
 
-    def read() -> None:
-        try:
-            with connect(address) as device, closing(receive(device, True)) as frames:
-                for item in frames:
-                    room.acquire()
-                    if over.is_set():
-                        return
-                    items.put(item)
-            items.put(EOFError("the stream ended"))
-        except Exception as error:
-            items.put(error)
+    def read() -> Generator[Received, None, None]:
+        with connect(address) as device:
+            yield from receive(device, True)
 
-    thread = Thread(target=read, name="pedhog-webcam", daemon=True)
-    thread.start()
-    try:
-        while not isinstance(item := items.get(timeout=network.TIMEOUT_SECONDS), Exception):
-            room.release()
-            yield item
-        if not isinstance(item, EOFError):
-            raise item
-    except Empty:
-        raise TimeoutError from None
-    finally:
-        over.set()
-        room.release()
-        thread.join(0.5)  # a device is open to one reader at a time
+    with closing(read_ahead(read(), 1, timeout=network.TIMEOUT_SECONDS)) as frames:
+        yield from (frame for frame, *_ in frames)
 
 
 def _packets(
     container: InputContainer, stream: av.VideoStream, copy: bool
-) -> Iterator[av.Packet | None]:
+) -> Generator[av.Packet | None, None, None]:
     """The video's packets, and at the end a None, which empties the decoder."""
     packets, last = container.demux(), time.monotonic()
     try:
@@ -229,4 +217,5 @@ def _copy(packet: av.Packet) -> av.Packet:
     copy = av.Packet(packet.size)
     memoryview(copy)[:] = memoryview(packet)
     copy.pts, copy.dts, copy.duration = packet.pts, packet.dts, packet.duration or 0
+    copy.is_keyframe = packet.is_keyframe
     return copy

@@ -146,10 +146,10 @@ class VideoPictures:
     """Makes one stream's pictures. They stay in the decoder's format until RGB is needed."""
 
     def __init__(self, stream: av.VideoStream | av.VideoCodecContext) -> None:
-        self._codec = stream.codec_context if isinstance(stream, av.VideoStream) else stream
+        self.codec = stream.codec_context if isinstance(stream, av.VideoStream) else stream
         # A container may overrule the codec, which in turn learns the aspect only at a key frame.
         stated = stream.sample_aspect_ratio
-        self._overruling_aspect = stated if stated != self._codec.sample_aspect_ratio else None
+        self._overruling_aspect = stated if stated != self.codec.sample_aspect_ratio else None
         self._layout: tuple[object, ...] = ()
         self._display: _Display
         self._key_frames = 0
@@ -174,7 +174,7 @@ class VideoPictures:
         return picture
 
     def _pixel_aspect(self) -> float:
-        aspect = float(self._overruling_aspect or self._codec.sample_aspect_ratio or 1)
+        aspect = float(self._overruling_aspect or self.codec.sample_aspect_ratio or 1)
         is_credible = 1 / _MOST_STRETCH <= aspect <= _MOST_STRETCH
         return aspect if is_credible and abs(aspect - 1) > 0.01 else 1
 

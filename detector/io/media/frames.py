@@ -24,6 +24,8 @@ class Moment:
     """When a live frame arrived, with the local offset from UTC."""
     gap: float | None = None
     """For how many seconds before this frame there was none. 0 is a cut of unknown length."""
+    is_patchy: bool = False
+    """Whether a live source is decoded too slowly to follow its people."""
 
 
 @dataclass(frozen=True)

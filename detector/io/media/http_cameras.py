@@ -20,6 +20,7 @@ from detector.io.media import network
 from detector.io.media.decoding import VideoError, VideoPictures
 from detector.io.media.frames import Moment
 from detector.io.media.inputs import Source
+from detector.io.media.keeping_up import LATE_SECONDS, clock_at, read_ahead
 from detector.io.media.pictures import Picture
 
 _log = logging.getLogger(__name__)
@@ -130,27 +131,30 @@ class HttpCamera:
             codec.thread_count, codec.options = 1, {"max_pixels": str(MAX_PIXELS)}
         makers = [VideoPictures(codec) for codec in codecs]
         index, first, last = 0, 0.0, time.monotonic()
-        for data in self._and_further(pictures):
-            now, is_png, frames = time.monotonic(), data.startswith(_PNG), []
+        for data, now, has_later in self._and_further(pictures):
+            is_png, frames = data.startswith(_PNG), []
+            if index and has_later and time.monotonic() - now > LATE_SECONDS:
+                index += 1
+                continue
             with suppress(av.FFmpegError):
                 frames = codecs[is_png].decode(av.Packet(data))
             for frame in frames:
                 first, pace = (first, max(now - last, 0.001)) if index else (now, POLL_SECONDS)
-                yield Moment(index, now - first, pace), makers[is_png](frame)
+                yield Moment(index, now - first, pace, clock_at(now)), makers[is_png](frame)
                 index, last = index + 1, now
             if now - last > network.TIMEOUT_SECONDS:
                 raise VideoError("its pictures cannot be decoded")
         if self.is_snapshot and not index:
             raise VideoError("its picture cannot be decoded")
 
-    def _and_further(self, pictures: Iterator[bytes]) -> Iterator[bytes]:
+    def _and_further(self, pictures: Iterator[bytes]) -> Iterator[tuple[bytes, float, bool]]:
         count, data = 0, b""
-        for data in pictures:
+        for data, arrival, has_later in read_ahead(each for each in pictures):
             count += 1
-            yield data
+            yield data, arrival, has_later
         self.is_snapshot = count == 1
         if self.is_snapshot and self._polls:
-            yield from self._polled(data)
+            yield from ((each, time.monotonic(), False) for each in self._polled(data))
         elif self.is_snapshot:
             _log.warning(f"{self._name}: fetched once; to watch it, give --end or --reconnect")
 

@@ -17,6 +17,7 @@ from detector.base.errors import PedhogError
 from detector.io.media import connections, network
 from detector.io.media.decoding import FAILURES, VideoError, is_raw, lacks_rate, video_stream
 from detector.io.media.frames import Gap, Moment, Selection
+from detector.io.media.gaps import SHORTEST_LEAP_SECONDS
 from detector.io.media.http_cameras import Answer, HttpCamera
 from detector.io.media.inputs import WEBCAM, Source
 from detector.io.media.pictures import Picture
@@ -27,6 +28,12 @@ _log = logging.getLogger(__name__)
 PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 15.0  # between tries to reconnect; the pause doubles
 KEY_FRAME_SECONDS = 300.0  # the longest wait for a key frame, which may come only every few minutes
 ANSWER_SECONDS = 2.0  # how long a web address waits to learn whether the one before it is a file
+HOLE_SECONDS = 0.4  # tracking suffers if the frames of so long a time could not be decoded,
+PATCHY_SECONDS = 30.0  # and a source is patchy for so long, if that happens twice within as long
+_TOO_SLOW = (
+    "this computer cannot decode it fast enough, so parts of it are left out; "
+    "use the camera's smaller stream, or lower its resolution or frame rate"
+)
 
 LiveItem = tuple[Moment, Picture] | Gap | PedhogError | None
 """An error or None is a source's last item."""
@@ -35,13 +42,19 @@ LiveItem = tuple[Moment, Picture] | Gap | PedhogError | None
 class LiveSources:
     """Iterate for each item with its source's place. Sources that have one waiting take turns."""
 
-    def __init__(self, sources: Sequence[tuple[Source, Selection, float]]) -> None:
-        """Each comes with its choice of frames, and with how many seconds to reconnect for."""
+    def __init__(
+        self, sources: Sequence[tuple[Source, Selection, float]], backlog: float = 0.0
+    ) -> None:
+        """Each comes with its choice of frames, and with how many seconds to reconnect for.
+
+        The frames of the last `backlog` seconds wait for the reader, beside the newest one.
+        """
         self._changed = threading.Condition()
         self._feeds: list[_Feed] = []
         on_the_web = None
         for source, selection, reconnect in sources:
             feed = _Feed(source, selection, reconnect, self._changed)
+            feed.backlog = backlog if selection.every == 1 else 0.0
             if network.is_on_the_web(source.address):
                 feed.follows, on_the_web = on_the_web, feed
             self._feeds.append(feed)
@@ -91,13 +104,13 @@ class _Feed:
         self.waiting: deque[LiveItem | Exception] = deque()
         self.closed = threading.Event()
         self.follows: _Feed | None = None
-        self.has_begun = False
+        self.has_begun, self.backlog = False, 0.0
         self.is_file: bool | None = None
         self._next_index = self._due = 0
         self._last_time, self._last_arrival, self._last_clock = 0.0, time.monotonic(), _now()
         self._gap: Gap | None = None
         self._unobserved: float | None = None
-        self._give_up_at = math.inf
+        self._give_up_at, self._last_hole, self._patchy_until = math.inf, -math.inf, -math.inf
         # A daemon, because a stalled read must not hold up Ctrl-C.
         self.thread = threading.Thread(target=self._run, name="pedhog-live", daemon=True)
 
@@ -244,6 +257,8 @@ class _Feed:
                     offset = self._time_now() if self._next_index or self._gap else 0.0
                 index, now = first_index + moment.index, round(offset + moment.time, 6)
                 if now >= self._selection.end:
+                    self._end_gap(now)
+                    self._put(None)  # at once, since hanging up waits for the next packet
                     return True
                 self._publish(replace(moment, index=index, time=now), picture)
                 has_said = False
@@ -267,24 +282,40 @@ class _Feed:
         network.forget_refusals(self._address)
         if self._gap:
             _log.warning(f"{self._name}: connected after {moment.time - self._gap.start:.0f} s")
-        self._end_gap(moment.time)
-        self._next_index, self._last_time = moment.index + 1, moment.time
-        self._last_arrival, self._last_clock = time.monotonic(), _now()
+        hole, clock = 0 if self._gap else moment.gap or 0, moment.clock or _now()
+        self._end_gap(moment.time, clock)
+        self._next_index, self._last_time, self._last_clock = moment.index + 1, moment.time, clock
+        self._last_arrival = time.monotonic() - max(time.time() - clock.timestamp(), 0)
+        moment = replace(moment, gap=None, is_patchy=self._is_patchy(moment.time, hole))
         with self._changed:
             if moment.time >= self._selection.start and moment.index >= self._due:
-                if self.waiting and isinstance(self.waiting[-1], tuple):
+                kept: list[LiveItem] = []
+                while self.waiting and isinstance(last := self.waiting[-1], tuple):
+                    kept[:0] = [last] * (0 < moment.time - last[0].time < self.backlog)
                     self.waiting.pop()
-                picture = self._source.correction.of(picture)
-                self._put((replace(moment, clock=self._last_clock), picture))
+                self.waiting += kept
+                self._put((moment, self._source.correction.of(picture)))
+            if hole > SHORTEST_LEAP_SECONDS:
+                self._unobserved = (self._unobserved or 0) + hole
+
+    def _is_patchy(self, now: float, hole: float) -> bool:
+        """The first hole brings more threads, which may be enough."""
+        if hole > HOLE_SECONDS:
+            if now - hole - self._last_hole < PATCHY_SECONDS:
+                if self._patchy_until < 0:
+                    _log.warning(f"{self._name}: {_TOO_SLOW}")
+                self._patchy_until = now + PATCHY_SECONDS
+            self._last_hole = now
+        return now < self._patchy_until
 
     def _begin_gap(self, reason: str) -> None:
         if not (self._gap and self._gap.reason == reason):
             self._gap = Gap(self._name, reason, self._last_time, self._last_clock)
             self._put(self._gap)
 
-    def _end_gap(self, now: float) -> None:
+    def _end_gap(self, now: float, clock: datetime | None = None) -> None:
         if self._gap:
-            self._put(replace(self._gap, end=round(now, 6), end_clock=_now()))
+            self._put(replace(self._gap, end=round(now, 6), end_clock=clock or _now()))
             self._gap = None
 
     def _put(self, item: LiveItem | Exception) -> None:

@@ -111,7 +111,7 @@ class Pipeline:
             if is_live:
                 if (last := _live_together(sources)[-1]).kind is not Kind.LIVE:
                     _log.warning(f"{last.name}: it is read only when the live sources have ended")
-                arrivals = reading.read_live(list(group), self.drawn)
+                arrivals = reading.read_live(list(group), self.drawn, self.detect is None)
             else:
                 arrivals = (arrival for opened in group for arrival in read(opened))
             with closing(arrivals):

@@ -22,6 +22,7 @@ from detector.io.records.record import Failure
 
 Detect = Callable[[np.ndarray], Detections]
 Draw = Callable[[Frame], np.ndarray]
+_BACKLOG_SECONDS = 0.3  # the tracker passes over most frames, so it makes up for so long a look
 
 
 @dataclass(eq=False)
@@ -69,17 +70,22 @@ def read_file(opened: OpenSource, drawn: DrawnPaths | None, threads: int) -> Arr
         yield opened, Failure(source.name, str(error))
 
 
-def read_live(cameras: list[OpenSource], drawn: DrawnPaths | None) -> Arrivals:
+def read_live(cameras: list[OpenSource], drawn: DrawnPaths | None, is_tracked: bool) -> Arrivals:
     from detector.io.media.live import LiveSources
 
     for opened in cameras:
         opened.drawn_path = drawn.of(opened.source).absolute() if drawn else None
-    with closing(LiveSources([(c.source, c.selection, c.reconnect) for c in cameras])) as live:
+    sources = [(each.source, each.selection, each.reconnect) for each in cameras]
+    with closing(LiveSources(sources, _BACKLOG_SECONDS * is_tracked)) as live:
         for place, item in live:
             opened, name = cameras[place], cameras[place].source.name
             if isinstance(item, tuple):
                 moment, picture = item
-                yield opened, Frame(name, picture, moment, size=picture.size, number=opened.number)
+                frame = Frame(name, picture, moment, size=picture.size, number=opened.number)
+                yield (
+                    opened,
+                    replace(frame, doubt="slow") if moment.is_patchy and is_tracked else frame,
+                )
             else:
                 yield opened, Failure(name, str(item)) if isinstance(item, PedhogError) else item
             if opened.has_failed:

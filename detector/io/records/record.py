@@ -16,6 +16,7 @@ DOUBTS = {
     "missed": "things of a person's size pass without being counted",
     "moved": "the view has changed",
     "fogged": "the picture is fogged or covered",
+    "slow": "this computer cannot decode its video fast enough",
 }
 """Why counts may be too low: a record's word, and the reason that people read."""
 _WORDS = {"anchor": ("feet", "centre"), "blind": ("black", "frozen"), "doubt": tuple(DOUBTS)}
