@@ -80,6 +80,7 @@ class LiveDecoder:
         self.skipped = 0
         """How many frames it has left out."""
         self._is_dropping, self._dropped, self._due = False, 0, 0.0
+        self._is_full = False  # until then, the codec gives no frame for a packet
         self._stamp: int | None = None
 
     def is_key(self, packet: av.Packet | None) -> bool:
@@ -106,7 +107,8 @@ class LiveDecoder:
             self._start_afresh()
         self.codec.skip_frame = "NONREF" if waited > BEHIND_SECONDS else "DEFAULT"
         frames = self._frames(packet)
-        self.skipped += waited > BEHIND_SECONDS and not frames
+        self._is_full = bool(frames) or (self._is_full and not was_dropping)
+        self.skipped += waited > BEHIND_SECONDS and self._is_full and not frames
         return frames
 
     def _frames(self, packet: av.Packet | None) -> list[av.VideoFrame]:
