@@ -67,7 +67,7 @@ class Service:
         with ExitStack() as stack:
             shutil.rmtree(self._folder, ignore_errors=True)  # what a power cut has left
             stack.callback(shutil.rmtree, self._folder, ignore_errors=True)
-            stack.callback(self.checks.close)
+            stack.callback(self.checks.delete)
             for process in self._processes:
                 stack.enter_context(process)
             while not stop.is_set():

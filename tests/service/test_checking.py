@@ -9,7 +9,8 @@ from scipy.stats import binomtest
 
 from detector.counting.report.pictures import jpeg
 from detector.service import checking, footage
-from detector.service.checking import Mark, matches
+from detector.service.checking import matches
+from detector.service.footage import Mark
 from detector.service.processes import Shot, Update
 from detector.service.store.checks import Check
 from tests.service.sites import rows
@@ -105,7 +106,8 @@ def test_footage_is_private_and_goes_when_it_is_forgotten(start, clock, monkeypa
     service = start(LOCKED)
     before = set(service.path.parent.iterdir())
     (door := Door(service, clock)).film(ACROSS)
-    file = service.checks._find(door.id).footage._file
+    with service.checks.using(door.id) as check:
+        file = check.footage._file
     assert os.fstat(file.fileno()).st_mode & 0o77 == 0
     assert set(service.path.parent.iterdir()) == before
     frame = f"/api/footage/{door.id}/0"
@@ -114,7 +116,7 @@ def test_footage_is_private_and_goes_when_it_is_forgotten(start, clock, monkeypa
     assert service.ask(frame).status == door.step("delete").status == 401
     clock.now += checking.RECORDING_SECONDS
     door.film([None])
-    assert "8 hours" in service.checks.for_page()[0]["remark"]
+    assert "limit" in service.checks.for_page()[0]["ended"]
     clock.now += checking.KEPT_SECONDS
     service.checks.add([])
     assert file.closed
@@ -128,7 +130,7 @@ def test_a_limit_ends_the_recording_and_what_it_has_can_be_counted(door, monkeyp
     else:
         monkeypatch.setattr(footage, limit, 1)
     door.film(ACROSS, "in")
-    assert ("No space" if limit == "disk" else "limit") in door.check["remark"]
+    assert ("nearly full" if limit == "disk" else "limit") in door.check["ended"]
     assert door.step("compare", watched=99).json["checks"][0]["result"]["counts"] == [0, 0, 1, 0]
 
 
@@ -142,7 +144,7 @@ def test_a_check_follows_a_new_name_and_ends_at_a_move(door):
     assert door.service.ask("/api/record/door", {"line": "entrance"}).status == 400
     assert (check := change(name="front"))["recording"]
     assert check["line"] == "front"
-    assert "moved" in change(name="front", points="10%,20%,90%,20%")["remark"]
+    assert "moved" in change(name="front", points="10%,20%,90%,20%")["ended"]
 
 
 def test_as_many_taps_as_can_be_are_paired_with_crossings_of_their_way():

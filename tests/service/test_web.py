@@ -50,7 +50,7 @@ def start(tmp_path, monkeypatch, clock):
         state.add([Update("door", size=(200, 100))])
         listener = stack.enter_context(listen("127.0.0.1", 0))
         service, port = run.Service(path, state), listener.getsockname()[1]
-        stack.callback(service.checks.close)
+        stack.callback(service.checks.delete)
         stack.enter_context(web_server(service.app, listener))
         parts = {"state": state, "app": service.app, "checks": service.checks}
         return SimpleNamespace(**parts, path=path, port=port, ask=partial(ask, port))

@@ -14,6 +14,7 @@ function stateOf(camera) {
   if (!camera.observed) return ["not counting", "bad"];
   if (!camera.today.length) return ["needs a line", "unsure"];
   if (camera.doubt) return ["in doubt", "unsure"];
+  if (camera.check_lines) return ["check the lines", "unsure"];
   return camera.trouble ? ["partly counting", "unsure"] : ["counting", "good"];
 }
 
@@ -25,14 +26,29 @@ function showCamera(card, camera) {
   tell(find(".learning"), camera.learning);
   find(".shapeless").hidden = camera.today.length > 0;
   find(".shapeless button").disabled = !camera.size;
-  const places = camera.today.map((place) => [place.name, ...wordsFor(place, camera)]);
-  const today = find(".today"), key = JSON.stringify(places);
-  if (today.dataset.key === key) return;
+  find(".question").hidden = !camera.question;
+  find(".moved").hidden = !camera.check_lines;
+  find(".learned").hidden = !camera.learned;
+  const today = find(".today"), key = JSON.stringify(camera.today.map((place) => [place.kind, place.name]));
+  if (today.dataset.key !== key) today.replaceChildren(...camera.today.map((place) => tileOf(card, camera.name, place)));
   today.dataset.key = key;
-  today.replaceChildren(...places.map(([name, figures, remark]) => element("div", {},
+  camera.today.forEach((place, index) => {
+    const [figures, remark] = wordsFor(place, camera), tile = today.children[index];
+    tell(tile.querySelector("dd"), figures);
+    tell(tile.querySelector("dd.quiet"), [remark, place.checked].filter(Boolean).join(". "));
+    for (const button of tile.querySelectorAll("button")) button.disabled = !(camera.observed && place.observed);
+  });
+}
+
+// It is made once, so that a new count takes no button from under a finger.
+function tileOf(card, camera, { kind, name }) {
+  const onclick = () => attempt(card, () => change("record", camera, { line: name }));
+  const title = "Records the next 50 or so passers-by, for you to count";
+  return element("div", {},
     element("dt", {}, element("bdi", {}, name), ", today"),
-    element("dd", {}, figures),
-    ...(remark ? [element("dd", { className: "quiet" }, remark)] : []))));
+    element("dd"),
+    ...(kind === "line" ? [element("button", { onclick, title }, "Check this line")] : []),
+    element("dd", { className: "quiet" }));
 }
 
 // The figures of a line or zone, and a remark on them.
@@ -51,5 +67,6 @@ function showOccupancy(card, area) {
   else showState(card, isKnown && area.doubt ? "in doubt" : null, isKnown && !area.doubt ? "good" : "unsure");
   tell(card.querySelector("output"), isKnown ? figure(area.people) : "unknown");
   tell(card.querySelector(".unit"), isKnown ? `${area.capacity ? `of ${figure(area.capacity)} ` : ""}inside now` : null);
-  tell(card.querySelector(".note"), sentence(area.doubt));
+  const doubt = area.doubt && `${sentence(area.doubt)} This figure may be wrong. If you know the true one, correct it.`;
+  tell(card.querySelector(".note"), isKnown ? doubt : area.people === null ? "One of its lines is not being counted." : null);
 }

@@ -16,14 +16,16 @@ function show(state) {
   tell(broker, state.broker && `MQTT broker ${state.broker.address}: ${state.broker.trouble ?? "connected"}.`);
   broker.className = state.broker?.trouble ? "note" : "quiet";
   lost.hidden = true;
-  showCameras(state.cameras);
+  showCameras(state.cameras, state.checks);
+  showChecks(state.checks);
   state.occupancy.forEach((area, index) => showOccupancy(occupancyCards[index], area));
 }
 
-function showCameras(cameras) {
+function showCameras(cameras, checks = []) {
   cameras.forEach((camera, index) => {
     const editor = editors[index];
     showCamera(cameraCards[index], camera);
+    showCheck(cameraCards[index], camera, checks.find((check) => check.camera === camera.name));
     editor.section.classList.toggle("observed", !!camera.observed);
     tell(editor.find("h2 small"), camera.observed ? "now" : camera.size ? "its last picture" : "no picture yet");
     editor.show(camera);
@@ -35,14 +37,17 @@ function showLost(error) {
   lost.hidden = false;
   tell(lost.querySelector("span"), `${error.message} This page is out of date.`);
   lost.querySelector("button").hidden = !isLockedOut;
-  showCameras(lastState.cameras.map((camera) => ({ ...camera, observed: null, trouble: null, doubt: null, learning: null })));
+  showCameras(lastState.cameras.map(({ name, size, drawing, today }) => ({ name, size, drawing, today, observed: null })));
   lastState.occupancy.forEach((area, index) => showOccupancy(occupancyCards[index], { name: area.name }));
 }
 
-async function showPicture(editor, name) {
-  const box = editor.view.getBoundingClientRect(), image = editor.find("img");
-  if (!editor.size || box.bottom < -innerHeight || box.top > 2 * innerHeight) return;
-  const picture = await (await ask(`picture/${encodeURIComponent(name)}`)).blob();
+function isNearScreen(part) {
+  const box = part.getBoundingClientRect();
+  return !dialog.open && box.bottom > -innerHeight && box.top < 2 * innerHeight;
+}
+
+async function showPicture(image, name, query = "") {
+  const picture = await (await ask(`picture/${encodeURIComponent(name)}${query}`)).blob();
   if (!picture.size) return;
   const before = image.src;
   image.src = URL.createObjectURL(picture);
@@ -63,6 +68,7 @@ async function save(editor, name) {
   editor.section.ariaBusy = "true";
   try {
     if (changes.length) await change("shapes", name, { changes });
+    else if (editor.camera.check_lines) await change("answer", name, { answer: "lines" });
     editor.setEditing(false);
     showWeek();
   } catch (error) {
@@ -104,11 +110,23 @@ occupancyCards.forEach((card, index) => {
 
 const cameraCards = [...document.querySelectorAll(".summary")];
 const editors = [...document.querySelectorAll(".camera")].map((section, index) => {
-  const name = firstState.cameras[index].name;
+  const name = firstState.cameras[index].name, card = cameraCards[index];
   const editor = new Editor(section);
   editor.find(".save").onclick = () => save(editor, name);
-  cameraCards[index].querySelector(".shapeless button").onclick = (event) => editor.begin("lines", event.detail === 0);
-  repeat(0.4, () => showPicture(editor, name));
+  card.querySelector(".shapeless button").onclick = (event) => editor.begin("lines", event.detail === 0);
+  repeat(0.4, async () => editor.size && isNearScreen(editor.view) && showPicture(editor.find("img"), name));
+  for (const button of card.querySelectorAll("[data-answer]")) {
+    button.onclick = () => attempt(card, () => change("answer", name, { answer: button.dataset.answer }));
+  }
+  card.querySelector(".look").onclick = () => editor.size && editor.setEditing(true);
+  for (const subject of ["question", "learned"]) {
+    const holder = card.querySelector(`.${subject}`), image = holder.querySelector("img");
+    // Each is fetched once when it comes into sight, so it holds still while the owner looks.
+    repeat(0.5, async () => {
+      if (holder.hidden || holder.open === false) image.removeAttribute("src");
+      else if (!image.src) await showPicture(image, name, `?of=${subject}`);
+    });
+  }
   return editor;
 });
 

@@ -19,10 +19,11 @@ from starlette.types import ASGIApp
 from detector.base.errors import OptionError, PedhogError
 from detector.base.hiding import without_secrets
 from detector.pictures.pages.rendering import render
-from detector.service.checking import Checks, Mark
+from detector.service.checking import Checks
+from detector.service.footage import Mark
 from detector.service.state import SiteState
 from detector.service.store.counts import read_counts
-from detector.service.store.database import is_damage
+from detector.service.store.database import Place, is_damage
 from detector.service.store.report import as_page, counts_json, week_charts
 from detector.service.web.editing import Drawing
 from detector.service.web.server import Guard
@@ -91,22 +92,27 @@ def web_app(
 
     async def record(request: Request) -> Response:
         name, body = _name(request, state.site.cameras), await _body(request, _Line)
-        await run_in_threadpool(checks.begin, name, body.line)
+        await run_in_threadpool(checks.begin, Place(name, "line", body.line))
         return JSONResponse(shown())
 
-    async def check(request: Request) -> Response:
-        check_id, body = request.path_params["id"], await _body(request, _Step)
-        if body.step == "compare":
-            await run_in_threadpool(checks.compare, check_id, body.taps, body.watched)
-        else:
-            await run_in_threadpool(checks.stop if body.step == "stop" else checks.delete, check_id)
+    def take_step(check_id: int, body: _Step) -> None:
+        with checks.using(check_id) as check:
+            if body.step == "compare":
+                check.compare(body.taps, body.watched)
+            elif body.step == "stop":
+                check.end()
+            else:
+                checks.delete(lambda each: each is check)
+
+    async def step(request: Request) -> Response:
+        await run_in_threadpool(take_step, request.path_params["id"], await _body(request, _Step))
         return JSONResponse(shown())
 
     def footage(request: Request) -> Response:
-        return JSONResponse(checks.contents(request.path_params["id"]))
-
-    def shot(request: Request) -> Response:
-        return Response(checks.jpeg(*request.path_params.values()), media_type="image/jpeg")
+        with checks.using(request.path_params["id"]) as check:
+            if (index := request.path_params.get("index")) is None:
+                return JSONResponse(check.for_player())
+            return Response(check.footage.jpeg(index), media_type="image/jpeg")
 
     def failed(request: Request, error: Exception) -> Response:
         if isinstance(error.__cause__, sqlite3.Error) and is_damage(error.__cause__):
@@ -125,9 +131,9 @@ def web_app(
         Route("/api/shapes/{name:path}", shapes, methods=["PUT"]),
         Route("/api/occupancy/{name:path}", occupancy, methods=["PUT"]),
         Route("/api/record/{name:path}", record, methods=["PUT"]),
-        Route("/api/check/{id:int}", check, methods=["PUT"]),
+        Route("/api/check/{id:int}", step, methods=["PUT"]),
         Route("/api/footage/{id:int}", footage),
-        Route("/api/footage/{id:int}/{index:int}", shot),
+        Route("/api/footage/{id:int}/{index:int}", footage),
     ]
     handlers = dict.fromkeys((PedhogError, ClientDisconnect), failed)
     return Guard(Starlette(routes=routes, exception_handlers=handlers), state.site.web)
