@@ -95,6 +95,17 @@ def reports(page: Page) -> None:
     save_page(page, "count.jpg", "h1", ".people")
 
 
+def check(page: Page) -> None:
+    page.get_by_text("Check this line").click()
+    expect(page.locator(".checking")).to_contain_text("about 4 of", timeout=60_000)
+    page.get_by_text("Stop and count").click()
+    page.set_viewport_size({"width": 900, "height": 700})
+    page.locator(".play:focus").press("Space")
+    expect(page.locator(".time")).to_contain_text("0:01 of")
+    page.keyboard.press("i")
+    save(Image.open(io.BytesIO(page.locator("#check").screenshot())), "check.jpg")
+
+
 def service(page: Page) -> None:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = str(probe.getsockname()[1])
@@ -106,6 +117,7 @@ def service(page: Page) -> None:
             page.goto(f"http://127.0.0.1:{port}/")
             expect(page.locator(".occupancy output")).to_have_text("3", timeout=300_000)
             save_page(page, "serve.jpg", "h1", ".camera")
+            check(page)
         finally:
             served.terminate()
 

@@ -11,6 +11,7 @@ from detector.service.processes import Update
 from tests.browsing import MARKUP
 from tests.io.media.cameras import free_port, wait_until
 from tests.service.sites import Served
+from tests.service.test_checking import door, film_three  # noqa: F401
 from tests.service.test_web import LOCKED, SITE, clock, cross, start  # noqa: F401
 
 ZONES = 'zones.a = "120,50,190,50,190,95,120,95"\nzones.b = "5,5,20,5,20,20"\n'
@@ -31,8 +32,8 @@ def test_a_zone_that_is_drawn_on_the_page_is_saved_and_counted(browser, tmp_path
         served.wait_until_observed()
         page.goto(address)
         expect(page.locator(".summary .state")).to_have_text("counting")
-        expect(page.locator(".today dd").last).to_have_text(re.compile(r", [1-9] now"))
-        wait_until(lambda: page.evaluate("document.images[0].naturalWidth") == 768)
+        expect(page.locator(".today dd:visible").last).to_have_text(re.compile(r", [1-9] now"))
+        wait_until(lambda: page.evaluate("document.querySelector('.view img').naturalWidth") == 768)
         expect(page.locator("#week .chart")).to_have_count(2)
 
         page.get_by_text("Edit lines and zones").tap()
@@ -44,7 +45,7 @@ def test_a_zone_that_is_drawn_on_the_page_is_saved_and_counted(browser, tmp_path
         page.get_by_label("Name of the zone").last.fill(MARKUP)
         page.get_by_role("button", name="Save").tap()
         expect(page.locator(".today dt").last).to_have_text(f"{MARKUP}, today")
-        expect(page.locator(".today dd").last).to_have_text(re.compile("^[1-9]"))
+        expect(page.locator(".today dd:visible").last).to_have_text(re.compile("^[1-9]"))
 
         page.get_by_label("People really in square").fill("500")
         page.keyboard.press("Enter")
@@ -152,12 +153,35 @@ def test_the_first_screen_has_every_state_and_no_figure_of_a_lost_camera(phone, 
     phone.goto(f"http://127.0.0.1:{service.port}/")
     assert phone.locator(".summary .state").all_inner_texts() == ["not counting", "needs a line"]
     figures = ["unknown", "2 in, 0 out while it counted", "unknown"]
-    assert phone.locator(".today dd").all_inner_texts() == figures
+    assert phone.locator(".today dd:visible").all_inner_texts() == figures
     assert phone.inner_text(".trouble").startswith("It is refused, since")
     cards = phone.locator(".cards").bounding_box()
     assert cards["y"] + cards["height"] < min(700, phone.locator(".view").first.bounding_box()["y"])
     phone.get_by_role("button", name="Draw a line").tap()
     assert phone.locator(".view").last.evaluate("view => view.matches('.drawing')")
+
+
+def test_the_owner_counts_a_checks_footage_across_a_reload(phone, door):  # noqa: F811
+    film_three(door)
+    phone.goto(f"http://127.0.0.1:{door.service.port}/")
+    phone.get_by_text("Stop and count").tap()
+    phone.wait_for_selector(".play:focus")
+    assert phone.evaluate("Math.sin(counting.player.angle)") == 1  # in is downwards
+    phone.evaluate("counting.player.play(2.5, 2.8)")
+    phone.locator(".taps .in").tap()
+    phone.keyboard.type("ou")
+    phone.reload()
+    phone.get_by_role("button", name="Count").tap()
+    phone.wait_for_selector(".play:focus")
+    assert phone.locator(".taps output").all_inner_texts() == ["1", "0"]
+    phone.evaluate("counting.player.play(99)")
+    phone.get_by_text("See the result").tap()
+    assert phone.inner_text(".result li span").endswith("Out, which only pedhog counted")
+    phone.get_by_text("My mistake").tap()
+    phone.locator(".accuracy", has_text="100% right of 2").wait_for()
+    phone.get_by_text("Done, delete").tap()
+    phone.wait_for_selector("#check", state="hidden")
+    assert ("100% right of 2" in phone.inner_text(".today"), door.check) == (True, None)
 
 
 def test_the_week_goes_on_after_a_tap_on_a_bar(phone, start):  # noqa: F811

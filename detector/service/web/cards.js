@@ -66,7 +66,7 @@ function showOccupancy(card, area) {
   if (isFull) showState(card, "full", "bad");
   else showState(card, isKnown && area.doubt ? "in doubt" : null, isKnown && !area.doubt ? "good" : "unsure");
   tell(card.querySelector("output"), isKnown ? figure(area.people) : "unknown");
-  tell(card.querySelector(".unit"), isKnown ? `${area.capacity ? `of ${figure(area.capacity)} ` : ""}inside now` : null);
+  tell(card.querySelector(".unit"), isKnown ? (area.capacity ? `of ${figure(area.capacity)} inside` : "inside now") : null);
   const doubt = area.doubt && `${sentence(area.doubt)} This figure may be wrong. If you know the true one, correct it.`;
   tell(card.querySelector(".note"), isKnown ? doubt : area.people === null ? "One of its lines is not being counted." : null);
 }

@@ -5,7 +5,10 @@ const dialog = document.getElementById("check");
 const part = (selector) => dialog.querySelector(selector);
 const WAYS = { in: "In", out: "Out" };
 const minutes = (seconds) => `${Math.floor(seconds / 60)}:${`${Math.floor(seconds % 60)}`.padStart(2, "0")}`;
+const roughly = (seconds) => seconds > 5400 ? `${Math.round(seconds / 3600)} hours`
+  : seconds > 90 ? `${Math.round(seconds / 60)} minutes` : `${Math.max(Math.round(seconds), 2)} seconds`;
 let counting = null;  // the open check, its player, the taps so far and how much was watched
+let deletedHere = null;
 
 // A refusal stays beside the button until the next try.
 function attempt(holder, task) {
@@ -15,17 +18,19 @@ function attempt(holder, task) {
   return task().catch((error) => tell(note, sentence(error.message))).finally(() => { holder.ariaBusy = null; });
 }
 
-const step = (check, name, more) => change("check", check.id, { step: name, ...more });
+function step(check, name, more) {
+  if (name === "delete") deletedHere = check.id;
+  return change("check", check.id, { step: name, ...more });
+}
 
 function showCheck(card, camera, check) {
   const panel = card.querySelector(".checking"), find = (selector) => panel.querySelector(selector);
   for (const button of card.querySelectorAll(".today button")) button.hidden = !!check;
   panel.hidden = !check;
   if (!check) return;
-  const left = check.left > 5400 ? `${Math.round(check.left / 3600)} hours` : `${Math.ceil(check.left / 60)} min`;
-  const kept = `The footage is deleted in ${left}.`, line = `“${check.line}”`;
+  const kept = `The footage is deleted in ${roughly(check.left)}.`, line = `“${check.line}”`;
   const ended = check.ended ? `The recording ended because ${check.ended}.` : "";
-  let words = `${line} is ready for you to count: ${minutes(check.seconds)} min. ${ended} ${kept}`;
+  let words = `There are ${roughly(check.seconds)} of ${line} for you to count. ${ended} ${kept}`;
   if (!check.seconds) words = `There is nothing to count at ${line}. ${ended || "Nothing has moved near it."}`;
   if (check.result) words = `${line} is checked. ${kept}`;
   if (check.recording) {
@@ -63,7 +68,7 @@ async function openCheck(check) {
   const footage = await (await ask(`footage/${check.id}`)).json();
   const failed = (error) => tell(part(".failure"), error.message);
   const player = new Player(part("canvas"), check.id, footage, () => counting?.player === player && showCounting(), failed);
-  counting = { taps: [], watched: 0, ...remembered(check), check, player };
+  counting = { taps: [], watched: 0, ...remembered(check), check, player, amended: [] };
   part("h2").textContent = `Check “${check.line}”`;
   tell(part(".failure"), null);
   player.speed = +part("select").value;
@@ -77,14 +82,17 @@ async function openCheck(check) {
   part(check.result ? ".done" : ".play").focus({ preventScroll: true });
 }
 
-// Another tab may have finished it or deleted it.
-function showChecks(checks) {
+// Another tab may have finished a check or deleted it, and a restart ends them all.
+function showChecks(checks, earlier) {
+  for (const { id, camera, result } of earlier) {
+    if (result || id === deletedHere || checks.some((check) => check.id === id)) continue;
+    const note = cameraCards[lastState.cameras.findIndex((each) => each.name === camera)].querySelector(".failure");
+    tell(note, "The check has ended without a result, and its footage was deleted.");
+    setTimeout(() => tell(note, null), 60000);
+  }
   if (!counting) return;
   const before = counting.check, check = checks.find((each) => each.id === before.id);
-  if (!check) {
-    if (!dialog.ariaBusy) tell(cameraCards[lastState.cameras.findIndex((each) => each.name === before.camera)].querySelector(".failure"), "This check is over, and its footage was deleted.");
-    return dialog.close();
-  }
+  if (!check) return dialog.close();
   counting.check = check;
   if (JSON.stringify(check.result) === JSON.stringify(before.result)) return;
   counting.player.pause();
@@ -125,7 +133,11 @@ function showResult() {
   const row = (mark, words, amended) => {
     const watch = element("button", { onclick: () => player.play(mark[0] - 3, mark[0] + 2) }, "Watch");
     const amend = element("button", {}, "My mistake");
-    amend.onclick = (event) => { ignoreSecondClick(event); compare(amended, result.watched); };
+    amend.onclick = (event) => {
+      ignoreSecondClick(event);
+      counting.amended.push(result.taps);
+      compare(amended, result.watched);
+    };
     return [mark[0], element("li", {}, element("span", {}, `${player.shots[player.indexOf(mark[0])][1]} ${words}`), watch, amend)];
   };
   const without = (mark) => result.taps.toSpliced(result.taps.findIndex((tap) => `${tap}` === `${mark}`), 1);
@@ -135,7 +147,7 @@ function showResult() {
   ];
   tell(part("h3"), rows.length ? `${rows.length} ${rows.length === 1 ? "disagreement" : "disagreements"}` : null);
   part("ul").replaceChildren(...rows.sort((one, other) => one[0] - other[0]).map((each) => each[1]));
-  part(".unstored").hidden = !lastState.store;
+  part(".unamend").hidden = !counting.amended.length;
 }
 
 function compare(taps, watched) {
@@ -149,9 +161,9 @@ function tap(way) {
 
 for (const way in WAYS) {
   const button = part(`.taps .${way}`);
-  // At the touch itself, so that two thumbs can tap at once. A click without a pointer is a key's.
+  // At the touch itself, so that two thumbs can tap at once. A click without a count is a key's.
   button.onpointerdown = (event) => event.button || tap(way);
-  button.onclick = (event) => event.pointerType || tap(way);
+  button.onclick = (event) => event.detail || tap(way);
 }
 part(".play").onclick = () => {
   tell(part(".failure"), null);
@@ -165,6 +177,7 @@ part(".compare").onclick = () => {
   player.pause();
   if (watched >= player.length || confirm("Finish with what you have watched so far?")) compare(taps, watched);
 };
+part(".unamend").onclick = () => compare(counting.amended.pop(), counting.check.result.watched);
 part(".done").onclick = () => attempt(dialog, () => step(counting.check, "delete"));
 part(".close").onclick = () => dialog.close();
 dialog.onclose = () => {
@@ -174,6 +187,8 @@ dialog.onclose = () => {
   part("canvas").width = part("canvas").width;  // which wipes it
 };
 document.addEventListener("visibilitychange", () => counting?.player.pause());
+// Another tab counts on, and this one would overwrite its taps.
+addEventListener("storage", (event) => event.key === `check of ${counting?.check.camera}` && dialog.close());
 addEventListener("resize", () => counting?.player.shown && counting.player.draw());
 addEventListener("keydown", (event) => {
   if (!counting || counting.check.result || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -1,23 +1,32 @@
 // Keeps the page current. Every name goes in as text.
 
-let lastState = firstState;
+let lastState = firstState, changesMade = 0;
 
 async function change(what, name, body) {
-  show(await (await ask(`${what}/${encodeURIComponent(name)}`, body)).json());
+  const state = await (await ask(`${what}/${encodeURIComponent(name)}`, body)).json();
+  changesMade++;
+  show(state);
+}
+
+// An answer that a change has overtaken is out of date.
+async function refresh() {
+  const before = changesMade, state = await (await ask("state")).json();
+  if (before === changesMade) show(state);
 }
 
 function show(state) {
   const names = (each) => JSON.stringify([each.cameras, each.occupancy].map((all) => all.map((one) => one.name)));
   if (names(state) !== names(firstState)) return editors.some((each) => each.hasChanges()) || location.reload();
+  showChecks(state.checks, lastState.checks);
   lastState = state;
   const broker = document.getElementById("broker");
   tell(document.getElementById("store"), state.store);
+  part(".unstored").hidden = !state.store;
   tell(document.getElementById("clock"), state.clock);
   tell(broker, state.broker && `MQTT broker ${state.broker.address}: ${state.broker.trouble ?? "connected"}.`);
   broker.className = state.broker?.trouble ? "note" : "quiet";
   lost.hidden = true;
   showCameras(state.cameras, state.checks);
-  showChecks(state.checks);
   state.occupancy.forEach((area, index) => showOccupancy(occupancyCards[index], area));
 }
 
@@ -131,5 +140,5 @@ const editors = [...document.querySelectorAll(".camera")].map((section, index) =
 });
 
 show(firstState);
-repeat(1, async () => show(await (await ask("state")).json()), showLost);
+repeat(1, refresh, showLost);
 repeat(20, showWeek);
