@@ -100,8 +100,8 @@ def check(page: Page) -> None:
     expect(page.locator(".checking")).to_contain_text("about 4 of", timeout=60_000)
     page.get_by_text("Stop and count").click()
     page.set_viewport_size({"width": 900, "height": 700})
-    page.locator(".play:focus").press("Space")
-    expect(page.locator(".time")).to_contain_text("0:01 of")
+    page.wait_for_selector(".play:focus")
+    page.evaluate("counting.player.play(1.5, 1.5)")
     page.keyboard.press("i")
     save(Image.open(io.BytesIO(page.locator("#check").screenshot())), "check.jpg")
 
