@@ -207,6 +207,12 @@ class Shapes:
         outlines = [area.outline for area in self.at(size).ignored]
         return np.reshape([(*each.min(axis=0), *each.max(axis=0)) for each in outlines], (-1, 4))
 
+    def distances(self, boxes: np.ndarray, anchor: str) -> np.ndarray:
+        """How far each box's anchor is from the nearest line, or side of a zone."""
+        points = map(tuple, anchors_of(boxes, anchor).tolist())
+        depths = [[shape.depth(point) for shape in self] for point in points]
+        return np.abs(depths).min(axis=-1, initial=np.inf)
+
     def are_ignored(self, boxes: np.ndarray, anchor: str = "feet") -> np.ndarray:
         points = map(tuple, anchors_of(boxes, anchor).tolist())
         # With some slack, as the feet of a box that the frame cuts off are on its very edge.

@@ -214,6 +214,7 @@ class CountingStep:
         self._camera, self._learner = camera, learner
         self._anchor = _anchor_of(camera, tracking.tracker.setup)
         self._painter = TrackPainter() if drawn else None
+        tracking.tracker.clearances = lambda boxes: counter.shapes.distances(boxes, self._anchor)
         self._said = 0
 
     def feed(self, frame: Frame) -> list[object]:

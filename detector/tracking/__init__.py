@@ -3,6 +3,7 @@
 Times are in seconds and lengths in the person's own height, so that one setting serves every
 frame rate and size. It knows no lines, zones, files or site.
 
+    glances      chooses the frames that are looked at
     scene        scans a frame where `planning` says, given `camera_motion` and the `background`
     evidence     weighs each box by the foreground in and around it
     association  matches the frame's `observations` to tracks, by `kalman` filter and `appearance`

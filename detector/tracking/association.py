@@ -55,8 +55,10 @@ _TRACK = np.dtype(
         *kalman.STATE,
         ("key", np.int64),  # every track has one
         ("id", np.int64),  # 0 until the track is confirmed
+        ("born", float),
         ("seen", float),
         ("score", float),
+        ("strength", float),
         ("evidence", float),
         ("origin", float, 3),
         ("has_walked", bool),
@@ -70,7 +72,7 @@ _TRACK = np.dtype(
 
 
 class Association:
-    """For each frame, call `advance` and then `update`."""
+    """For each frame that is looked at, call `advance` and then `update`."""
 
     def __init__(self, aspect: float, first_id: int = 1) -> None:
         self.tracks = np.zeros(0, _TRACK)
@@ -111,7 +113,7 @@ class Association:
         noise = kalman.box_noise(seen.strengths)
         _continue(self.tracks, matches, *boxes, noise, self._time, self._seconds)
         kept = np.empty(len(self.tracks), bool)
-        _find_living(self.tracks, self._boxes(seen.view), self._time, seen.view.size, kept)
+        _find_living(self.tracks, self.boxes(seen.view), self._time, seen.view.size, kept)
         if not kept.all():
             self.tracks = self.tracks[kept]
         (new,) = ((keys == 0) & (seen.strengths >= NEUTRAL)).nonzero()
@@ -121,19 +123,22 @@ class Association:
         return seen, keys
 
     def reported(self, view: View) -> Detections:
-        """The people in the last frame, by rising id."""
+        """The people in the frame that was last looked at, or in a later one, by rising id."""
         tracks, ids = self.tracks, self.tracks["id"]
         if not ids.any():
             return NOBODY
-        boxes = self._boxes(view)
+        boxes = self.boxes(view)
         shown = np.empty(len(tracks), bool)
-        _find_shown(tracks, boxes, view.time, view.size, shown)
+        _find_shown(tracks, boxes, view.looked, view.size, shown)
         (rows,) = shown.nonzero()
         rows = rows[ids[rows].argsort()]
-        return Detections(cut_to(boxes[rows], view.size), tracks["score"][rows], ids[rows])
+        scores = tracks["score"][rows] if view.time == view.looked else np.full(len(rows), np.nan)
+        return Detections(cut_to(boxes[rows], view.size), scores, ids[rows])
 
-    def _boxes(self, view: View) -> np.ndarray:
-        return view.boxes(self.tracks["position"] + view.shift, self._aspect)
+    def boxes(self, view: View) -> np.ndarray:
+        """Of every track, carried on to the time of this view."""
+        carried = self.tracks["velocity"] * (view.time - view.looked)
+        return view.boxes(self.tracks["position"] + carried + view.shift, self._aspect)
 
     def _costs(self, seen: Observations) -> np.ndarray:
         costs = COLOUR_COST * colour_distances(self.tracks["colour"], seen.colours).astype(float)
@@ -162,7 +167,7 @@ class Association:
         if not len(rows):
             return rows
         boxes = view.boxes(tracks["spot"][rows] + view.shift, self._aspect)
-        others = self._boxes(view)[tracks["detected"] > self._time - COAST]
+        others = self.boxes(view)[tracks["detected"] > self._time - COAST]
         is_in_front = others[:, 3] > boxes[:, 3:] + _NEARER * sizes(boxes)[:, 1:]
         covered = (intersections(boxes, others) * is_in_front).sum(axis=1)
         return rows[covered > COVERED * areas(boxes)]
@@ -172,8 +177,8 @@ class Association:
         tracks[: len(self.tracks)], new = self.tracks, tracks[len(self.tracks) :]
         kalman.start(new, seen.positions[columns], kalman.motion_model(seen.view.geometry))
         new["key"] = self._next_key + np.arange(len(new))
-        new["seen"] = new["detected"] = new["arrived"] = self._time
-        new["score"] = seen.scores[columns]
+        new["born"] = new["seen"] = new["detected"] = new["arrived"] = self._time
+        new["score"], new["strength"] = seen.scores[columns], seen.strengths[columns]
         # Only in a source's first frame can one box confirm a track: nothing better is known.
         glances = 1 if self._seconds == np.inf else min(self._seconds / GLANCE, 0.5)
         new["evidence"] = (seen.strengths[columns] - NEUTRAL) * glances
@@ -219,7 +224,7 @@ def _continue(
             continue
         correct(track, positions[box], noise[box])
         blend(track.colour, colours[box], min(seconds / _COLOUR_SECONDS / noise[box], 0.5))
-        track.seen, track.score = time, scores[box]
+        track.seen, track.score, track.strength = time, scores[box], strengths[box]
         track.evidence = min(track.evidence + (strengths[box] - NEUTRAL) * glances, SURE)
         if not np.isnan(scores[box]):
             _note_stay(track, time, seconds)
@@ -261,6 +266,7 @@ def _confirm(tracks: np.ndarray, next_id: int) -> int:
 def _find_shown(
     tracks: np.ndarray, boxes: np.ndarray, time: float, size: Size, shown: np.ndarray
 ) -> None:
+    frame = 0.0, 0.0, float(size[0]), float(size[1])
     for row in range(len(tracks)):
         track, box = tracks[row], boxes[row]
         hidden = 0.0
@@ -269,9 +275,9 @@ def _find_shown(
                 hidden += _covered(box, boxes[other])
         x, y = track.velocity[0] * HIDDEN_COAST / 2, track.velocity[1] * HIDDEN_COAST / 2
         later = box[0] + x, box[1] + y, box[2] + x, box[3] + y
-        is_leaving = _covered(later, (0.0, 0.0, float(size[0]), float(size[1]))) < CUT_OFF
-        coast = HIDDEN_COAST if is_leaving or hidden > HIDDEN else COAST
-        shown[row] = track.id > 0 and time - track.seen <= max(coast * track.evidence / SURE, 0.0)
+        coast = HIDDEN_COAST if _covered(later, frame) < CUT_OFF or hidden > HIDDEN else COAST
+        is_fresh = time - track.seen <= max(coast * track.evidence / SURE, 0.0)
+        shown[row] = track.id > 0 and is_fresh and _covered(box, frame) > IN_VIEW
 
 
 @brief_kernel

@@ -61,7 +61,7 @@ class LookAhead:
         self._tracklets: list[Tracklet] = []
         self._growing: dict[int, Tracklet] = {}
         self._ids = count(first_id)
-        self._time = self._released = -np.inf
+        self._time = self._looked = self._released = -np.inf
         self._step = 0.0  # the usual seconds from one frame to the next
 
     @property
@@ -76,7 +76,8 @@ class LookAhead:
             self._step += (time - previous - self._step) * (0.2 if self._step else 1)
         self._waiting.append(seen.view)
         if keys.any():
-            self._extend(seen, keys, previous)
+            self._extend(seen, keys, self._looked)
+        self._looked = seen.view.looked
         is_due = time - self._waiting[0].time >= DELAY + _BATCH_SECONDS
         return self._release(time - DELAY) if is_due else []
 
@@ -163,7 +164,7 @@ class LookAhead:
         noise, motion = kalman.box_noise(rows[:, STRENGTH]), kalman.motion_model(views[0].geometry)
         path = kalman.smoothed(seen, rows[:, POSITION], noise, motion)
         positions = _interpolated(times, seen, path)
-        is_sure = (times >= seen[0]) & (times <= seen[-1])
+        is_sure = (times >= seen[0]) & (np.array([view.looked for view in views]) <= seen[-1])
         is_guess = np.zeros(len(times), bool)
         # A camera's own model sees people who are half cut off or hidden, so less is left to guess.
         reach = 0.5 if views[0].geometry else 1.0

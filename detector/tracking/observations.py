@@ -30,6 +30,8 @@ class View:
     """When a frame was taken, and what it shows of the scene."""
 
     time: float
+    looked: float
+    """When a frame was last scanned: `time`, if this one was."""
     size: Size
     shift: np.ndarray
     """(3,): what the camera's turning adds to a position in the scene to give one in the frame."""

@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
 
-from detector.base.boxes import areas
+from detector.base.boxes import areas, intersections, ious
 from detector.detection.scanning.candidates import Candidates, merged_boxes
 from detector.detection.scanning.search import Search
 from detector.detection.scanning.tiles import Region
@@ -19,16 +20,17 @@ from detector.tracking.model_check import ModelCheck
 from detector.tracking.observations import STRONGEST, WEAKEST, Observations, View
 from detector.tracking.planning import ScanPlanner, region_around
 
-IDLE_SECONDS = 0.3  # While nobody is there and nothing changes, a frame is looked at so often.
 LOWER_GATE = 0.6  # An unsure model's first stage passes windows so much weaker, if they move.
+SAME_IOU = 0.5  # A window shows a known person from this overlap with their box,
+INSIDE = 0.8  # and a part of them if this share of it lies there.
 ODD_LOSS = 1.0  # A box loses so much strength if people have quite another height at its place.
 CLEAR = -0.7  # A track explains its neighbours' foreground if its score is so near the threshold.
 KNOWN = 0.07  # If a track's place is known to so many heights, the last stage looks there directly.
 LOST = 0.3  # Beyond so many, it is left to the foreground to show where a hidden person comes out.
-CROWDED = 0.08  # If people cover a larger share of the picture, no short cut is taken.
+CROWDED = 0.08  # If people cover a larger share of the picture, one may be behind another.
 _STRIDE = (1.15, 0.45)  # A person explains foreground so many heights tall, and of this aspect.
 _DARKEST = 40.0  # A picture counts as at least so bright, in grey levels, or noise is enlarged.
-_LEARNING_STEP = (0.25, 1.0)  # The background learns once in so many seconds: busy, and idle.
+_LEARNING_STEP = (0.2, 1.0)  # The background learns once in so many seconds: busy, and idle.
 _SUDDEN_SHARE = 0.05  # If this share of the picture changes in one frame, the camera is checked.
 _RENEWAL_SHARE = 0.6  # The background starts anew if this share of the picture has been foreground
 _RENEWAL_SECONDS = 1.5  # for so long, as after a switch to infrared.
@@ -36,7 +38,7 @@ _SWAY_SECONDS = 3.0  # A camera that has moved counts as fixed once it has kept 
 
 
 class Scene:
-    """For each frame, call `look` with the tracks as expected, and `learn` after the match."""
+    """Call `look` with the tracks as expected, and `learn` after the match."""
 
     def __init__(
         self,
@@ -59,7 +61,9 @@ class Scene:
         # A track carries weak boxes along by itself, so raising them only adds stray ones.
         self._search = search.with_preset(kernel_ceiling=0)
         self._shift = np.zeros(3)
-        self._idle_until = self._fixed_from = self._calm = -math.inf
+        self.is_idle = False
+        """Whether the last look found no track to follow and no change to search."""
+        self._fixed_from = self._calm = -math.inf
         self._looked = self._learned = -math.inf
 
     @property
@@ -72,25 +76,24 @@ class Scene:
         return evidence.most_gain(self._check.usual_margin) if has_a_say else 0.0
 
     def look(self, picture: Picture, time: float, tracks: np.ndarray) -> Observations:
-        if time < self._idle_until and not len(tracks):
-            return Observations(self._view(time))
         self._looked = time
         thumbnail = thumbnail_of(picture.luma, PIXELS)
         self._watch(thumbnail, time, tracks)
         self._check.weigh_view(thumbnail, self.size, time)
-        view = self._view(time)
+        view = self.view(time)
         known, explained, vague = self._expected(tracks)
         is_crowded = areas(self._boxes(known)).sum() > CROWDED * math.prod(self.size)
         regions, is_sweep = self.planner.regions(
             time, vague, explained[:0] if is_crowded else explained, self.background
         )
-        if not regions and not len(tracks):
-            if self.planner.searched == time:
-                self._idle_until = time + IDLE_SECONDS
+        self.is_idle = not regions and not len(tracks)
+        if self.is_idle:
             return Observations(view)
-        search = self._search_for(is_sweep, is_crowded)
+        search = self._search_for(is_sweep)
         weakest = self._threshold + WEAKEST - self._most_gain
-        found = search.candidates(picture.rgb, weakest, regions, known)
+        may_settle = self.background and search.has_second_stage and not is_sweep
+        sieve = partial(self._are_open, tracks) if may_settle else None
+        found = search.candidates(picture.rgb, weakest, regions, known, sieve)
         boxes, scores, strengths, gains = self._weighed(found, tracks)
         # Against the picture's mean brightness, clothes keep their colours when the light changes.
         white = 2 * max(cv2.mean(thumbnail)[0], _DARKEST)
@@ -99,10 +102,8 @@ class Scene:
         return Observations(view, positions, scores, strengths, gains, colours)
 
     def learn(self, time: float, tracks: np.ndarray) -> None:
-        if time != self._looked:
-            return
         self.planner.learn(time, tracks, self._shift)
-        step = _LEARNING_STEP[time < self._idle_until]
+        step = _LEARNING_STEP[self.is_idle]
         if self._background and (seconds := time - self._learned) >= step:
             people = self._boxes_of(tracks[tracks["id"] > 0])
             if self.background:
@@ -112,26 +113,37 @@ class Scene:
             self._background.learn(seconds, people)
             self._learned = time
 
-    def _search_for(self, is_sweep: bool, is_crowded: bool) -> Search:
+    def _search_for(self, is_sweep: bool) -> Search:
         if not self.background:
             return self._search
         # A background rejects stray boxes better than the kernel stage, which also costs people.
         changes = {"kernel_gate": math.inf}
         if not is_sweep and not self.has_geometry and self._most_gain > min(evidence.MOST_GAIN):
             changes["gate"] = self._search.cascade.preset.gate - LOWER_GATE
-        if not is_sweep and not is_crowded:  # the track's next frame makes up for a second cut
-            changes["retry"] = math.inf
         return self._search.with_preset(**changes)
+
+    def _are_open(self, tracks: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """Which of the first stage's boxes neither motion nor a track has already settled."""
+        gains, losses = self._evidence(boxes, tracks)
+        is_open = scores + gains - losses >= self._search.cascade.preset.gate
+        is_clear = ~np.isnan(tracks["score"]) & (tracks["strength"] > 0)
+        settled = self._boxes_of(tracks[is_clear & (_vagueness(tracks) < KNOWN)])
+        is_inside = intersections(boxes, settled) > INSIDE * areas(boxes)[:, None]
+        return is_open & ~(is_inside | (ious(boxes, settled) > SAME_IOU)).any(axis=1)
+
+    def _evidence(self, boxes: np.ndarray, tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What each box gains and loses by the foreground, and by its height."""
+        if not self.background:
+            return np.zeros(len(boxes)), np.zeros(len(boxes))
+        is_clear = (tracks["id"] > 0) & ~(tracks["score"] < self._threshold + CLEAR)
+        people, geometry = self._boxes_of(tracks[is_clear]), self._search.geometry
+        gains, losses = evidence.weigh(boxes, self.background, people, geometry)
+        is_odd = self.planner.are_odd(boxes)
+        return gains.clip(max=self._most_gain) * ~is_odd, losses + ODD_LOSS * is_odd
 
     def _weighed(self, found: Candidates, tracks: np.ndarray) -> tuple[np.ndarray, ...]:
         """One box for each person, by score and motion: with its score, strength and gain."""
-        threshold, gains, losses = self._threshold, *np.zeros((2, len(found)))
-        if self.background:
-            is_clear = (tracks["id"] > 0) & ~(tracks["score"] < threshold + CLEAR)
-            people, geometry = self._boxes_of(tracks[is_clear]), self._search.geometry
-            gains, losses = evidence.weigh(found.boxes, self.background, people, geometry)
-            is_odd = self.planner.are_odd(found.boxes)
-            gains, losses = gains.clip(max=self._most_gain) * ~is_odd, losses + ODD_LOSS * is_odd
+        threshold, (gains, losses) = self._threshold, self._evidence(found.boxes, tracks)
         weighed = replace(found, scores=found.scores + gains - losses)
         rows, boxes = merged_boxes(weighed, self._search.cascade.preset, threshold + WEAKEST)
         scores = found.scores[rows]
@@ -141,12 +153,12 @@ class Scene:
         kept = strengths >= WEAKEST
         return boxes[kept], scores[kept], strengths[kept], (strengths - own)[kept]
 
-    def _view(self, time: float) -> View:
-        return View(time, self.size, self._shift, self._search.geometry)
+    def view(self, time: float) -> View:
+        return View(time, self._looked, self.size, self._shift, self._search.geometry)
 
     def _boxes(self, positions: np.ndarray, least_aspect: float = 0) -> np.ndarray:
         aspect = max(self._aspect, least_aspect)
-        return self._view(self._looked).boxes(positions, aspect)
+        return self.view(self._looked).boxes(positions, aspect)
 
     def _boxes_of(self, tracks: np.ndarray) -> np.ndarray:
         return self._boxes(tracks["position"] + self._shift)
@@ -154,8 +166,7 @@ class Scene:
     def _expected(self, tracks: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[Region]]:
         """The known tracks' positions, the foreground that they explain, and vague regions."""
         positions = tracks["position"] + self._shift
-        deviations = np.sqrt(tracks["position_variance"])
-        vagueness = deviations[:, :2].max(axis=1)
+        deviations, vagueness = np.sqrt(tracks["position_variance"]), _vagueness(tracks)
         is_known = (vagueness < KNOWN) & self._search.has_second_stage
         is_vague = ~is_known & (vagueness < (LOST if self.background else math.inf))
         vague = map(region_around, positions[is_vague].tolist(), deviations[is_vague].tolist())
@@ -191,3 +202,8 @@ class Scene:
         if trusted and trusted is not self.background:
             self.planner.sweep_soon()
         self.background = trusted
+
+
+def _vagueness(tracks: np.ndarray) -> np.ndarray:
+    """The standard deviation of each track's place, in its heights."""
+    return np.sqrt(tracks["position_variance"][:, :2].max(axis=1))

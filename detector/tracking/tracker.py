@@ -21,10 +21,11 @@ from detector.detection.scanning.cascade import Cascade
 from detector.detection.scanning.search import Search
 from detector.io.media.arrays import as_pixels, check_channels
 from detector.io.media.pictures import Picture
+from detector.tracking import glances
 from detector.tracking.association import Association
 from detector.tracking.lookahead import LookAhead
 from detector.tracking.model_check import ModelCheck
-from detector.tracking.observations import Size
+from detector.tracking.observations import Observations, Size
 from detector.tracking.options import TrackerOptions
 from detector.tracking.planning import ScanPlanner
 from detector.tracking.scene import Scene
@@ -76,6 +77,7 @@ class TrackerSetup:
         self.threshold = model.threshold if options.threshold is None else options.threshold
         self.min_height, self.camera = options.min_height, options.camera
         self.threads = thread_count(options.threads)
+        self.skips_frames = options.preset != defaults.PresetName.accurate
         heights = options.min_height, options.max_height
         self._cascade = Cascade.of(model, options.preset, *heights, Threads(self.threads))
         self.aspect = model.object_aspect
@@ -103,7 +105,11 @@ class SourceTracker:
         self.setup, self.association = setup, Association(setup.aspect, first_id)
         self.check = ModelCheck(setup.model.geometry, ignored)
         self.scene: Scene | None = None
-        self.given_time = self._time = -math.inf
+        self.given_time = self._time = self._next_look = -math.inf
+        self.skips_frames = setup.skips_frames
+        """Whether `glances` chooses the frames that are scanned."""
+        self.clearances: Callable[[np.ndarray], np.ndarray | float] = lambda boxes: math.inf
+        """How many pixels each box is from a place where its exact path matters."""
         self._ahead = LookAhead(setup.aspect, first_id) if looks_ahead else None
         self._frames: Counter[str] = Counter()
         self._zooms: deque[tuple[float, float]] = deque()  # from the scene to each frame that waits
@@ -121,17 +127,35 @@ class SourceTracker:
             self.scene = self._scene(picture.size)
         (width, height), size = picture.size, self.scene.size
         self._zooms.append((width / size[0], height / size[1]))
-        if picture.size != size:  # the new resolution waits until nobody is in view
-            picture = _GivenPicture(cv2.resize(picture.rgb, size, interpolation=cv2.INTER_AREA))
-        self.given_time, self._time = time, max(time, self._time + _LEAST_STEP)
-        self.association.advance(self._time)
-        seen = self.scene.look(picture, self._time, self.association.tracks)
-        seen, keys = self.association.update(seen)
-        self.scene.learn(self._time, self.association.tracks)
+        before, self._time = self._time, max(time, self._time + _LEAST_STEP)
+        self.given_time = time
+        # Of two frames, the one nearer to the time of the next look is taken.
+        if self._time + (self._time - before) / 2 >= self._next_look:
+            seen, keys = self._look(self.scene, picture)
+        else:
+            seen, keys = Observations(self.scene.view(self._time)), np.empty(0, np.int64)
         self._frames["fixed" if self.scene.background else "moving"] += 1
         if self._ahead:
             return earlier + self._at_their_size(self._ahead.add(seen, keys))
         return self._at_their_size([self.association.reported(seen.view)])
+
+    def _look(self, scene: Scene, picture: Picture) -> tuple[Observations, np.ndarray]:
+        association, time, zoom = self.association, self._time, self._zooms[-1]
+        if picture.size != scene.size:  # the new resolution waits until nobody is in view
+            resized = cv2.resize(picture.rgb, scene.size, interpolation=cv2.INTER_AREA)
+            picture = _GivenPicture(resized)
+        association.advance(time)
+        seen, keys = association.update(scene.look(picture, time, association.tracks))
+        scene.learn(time, association.tracks)
+        # A camera that moves takes the boxes with it, which only a look can tell.
+        if self.skips_frames and scene.background:
+            boxes, tracks = association.boxes(seen.view) * (zoom * 2), association.tracks
+            # Looking ahead fills in the path between two looks. Online it is a guess, which may
+            # lead over a line.
+            clearances = math.inf if self._ahead else self.clearances(boxes) / zoom[1]
+            pause = glances.pause(tracks, time, clearances)
+            self._next_look = time + (glances.IDLE if scene.is_idle else pause)
+        return seen, keys
 
     def use(self, setup: TrackerSetup) -> None:
         """Go on with another model. The tracks stay."""
@@ -152,7 +176,7 @@ class SourceTracker:
         ]
 
     def _scene(self, size: Size) -> Scene:
-        setup, search = self.setup, self.setup.search(size)
+        setup, search, self._next_look = self.setup, self.setup.search(size), -math.inf
         lowest, is_free = search.cascade.min_height, setup.min_height is None
         # Cars and faces do not have the shape that motion speaks for.
         is_upright = defaults.is_people(setup.model.label) or setup.aspect < _UPRIGHT

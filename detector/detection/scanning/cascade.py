@@ -5,7 +5,7 @@ Detection, mining and the per-window test all run this. They differ only in thei
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -23,6 +23,9 @@ from detector.detection.scanning.tiles import Region, Tile, plan_tiles
 _BATCH = 24  # windows cut together: enough to hide Python, few enough to stay in the cache
 _NO_WINDOWS = np.empty((0, 8))
 
+Sieve = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From the first stage's boxes and scores: which of them are worth the second stage."""
+
 
 @dataclass
 class Selector:
@@ -33,6 +36,7 @@ class Selector:
     """The first-stage score that a window needs."""
     expected: np.ndarray = field(default_factory=lambda: np.empty((0, 4)))
     """Boxes that the second stage scores in any case."""
+    sieve: Sieve | None = None
 
     def choose(self, scan: TileScan) -> np.ndarray:
         """The indices of those windows of a tile that become candidates."""
@@ -40,7 +44,10 @@ class Selector:
 
     def pass_on(self, found: Candidates) -> np.ndarray:
         """From the first stage's candidates, the boxes that the second cuts its windows around."""
-        return np.vstack([self.expected, thinned(found, self.preset.spacing).boxes])
+        found = thinned(found, self.preset.spacing)
+        if self.sieve and len(found):
+            found = found[self.sieve(found.boxes, found.scores)]
+        return np.vstack([self.expected, found.boxes])
 
     def observe(self, boxes: np.ndarray, features: np.ndarray, scores: np.ndarray) -> None:
         """Is shown each batch of windows that the second stage has scored."""

@@ -14,8 +14,8 @@ from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.atlas import Atlas, Pages, plan_cells
 from detector.detection.scanning.candidates import Candidates, merge
-from detector.detection.scanning.cascade import Cascade, Selector
-from detector.detection.scanning.tiles import Region, tile_over
+from detector.detection.scanning.cascade import Cascade, Selector, Sieve
+from detector.detection.scanning.tiles import Region, table_of, tile_over
 
 _NOWHERE = np.empty((0, 3))
 _SMALLEST_SHARE = 1 / 18  # of a picture's shorter side: smaller people cost too much to look for
@@ -66,15 +66,16 @@ class Search:
         threshold: float,
         regions: Sequence[Region] | None = None,
         expected: np.ndarray = _NOWHERE,
+        sieve: Sieve | None = None,
         *,
         bgr: bool = False,
     ) -> Candidates:
         """What the last stage has scored, with several boxes for each object.
 
         The first stage slides in the `regions`, or everywhere. The second one also looks at each
-        `expected` centre x, centre y and height.
+        `expected` centre x, centre y and height, and at no window that the `sieve` holds back.
         """
-        cascade, selector = self.cascade, self.cascade.selector(threshold)
+        cascade, selector = self.cascade, replace(self.cascade.selector(threshold), sieve=sieve)
         if self.geometry:
             return self._in_atlas(self.geometry, image, bgr, selector, regions, expected)
         pyramid = cascade.pyramid(image, bgr=bgr)
@@ -108,12 +109,17 @@ class Search:
             for height in _heights(low, high, step)
         ]
         selector.expected = self._boxes(pages.origins(numbers[len(cells) :]), expected[:, 2:])
+
+        def in_image(boxes: np.ndarray) -> np.ndarray:
+            return geometry.boxes(np.hstack([pages.to_image(centres(boxes)), sizes(boxes)[:, 1:]]))
+
+        if sieve := selector.sieve:
+            selector.sieve = lambda boxes, scores: sieve(in_image(boxes), scores)
         last = cascade.run(Atlas(image, window, pages, bgr=bgr), selector, tiles)[-1]
-        points, lengths = pages.to_image(centres(last.boxes)), sizes(last.boxes)[:, 1:]
-        margins = np.minimum(points, geometry.size - points) / lengths
-        is_long = lengths[:, 0] * math.sqrt(step) >= cascade.min_height
-        boxes = geometry.boxes(np.hstack([points, lengths]))
-        return replace(last, boxes=boxes)[(margins.min(axis=1) > -_BEYOND) & is_long]
+        boxes, lengths = in_image(last.boxes), sizes(last.boxes)[:, 1]
+        margins = np.minimum(centres(boxes), geometry.size - centres(boxes)).min(axis=1) / lengths
+        is_long = lengths * math.sqrt(step) >= cascade.min_height
+        return replace(last, boxes=boxes)[(margins > -_BEYOND) & is_long]
 
     def _boxes(self, points: np.ndarray, heights: np.ndarray) -> np.ndarray:
         return around(points, heights * (self.cascade.stages[-1].window.object_aspect, 1))
@@ -142,9 +148,7 @@ def _check_size(model: Model, min_height: float, width: int, height: int) -> Non
 
 def _within(cells: np.ndarray, regions: Sequence[Region], geometry: Geometry) -> np.ndarray:
     """The cells that some region asks for, each shrunk to what is asked of it."""
-    rows = [(*each.box, each.min_height, each.max_height) for each in regions]
-    wanted = np.reshape(rows, (-1, 6))
-    starts, ends = [0, 1, 4], [2, 3, 5]
+    wanted, starts, ends = table_of(regions), [0, 1, 4], [2, 3, 5]
     low = np.maximum(cells[:, None, starts], wanted[:, starts])
     high = np.minimum(cells[:, None, ends], wanted[:, ends])
     meets = (low <= high).all(axis=2, keepdims=True)

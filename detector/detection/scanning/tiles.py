@@ -7,11 +7,13 @@ from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
+
+from detector.base.runtime.compiling import brief_kernel
 from detector.detection.features.extractor import BORDER
 from detector.detection.model import Window
 from detector.detection.scanning.presets import Preset
 
-_Rectangle = tuple[int, int, int, int]
 _TILE = 192  # windows along a tile's side
 
 
@@ -42,6 +44,11 @@ class Region:
     max_height: float = math.inf
 
 
+def table_of(regions: Sequence[Region]) -> np.ndarray:
+    """A row for each: its box, and its two heights."""
+    return np.reshape([(*each.box, each.min_height, each.max_height) for each in regions], (-1, 6))
+
+
 @dataclass(frozen=True)
 class _Axis:
     """A level's windows along x or y. Lengths are in the pixels of the level."""
@@ -52,11 +59,13 @@ class _Axis:
     cell: int
     context: int
 
-    def between(self, low: float, high: float) -> range:
-        """The windows whose centres lie from `low` to `high`, and always the nearest one."""
+    def between(self, ends: np.ndarray) -> np.ndarray:
+        """For rows of two ends: the first window centred between them, and the one after the last.
+
+        The nearest window always counts.
+        """
         centre = self.origin + BORDER + (self.window_cells + 1) * self.cell / 2
-        first, last = round((low - centre) / self.cell), round((high - centre) / self.cell)
-        return range(max(first, 0), min(last + 1, self.windows))
+        return (np.rint((ends - centre) / self.cell) + (0, 1)).clip(0, self.windows)
 
     def spans(self, windows: range) -> Iterator[Span]:
         all_cells = self.windows + self.window_cells - 1
@@ -87,40 +96,50 @@ def plan_tiles(
     """Tiles with each window for objects within `heights` once: all, or those of the regions."""
     tiles: list[Tile] = []
     reach = math.sqrt(preset.step)  # a level serves the heights that are nearest to its own
+    table = table_of(regions or [])
     for level in _levels(window, width, height, heights, preset):
-        is_whole = regions is None
-        rectangles = [(0, 0, level.across.windows, level.down.windows)] if is_whole else []
-        for region in regions or ():
-            if region.min_height / reach <= level.object_height <= region.max_height * reach:
-                (x0, y0, x1, y1), scale = region.box, level.scale
-                columns = level.across.between(x0 / scale, x1 / scale)
-                rows = level.down.between(y0 / scale, y1 / scale)
-                if columns and rows:
-                    rectangles.append((columns.start, rows.start, columns.stop, rows.stop))
-        for x0, y0, x1, y1 in _joined(rectangles, window):
+        rectangles = [[0, level.across.windows, 0, level.down.windows]]
+        if regions is not None:
+            low, high = level.object_height / reach, level.object_height * reach
+            boxes = table[(table[:, 4] <= high) & (table[:, 5] >= low), :4] / level.scale
+            if not len(boxes):
+                continue
+            ends = level.across.between(boxes[:, 0::2]), level.down.between(boxes[:, 1::2])
+            apart = np.hstack(ends).astype(np.int64)
+            rectangles = apart[: _join(apart, window.columns + 2, window.rows + 2)].tolist()
+        for x0, x1, y0, y1 in rectangles:
             spans = product(level.down.spans(range(y0, y1)), level.across.spans(range(x0, x1)))
             tiles += [Tile(level.scale, across, down) for down, across in spans]
     return tiles
 
 
-def _joined(rectangles: list[_Rectangle], window: Window) -> list[_Rectangle]:
-    """Join rectangles of windows that overlap, or that have fewer cells together than apart."""
-    wider, taller = window.columns + 2, window.rows + 2
-    apart: list[_Rectangle] = []
-    while rectangles:
-        x0, y0, x1, y1 = one = rectangles.pop()
-        own = (x1 - x0 + wider) * (y1 - y0 + taller)
-        for index, (u0, v0, u1, v1) in enumerate(apart):
-            left, top, right, bottom = both = min(x0, u0), min(y0, v0), max(x1, u1), max(y1, v1)
+@brief_kernel
+def _join(rectangles: np.ndarray, wider: int, taller: int) -> int:
+    """Join rectangles of windows that overlap, or that have fewer cells together than apart.
+
+    A row has x0, x1, y0 and y1. Those that remain come first, and their number is returned.
+    """
+    count = 0
+    for x0, x1, y0, y1 in rectangles:
+        if x0 == x1 or y0 == y1:
+            continue
+        other = 0
+        while other < count:
+            u0, u1, v0, v1 = rectangles[other]
+            left, right, top, bottom = min(x0, u0), max(x1, u1), min(y0, v0), max(y1, v1)
             together = (right - left + wider) * (bottom - top + taller)
-            is_cheaper = together <= own + (u1 - u0 + wider) * (v1 - v0 + taller)
-            if is_cheaper or (x0 < u1 and u0 < x1 and y0 < v1 and v0 < y1):
-                del apart[index]
-                rectangles.append(both)
-                break
-        else:
-            apart.append(one)
-    return apart
+            apart = (x1 - x0 + wider) * (y1 - y0 + taller) + (u1 - u0 + wider) * (v1 - v0 + taller)
+            if together <= apart or (x0 < u1 and u0 < x1 and y0 < v1 and v0 < y1):
+                count -= 1
+                for edge in range(4):
+                    rectangles[other, edge] = rectangles[count, edge]
+                x0, x1, y0, y1, other = left, right, top, bottom, 0
+            else:
+                other += 1
+        for edge, value in enumerate((x0, x1, y0, y1)):
+            rectangles[count, edge] = value
+        count += 1
+    return count
 
 
 @lru_cache(maxsize=8)  # a video asks the same for every frame

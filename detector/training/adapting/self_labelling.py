@@ -79,6 +79,7 @@ def label(runs: Sequence[list[Shot]], model: Model, runner: Runner) -> dict[Shot
 def _track(run: list[Shot], model: Model) -> list[Detections]:
     setup = TrackerSetup(model, threads=1, camera="fixed")
     tracker, found = SourceTracker(setup, looks_ahead=True), []
+    tracker.skips_frames = False
     for shot in run:
         found += tracker.update(Picture(shot.read()), shot.time)
     return found + tracker.restart()
