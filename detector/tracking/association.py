@@ -10,7 +10,7 @@ from detector.base.runtime.compiling import brief_kernel, inner_kernel
 from detector.tracking import kalman
 from detector.tracking.appearance import LENGTH, blend, colour_distances
 from detector.tracking.assignment import best_pairs
-from detector.tracking.kalman import correct, mismatch
+from detector.tracking.kalman import allow_for_speed, correct, mismatch
 from detector.tracking.observations import (
     CUT_OFF,
     GLANCE,
@@ -222,6 +222,8 @@ def _continue(
             track.score = np.nan
             track.evidence += _MISSED * glances * (track.id == 0)
             continue
+        if track.id == 0 and strengths[box] > 0:
+            allow_for_speed(track, positions[box], seconds)
         correct(track, positions[box], noise[box])
         blend(track.colour, colours[box], min(seconds / _COLOUR_SECONDS / noise[box], 0.5))
         track.seen, track.score, track.strength = time, scores[box], strengths[box]

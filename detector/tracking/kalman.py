@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy  # it loads `linalg` only on first use, which online tracking never comes to
 
-from detector.base.runtime.compiling import brief_kernel
+from detector.base.runtime.compiling import brief_kernel, inner_kernel
 from detector.detection.model.geometry import GIRTH, Geometry
 
 _NOISE_RATE = 1.3  # The log of a box's variance falls by so much for each unit of strength,
 _WELL_PLACED = 0.5  # up to this strength.
+_SURPRISE = 1.5  # A box that is so many standard deviations off shows that the velocity is wrong.
 
 
 class MotionModel(NamedTuple):
@@ -95,6 +96,18 @@ def correct(state: Any, position: np.ndarray, noise: float) -> None:
         state.position_variance[axis] -= variance / total * variance
         state.covariance[axis] -= variance / total * covariance
         state.velocity_variance[axis] -= covariance / total * covariance
+
+
+@inner_kernel
+def allow_for_speed(state: Any, position: np.ndarray, seconds: float) -> None:
+    """Few newcomers run. If a box shows that this one does, widen the doubt about the velocity."""
+    for axis in range(2):
+        error = (position[axis] - state.position[axis]) / state.position[2]
+        variance = state.position_variance[axis] + state.box_noise[axis] ** 2
+        excess = max(error**2 - _SURPRISE**2 * variance, 0.0)
+        state.position_variance[axis] += excess
+        state.covariance[axis] += excess / seconds
+        state.velocity_variance[axis] += excess / seconds**2
 
 
 def carried_on(position: np.ndarray, velocity: np.ndarray, seconds: np.ndarray) -> np.ndarray:

@@ -16,7 +16,6 @@ from detector.tracking.association import SURE
 from detector.tracking.background import Background, Blob
 from detector.tracking.observations import Size
 
-SEARCH_SECONDS = 0.09  # Looks at a runner are more frequent, but search for no newcomers.
 WIDE_SECONDS = 1.0  # So often, a look drops the limits on height.
 SWEEP_SECONDS = (5.0, 120.0)  # The whole frame is scanned so often: at first, and in the end.
 SPREAD = 1.3  # By this factor a person may be taller or shorter than is usual at their place.
@@ -81,7 +80,6 @@ class ScanPlanner:
         self.perspective = Perspective()
         self._next_wide = self._next_sweep = self._next_sample = -math.inf
         self._sweep_seconds = SWEEP_SECONDS[0]
-        self._searched = -math.inf
 
     def regions(
         self, time: float, vague: list[Region], explained: np.ndarray, background: Background | None
@@ -99,9 +97,6 @@ class ScanPlanner:
             return [Region(self._whole, self._lowest), *vague], True
         if background is None:
             return [Region(self._whole, self.min_height), *vague], False
-        if time < self._searched + SEARCH_SECONDS and not is_wide:
-            return vague, False
-        self._searched = time
         blobs = background.blobs(explained[:0] if is_wide else explained)
         return vague + [found for blob in blobs if (found := self._region(blob, is_wide))], False
 

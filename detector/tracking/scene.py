@@ -170,7 +170,8 @@ class Scene:
         is_known = (vagueness < KNOWN) & self._search.has_second_stage
         is_vague = ~is_known & (vagueness < (LOST if self.background else math.inf))
         vague = map(region_around, positions[is_vague].tolist(), deviations[is_vague].tolist())
-        striding = positions[is_known & ~np.isnan(tracks["score"])] * (1, 1, _STRIDE[0])
+        is_followed = is_known & ~np.isnan(tracks["score"]) & (tracks["seen"] > tracks["born"])
+        striding = positions[is_followed] * (1, 1, _STRIDE[0])
         return positions[is_known], self._boxes(striding, _STRIDE[1]), list(vague)
 
     def _watch(self, thumbnail: np.ndarray, time: float, tracks: np.ndarray) -> None:

@@ -21,7 +21,7 @@ def observations(time, people, shift=(0, 0), size=(1000, 500)):
     table = np.array(people, float).reshape(-1, 4)
     positions = np.column_stack([table[:, :2], np.full(len(table), 100.0)])
     colours = np.eye(LENGTH, dtype=np.float32)[table[:, 2].astype(int)]
-    view, strengths = View(time, size, np.array([*shift, 0.0])), table[:, 3].copy()
+    view, strengths = View(time, time, size, np.array([*shift, 0.0])), table[:, 3].copy()
     return Observations(view, positions, strengths, strengths, 0 * strengths, colours)
 
 

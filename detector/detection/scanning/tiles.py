@@ -65,7 +65,7 @@ class _Axis:
         The nearest window always counts.
         """
         centre = self.origin + BORDER + (self.window_cells + 1) * self.cell / 2
-        return (np.rint((ends - centre) / self.cell) + (0, 1)).clip(0, self.windows)
+        return np.add(np.rint((ends - centre) / self.cell), (0, 1)).clip(0, self.windows)
 
     def spans(self, windows: range) -> Iterator[Span]:
         all_cells = self.windows + self.window_cells - 1
