@@ -88,7 +88,11 @@ class TrackingRun(Run):
             ExitStack(),
         )
         if self._save_model:
-            protect_inputs([self._save_model], paths.values(), [each.address for each in sources])
+            if Path(self._save_model).resolve() in (
+                Path(path).resolve() for path in paths.values()
+            ):
+                raise OptionError(f"{self._save_model}: --save-model needs a file of its own")
+            protect_inputs([self._save_model], [each.address for each in sources])
             check_model_path(self._save_model)
         self.is_live = any(source.is_unattended for source in sources)
         logs = (paths[name] for name in ("out", "events") if name in paths)

@@ -41,7 +41,7 @@ def test_count_gives_what_track_gave(pedhog, clip, out):
     assert (summary["frames"], summary["people"], summary["camera"]) == (30, 2, "fixed")
     assert summary["lines"] == {"door": {"in": 1, "out": 1}}
     assert summary["zones"]["till"]["visits"] == 2
-    assert "heights from 48 px" in tracked.err
+    assert "heights from 24 px" in tracked.err
     logs = [Path(name).read_text() for name in LOGS[1:4:2]]
     counted = pedhog("count", out, *SHAPES, *LOGS, "--json", "--fps", 10, "--report", "r.html")
     name = out if out.endswith(".txt") else str(clip)

@@ -72,7 +72,7 @@ def test_a_file_is_learned_only_if_the_model_does_not_suit(clips, calls, pedhog)
     result = pedhog("track", clips["sideways"], "--save-model", "m.npz", "--out", "t.csv")
     assert result.status == 0 and "learning this view" in result.err and len(calls) == 1
     assert detector.load_model("m.npz").geometry == LEARNED.geometry
-    assert Path("t.csv").read_text().splitlines()[1].endswith("centre")
+    assert ',"centre"' in Path("t.csv").read_text().splitlines()[1]
 
 
 @pytest.mark.parametrize(

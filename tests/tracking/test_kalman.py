@@ -52,3 +52,13 @@ def test_a_walk_towards_the_camera_is_carried_on_in_perspective():
 
     velocity = (seen(1e-6) - seen(0)) / 1e-6
     assert np.allclose(kalman.carried_on(seen(0), velocity, np.array([1.0])), seen(1), rtol=1e-4)
+
+
+@pytest.mark.parametrize(("speed", "found"), [(0.8, (0, 0.3)), (6, (5, 6))])
+def test_two_boxes_give_a_runners_velocity_and_leave_a_walkers_open(speed, found):
+    states, seen = np.zeros(1, Association(1).tracks.dtype), np.array([4.0 * speed, 0, 100])
+    kalman.start(states, np.array([[0.0, 0, 100]]), kalman.LEVEL)
+    kalman.predict(states, 0.04)
+    kalman.allow_for_speed.py_func(states.view(np.recarray)[0], seen, 0.04)
+    kalman.correct(states[0], seen, 0.5)
+    assert found[0] < states["velocity"][0, 0] / 100 < found[1]
