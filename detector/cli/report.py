@@ -77,7 +77,8 @@ def report(
             write_stdout(json_text())
         elif not nothing:
             write_stdout(f"{formats.dates_text(counts.period)}\n")
-            write_stdout("".join(f"  {_sentence(series)}\n" for series in counts.series))
+            every = *counts.series, *(series for _, series in counts.rooms)
+            write_stdout("".join(f"  {_sentence(series)}\n" for series in every))
 
 
 def _sentence(series: "Series") -> str:
@@ -88,4 +89,7 @@ def _sentence(series: "Series") -> str:
     if series.place.kind == "zone":
         text = counted(total.visits, "visit")
         text += f" of {total.mean_seconds:.1f} s on average" if total.ended else ""
-    return f"{series.place.title}: {text}; observed {share(total.share)} of the time"
+    elif series.place.kind == "occupancy":
+        text = f"at most {total.peak[0]:,} inside"
+    doubt = f", and doubtful {share(total.doubtful_share)} of it" * bool(total.doubtful)
+    return f"{series.place.title}: {text}; observed {share(total.share)} of the time{doubt}"

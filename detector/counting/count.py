@@ -129,6 +129,7 @@ class CountingRun:
         if name not in self._open:
             counter = SourceCounter(name, camera.shapes, camera.anchor, camera.min_stay)
             counter.remarks = [_SPARSE] if record.is_sparse and record.clock else []
+            counter.settings = camera
             self.counters.append(counter)
             pictures = self._pictures(path, record, camera, counter)
             self._open[name] = _SavedSource(counter, path, frame, pictures)

@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from detector.base.errors import OptionError
 from detector.base.shapes import Shapes, Size
@@ -12,6 +12,9 @@ from detector.counting.events import PATIENCE, Event, EventFinder, Totals, momen
 from detector.io.media.frames import Gap
 from detector.io.media.pictures import Picture
 from detector.io.records.record import DOUBTS, Record
+
+if TYPE_CHECKING:
+    from detector.counting.site import Camera
 
 # Two records have a gap between them if they lie further apart than their frames would take at the
 # usual rate, times this factor, plus so many seconds.
@@ -61,6 +64,7 @@ class SourceCounter:
         """By so many seconds may the clock outrun a stream's own time."""
         self.totals, self.frames, self.unobserved, self.frame_seconds = Totals(), 0, 0.0, 0.0
         self.camera: str | None = None
+        self.settings: Camera | None = None
         self.footage: str | None = None
         """The video that the pictures of saved tracks come from."""
         self.remarks: list[str] = []

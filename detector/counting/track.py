@@ -190,6 +190,7 @@ class TrackingRun(Run):
         tracker = SourceTracker(setup, looks_ahead=looks_ahead, first_id=first_id, ignored=ignored)
         nouns, learner = defaults.nouns(setup.model.label), self._learner
         counter = SourceCounter(source.name, camera.shapes, None, camera.min_stay, nouns)
+        counter.settings = camera
         self.counters.append(counter)
         if not learner and camera.has_to_learn and source.kind is Kind.LIVE:
             learner = LiveLearner(camera, source.name, self._save_model or camera.model_to_learn)

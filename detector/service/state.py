@@ -1,5 +1,6 @@
 """What the cameras' updates add up to. It commits each event, and only then tells of it."""
 
+import json
 import threading
 import time
 from collections.abc import Iterable
@@ -90,6 +91,10 @@ class SiteState:
                 for name, area in site.occupancy.items()
             }
             self.store.use(self._places)
+            rooms = [
+                (n, self._doors[n], str(o.reset), o.capacity) for n, o in site.occupancy.items()
+            ]
+            self.store.set("occupancies", json.dumps(rooms))  # for reports, which have no site file
             self.add([])
 
     def add(self, updates: Iterable[Update]) -> None:

@@ -73,7 +73,7 @@ class Overview:
     def add(self, frame: CountedFrame) -> None:
         record, found, now = frame.record, frame.record.found, frame.now
         self.timeline.advance(now, record.clock)
-        self.timeline.observe(now, frame.observed, frame.present[None])
+        self.timeline.observe(now, frame.observed, frame.present[None], bool(frame.doubt))
         if frame.newcomers:
             self.timeline.count(ARRIVALS, now, frame.newcomers)
         self._has_empty_frames |= not (len(found) or record.is_sparse)

@@ -1,6 +1,7 @@
 // Offers what is drawn on a scene as text to paste, and shows the path of whoever is chosen.
 
-const numbers = (shape) => shape.points.flat().map(Math.round).join(",");
+// A shape that nobody has touched keeps its fractions of a pixel, which may decide a count.
+const numbers = (shape) => shape.text ?? shape.points.flat().map(Math.round).join(",");
 
 function forShell(text) {
   if (/^[\w=,./-]+$/.test(text)) return text;
@@ -8,14 +9,14 @@ function forShell(text) {
   return /["$`\\!%]/.test(text) ? `'${text.replaceAll("'", "'\\''")}'` : `"${text}"`;
 }
 
-function optionsText(editor, camera) {
+function optionsText(editor, settings) {
   const named = (shape) => `${shape.name.trim()}=${numbers(shape)}`;
   return [
-    ...(camera.choice === null ? [] : [["source", camera.choice]]),
     ...editor.finished("lines").map((shape) => ["line", named(shape)]),
     ...editor.finished("zones").map((shape) => ["zone", named(shape)]),
     ...editor.finished("ignore").map((shape) => ["ignore", numbers(shape)]),
-  ].map(([option, value]) => `--${option} ${forShell(value)}`).join(" ");
+    ...settings.filter(([option]) => option !== "min-stay" || editor.finished("zones").length),
+  ].flatMap(([option, ...value]) => [`--${option}`, ...value.map(forShell)]).join(" ");
 }
 
 function siteText(editor, camera) {
@@ -23,7 +24,7 @@ function siteText(editor, camera) {
   const ignored = editor.finished("ignore").map(numbers);
   return [
     `[cameras.${key(camera.name)}]`,
-    ...(camera.source === null ? [] : [`source = ${quoted(camera.source)}`]),
+    ...camera.site,
     ...["lines", "zones"].flatMap((kind) => editor.finished(kind).map((shape) =>
       `${kind}.${key(shape.name.trim())} = "${numbers(shape)}"`)),
     ...(ignored.length ? [`ignore = ${quoted(ignored)}`] : []),
@@ -52,10 +53,20 @@ for (const section of document.querySelectorAll("[data-camera]")) {
   const camera = JSON.parse(section.dataset.camera), find = (selector) => section.querySelector(selector);
   const editor = new Editor(section, (trouble) => {
     find(".offers").hidden = !!trouble || editor.shapes.every((shape) => shape === editor.unfinished);
-    tell(find(".option"), optionsText(editor, camera));
+    tell(find(".option"), optionsText(editor, [...camera.count, ...(camera.choice ? [["source", camera.choice]] : [])]));
+    if (find(".track")) tell(find(".track"), optionsText(editor, camera.track));
     tell(find(".site"), siteText(editor, camera));
   });
+  for (const shape of camera.drawing) shape.text = shape.points.flat().map((value) => +value.toFixed(6)).join(",");
   editor.show(camera);
+  for (const button of section.querySelectorAll(".offer button")) {
+    // Unlike navigator.clipboard, this also works on a page that is served over plain HTTP.
+    button.onclick = () => {
+      getSelection().selectAllChildren(button.previousElementSibling);
+      button.textContent = document.execCommand("copy") ? "Copied" : "Selected";
+      setTimeout(() => { button.textContent = "Copy"; }, 2000);
+    };
+  }
   // A click on the bare scene begins a line.
   find(".outlines").addEventListener("click", (event) => {
     if (!editor.unfinished && event.target === event.currentTarget) editor.begin("lines", false);

@@ -1,7 +1,6 @@
 """One web page on who came by: paths, a heat map, strips to check the counts by, and stays."""
 
 import math
-import re
 import time
 from collections import Counter
 from collections.abc import Mapping
@@ -18,6 +17,7 @@ from detector.counting.counter import CountedFrame, SourceCounter
 from detector.counting.events import Event
 from detector.counting.local_time import HOUR
 from detector.counting.overlay import colour_of
+from detector.counting.report.offers import offers
 from detector.counting.report.overview import Overview
 from detector.counting.report.pictures import THUMBNAIL, heat_map
 from detector.counting.report.strips import SEGMENT_SECONDS, Strip
@@ -131,7 +131,6 @@ def _camera(overview: Overview, is_one_of_several: bool) -> dict[str, Any]:
     """What the page's script needs to offer the options, and the text for a site file."""
     source, shapes = overview.counter.source, overview.shapes
     kinds = {"lines": shapes.lines, "zones": shapes.zones, "ignore": shapes.ignored}
-    is_address = re.search(r"[/\\:]|\.[a-zA-Z]\w+$", source)  # and else a camera's name
     return {
         "size": overview.size,
         "drawing": [
@@ -141,7 +140,7 @@ def _camera(overview: Overview, is_one_of_several: bool) -> dict[str, Any]:
         ],
         "choice": source if is_one_of_several else None,
         "name": source,  # by which `count --site` finds its tracks
-        "source": source if is_address else None,
+        **offers(overview.counter),
     }
 
 
@@ -152,17 +151,17 @@ def _strip(strip: Strip, timeline: Timeline) -> dict[str, Any]:
     pace = min(max(across * median(speeds or [0.5]), _STRIP_PACE[0]), _STRIP_PACE[1])
     steps = [later - then for segment in segments for then, later in pairwise(segment.moments)]
     step_seconds = min(median(steps or [0.1]), SEGMENT_SECONDS)
-    runs: list[tuple[str, list[dict[str, Any]]]] = []
+    runs: list[list[dict[str, Any]]] = []
     for segment in segments:
         if not (runs and segment.follows):
-            runs.append((timeline.when(math.floor(segment.moments[0]), with_day=False), []))
-        marks = [
-            (way, step, segment.place(step.moment), timeline.when(math.floor(step.moment)))
-            for way, step in sorted(segment.marks, key=lambda mark: mark[1].moment)
-        ]
+            runs.append([])
+        steps_in = [*segment.marks, *((None, step) for step in strip.uncounted(segment))]
+        marks = [(way, step, segment.place(step.moment)) for way, step in steps_in]
+        seconds = range(math.floor(segment.moments[0]), math.floor(segment.moments[-1]) + 1)
+        edges = pairwise([0, *map(segment.place, seconds[1:]), 1])
         length = math.ceil(pace * min(step_seconds * len(segment.moments), SEGMENT_SECONDS))
-        picture = image_address("jpeg", segment.picture)
-        runs[-1][1].append({"picture": picture, "length": length, "marks": marks})
+        part = {"picture": image_address("jpeg", segment.picture), "length": length}
+        runs[-1].append(part | {"marks": marks, "seconds": list(zip(seconds, edges, strict=True))})
     return {
         "line": strip.line,
         "is_upright": strip.is_upright,

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -32,6 +32,8 @@ class Pass:
     """From 0 at the line's top or left end to 1 at the other."""
     speed: float
     """Across the line, in lengths of it a second."""
+    counted: float | None = None
+    """When it got clear of the line."""
 
 
 @dataclass
@@ -108,7 +110,15 @@ class Strip:
                 return max(segment.moments[0] - found.moment, found.moment - segment.moments[-1])
 
             if self._segments and found.moment <= self._now:  # the video may end before the tracks
-                min(self._segments, key=distance).marks.append((direction, found))
+                mark = direction, replace(found, counted=moment)
+                min(self._segments, key=distance).marks.append(mark)
+
+    def uncounted(self, segment: Segment) -> list[Pass]:
+        """Of each track that stepped through the line in it and has no mark there, one step."""
+        first, last = segment.moments[0], segment.moments[-1]
+        steps = {each.track: each for each in self._passes if first <= each.moment <= last}
+        counted = {each.track for _, each in segment.marks}
+        return [each for track, each in steps.items() if track not in counted]
 
     def segments(self) -> list[Segment]:
         self._encode()
@@ -116,8 +126,8 @@ class Strip:
 
     def _column(self, image: np.ndarray) -> np.ndarray:
         ends = self._ends * image.shape[1::-1]
-        points = np.linspace(ends[0], ends[1], 3 * self.samples, dtype=np.float32)[:, None]
-        pixels = cv2.remap(image, points, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        xs, ys = np.linspace(ends[0], ends[1], 3 * self.samples, dtype=np.float32).T[..., None]
+        pixels = cv2.remap(image, xs, ys, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return cv2.resize(pixels, (1, self.samples), interpolation=cv2.INTER_AREA)
 
     def _has_changed(self, column: np.ndarray, seconds: float) -> bool:

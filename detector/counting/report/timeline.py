@@ -14,7 +14,8 @@ from detector.pictures.pages.charts import Bar, Chart
 
 Key = tuple[str, str | None]
 """What is counted, and the name of its line or zone."""
-IN_VIEW, ARRIVALS, _OBSERVED = ("in view", None), ("arrivals", None), ("observed", None)
+IN_VIEW, ARRIVALS = ("in view", None), ("arrivals", None)
+_OBSERVED, _DOUBTFUL = ("observed", None), ("doubtful", None)
 
 _BAR_SECONDS = (1, 2, 10, 60, 300, 900, HOUR, 3 * HOUR, 6 * HOUR, DAY)  # the widths of bars
 _RECENT = 64  # a late event may still belong to so many of the last minutes or hours
@@ -42,11 +43,12 @@ class Timeline:
             edges = self._edges(self.start, self.end)
             self._bars.update({key: self._merged(key, edges) for key in self._bars})
 
-    def observe(self, now: float, seconds: float, present: int) -> None:
+    def observe(self, now: float, seconds: float, present: int, is_doubtful: bool = False) -> None:
         """A frame, which shows so many people, after so many seconds of observation."""
         observed = now - seconds, now
         for bar in pairwise(self._edges(*observed)):
-            _add(self._bars[_OBSERVED], _OBSERVED, bar[0], shared_seconds(bar, observed))
+            for key in (_OBSERVED, _DOUBTFUL) if is_doubtful else (_OBSERVED,):
+                _add(self._bars[key], key, bar[0], shared_seconds(bar, observed))
         _add(self._bars[IN_VIEW], IN_VIEW, bar[0], present)
 
     def count(self, key: Key, moment: float, amount: int = 1) -> None:
@@ -67,12 +69,17 @@ class Timeline:
     def chart(self, title: str, series: Mapping[str, Key], frame_seconds: float) -> Chart:
         """The last frame lasts for `frame_seconds`."""
         edges, bars = self._edges(self.start, self.end), []
-        observed, *columns = (self._merged(key, edges) for key in (_OBSERVED, *series.values()))
+        keys = _OBSERVED, _DOUBTFUL, *series.values()
+        observed, doubtful, *columns = (self._merged(key, edges) for key in keys)
         for start, end in pairwise(edges):
             last_frame = shared_seconds((start, end), (self.end, self.end + frame_seconds))
             share = round(observed.get(start, 0) + last_frame, 6) / (end - start)
             label = self._label((start, end), self.bar_seconds)
-            bars.append(Bar(label, self._tick(start), [c.get(start, 0) for c in columns], share))
+            values, doubt = (
+                [c.get(start, 0) for c in columns],
+                doubtful.get(start, 0) / (end - start),
+            )
+            bars.append(Bar(label, self._tick(start), values, share, doubt, end - start))
         return Chart(title, list(series), bars)
 
     def when(self, moment: float, *, with_seconds: bool = True, with_day: bool = True) -> str:

@@ -5,18 +5,20 @@
     const figure = mark.closest("figure");
     figure.querySelector(".read")?.classList.remove("read");
     mark.classList.add("read");
-    figure.querySelector("output").textContent = mark.dataset.text;
+    figure.querySelector("output").textContent = mark.dataset.text ?? mark.dataset.time;
   };
   for (const kind of ["pointerover", "click"]) {
     document.addEventListener(kind, ({target}) => {
-      const mark = target.closest?.("[data-readable] [data-text]");
+      const mark = target.closest?.("[data-readable] :is([data-text], [data-time])");
       if (mark) read(mark);
     });
   }
   document.addEventListener("keydown", event => {
     const chart = event.target.closest?.("[data-readable]");
     if (!chart || event.altKey || event.ctrlKey || event.metaKey) return;
-    const marks = [...chart.querySelectorAll("[data-text]")];
+    // Between a strip's marks lie its seconds, at which only Shift stops.
+    const stops = event.shiftKey || !chart.querySelector("[data-text]") ? "[data-time]" : ".read";
+    const marks = [...chart.querySelectorAll(`[data-text], ${stops}`)];
     const at = marks.findIndex(mark => mark.classList.contains("read"));
     const table = chart.querySelector("table");
     const row = table && at >= 0 ? marks[at].parentElement.querySelectorAll("[data-text]").length : 1;

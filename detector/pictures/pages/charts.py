@@ -11,10 +11,10 @@ from detector.base.wording import duration, share
 
 STAYS = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 1800, 3600)
 """The seconds at which the classes of stays part."""
-WHOLE = 0.95
-"""A bar with a smaller observed share of its time is marked as incomplete."""
+NOTICED = 60.0
+"""A bar is marked if more seconds of it, or a twentieth, were lost or doubtful."""
 _MOST_TICKS = 8  # so many bars in view are labelled at most
-_FITTING_BARS = 128  # a chart with more bars scrolls sideways
+_FITTING_BARS = 200  # a chart with more bars scrolls sideways
 _PHONE_LETTERS = 36  # so many letters fit under a chart on a phone
 
 
@@ -27,12 +27,20 @@ class Bar:
     values: Sequence[float]
     """One for each series."""
     observed: float = 1.0
+    doubtful: float = 0.0
+    """Like `observed`, a share of its `seconds`."""
+    seconds: float = 1.0
     before: "Bar | None" = None
     """The bar to compare with, which is drawn in outline behind this one."""
+    remark: str = ""
 
     @property
     def is_whole(self) -> bool:
-        return self.observed >= WHOLE
+        return not self._is_noticed(1 - self.observed)
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self._is_noticed(self.doubtful)
 
     def text(self, series: Sequence[str]) -> str:
         values = zip(self.values, series, strict=True)
@@ -43,8 +51,13 @@ class Bar:
         if not self.observed and not any(self.values):
             text = "not observed"
         elif not self.is_whole:
-            text += f" ({share(self.observed)} observed)"
-        return f"{self.label}: {text}" + (f". {self.before.text(series)}" if self.before else "")
+            text += f" ({share(min(self.observed, 0.99))} observed)"
+        text += f" ({share(self.doubtful)} doubtful)" * self.is_doubtful
+        more = self.before.text(series) if self.before else self.remark
+        return f"{self.label}: {text}" + f". {more}" * bool(more)
+
+    def _is_noticed(self, part: float) -> bool:
+        return part > 0.05 or part * self.seconds > NOTICED
 
 
 @dataclass(frozen=True)
@@ -52,11 +65,17 @@ class Chart:
     title: str
     series: Sequence[str]
     bars: Sequence[Bar]
+    capacity: int | None = None
+    """It is drawn as a line."""
+    run: int = 1
+    """Only the first of each so many bars may be labelled."""
 
     @property
     def highest(self) -> int:
         bars = [*self.bars, *(bar.before for bar in self.bars if bar.before)]
-        return math.ceil(max([1, *(value for bar in bars for value in bar.values)]))
+        return math.ceil(
+            max([self.capacity or 1, *(value for bar in bars for value in bar.values)])
+        )
 
     @property
     def has_before(self) -> bool:
@@ -68,7 +87,9 @@ class Chart:
 
     def ticks(self) -> dict[int, str]:
         """The bars that are labelled, each with the class that hides it where there is no room."""
-        step = max(math.ceil(min(len(self.bars), _FITTING_BARS) / _MOST_TICKS), 1)
+        step = self.run * max(
+            math.ceil(min(len(self.bars), _FITTING_BARS) / _MOST_TICKS / self.run), 1
+        )
         shown = range(0, len(self.bars), step)
         if self.scrolls:
             hidden, kept = "screen", math.ceil(len(shown) / _MOST_TICKS)

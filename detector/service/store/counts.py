@@ -6,10 +6,10 @@ import sqlite3
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta, tzinfo
-from functools import cached_property
-from itertools import chain, pairwise
+from functools import cache, cached_property, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -18,7 +18,10 @@ import numpy as np
 
 from detector.base.errors import OptionError, PedhogError
 from detector.counting.local_time import DAY, HOUR, interval_edges
+from detector.service.store.checks import Check, read_checks
 from detector.service.store.database import Place, reading
+from detector.service.store.occupancy import Course, read_rooms
+from detector.service.store.outages import Outage, between, read_outages, seconds_between
 
 MOST_DAYS, MOST_INTERVALS = 3660, 100_000  # a period may have so many of each
 _NAMED_INTERVALS = {"minute": 60, "hour": HOUR, "day": DAY}
@@ -81,25 +84,47 @@ class Period:
         edges = interval_edges(start, end, interval, self.start.tzinfo)
         return sorted({start, end, *(edge for edge in edges if start < edge < end)})
 
+    def slots(self, interval: int) -> list[_Slot]:
+        """The hours that count, cut at the edges of the intervals."""
+        spans = pairwise(sorted({*self.edges(interval), *self.edges(HOUR)}))
+        slots = ((self.clock(start), start, end) for start, end in spans)
+        return [slot for slot in slots if slot[0].hour in self.hours]
+
     def clock(self, seconds: float) -> datetime:
         return datetime.fromtimestamp(seconds, self.start.tzinfo)
 
 
 class Sums(NamedTuple):
-    """Of one line or zone in some stretch of time. A visit belongs to the time of entering."""
+    """Of one place in some stretch of time. A visit belongs to the time of entering."""
 
     elapsed: float = 0
     observed: float = 0
+    doubtful: float = 0
     inward: int = 0
     outward: int = 0
     visits: int = 0
     ended: int = 0
     stayed: float = 0
     """The seconds of the visits that have ended."""
+    peak: tuple[int, float] = 0, 0
+    """The most people in an occupancy, and when."""
 
     @property
     def share(self) -> float:
         return min(self.observed / self.elapsed, 1) if self.elapsed else 0
+
+    @property
+    def doubtful_share(self) -> float:
+        return self.doubtful / self.elapsed if self.elapsed else 0
+
+    @property
+    def lost(self) -> float:
+        return self.elapsed - self.observed
+
+    @property
+    def sound(self) -> float:
+        """The seconds that were observed without doubt."""
+        return self.observed - self.doubtful
 
     @property
     def traffic(self) -> int:
@@ -114,14 +139,19 @@ class Sums(NamedTuple):
         return round(self.stayed / self.ended, 2) if self.ended else None
 
 
+_Count = Callable[[float, float], Sums]  # what a place holds from one time to another
+
+
 @dataclass(frozen=True)
 class Series:
-    """One line or zone through one period."""
+    """One line, zone or occupancy through one period."""
 
     place: Place
     slots: list[tuple[datetime, Sums]]
     """The start of each hour or shorter interval, and what it holds."""
-    stays: np.ndarray
+    outages: list[Outage]
+    """Of all time."""
+    stays: list[float] = field(default_factory=list)
 
     @cached_property
     def total(self) -> Sums:
@@ -136,11 +166,13 @@ class Series:
     def counts(self, sums: Sums) -> dict[str, int]:
         if self.place.kind == "line":
             return {"in": sums.inward, "out": sums.outward}
-        return {"visits": sums.visits}
+        return {"visits": sums.visits} if self.place.kind == "zone" else {"peak": sums.peak[0]}
 
     def figures(self, sums: Sums) -> dict[str, Any]:
+        """Each is None if it is unknown."""
         stay = {"mean_seconds": sums.mean_seconds} if self.place.kind == "zone" else {}
-        return self.counts(sums) | stay
+        figures = self.counts(sums) | stay
+        return figures if sums.is_known else dict.fromkeys(figures)
 
 
 @dataclass(frozen=True)
@@ -150,6 +182,11 @@ class Counts:
     series: list[Series]
     before: dict[Place, Series]
     """The same in the period before."""
+    compared: dict[Place, tuple[Series, Series]]
+    """Both periods in only that time which both observed without doubt, on this one's clock."""
+    rooms: list[tuple[Course, Series]]
+    checks: list[Check]
+    """Those made by the end of the period."""
     held: tuple[datetime, datetime] | None
     """The first and last moment that the store has observed."""
 
@@ -167,16 +204,29 @@ def read_counts(
         since, until = database.execute("SELECT min(start), max(stop) FROM observed").fetchone()
         now = datetime.fromtimestamp(math.ceil(time.time()), zone)
         period = Period.parse(first, last, hours, now)
-        slots, slots_before = _slots(period, interval), _slots(period.before(now), HOUR)
-        series, before = [], {}
-        shapes = "SELECT id, camera, kind, name, in_use FROM shapes ORDER BY camera, kind, name"
-        for shape, *names, in_use in database.execute(shapes).fetchall():
-            found = _series(database, slots, now, shape, place := Place(*names))
-            if in_use or found.total.is_known:
-                series.append(found)
-                before[place] = _series(database, slots_before, now, shape, place)
-    held = None if until is None else (period.clock(since), period.clock(until))
-    return Counts(period, now, series, before, held)
+        slots, slots_before = period.slots(interval), period.before(now).slots(HOUR)
+        whole_hours = slots if interval == HOUR else period.slots(HOUR)
+        held = None if until is None else (period.clock(since), period.clock(until))
+        checks = [each for each in read_checks(database) if each.time < period.end.timestamp()]
+        counts, shapes = Counts(period, now, [], {}, {}, [], checks, held), {}
+        query = "SELECT id, camera, kind, name, in_use FROM shapes ORDER BY camera, kind, name"
+        for shape, *names, in_use in database.execute(query).fetchall():
+            place, outages = Place(*names), read_outages(database, shape, in_use)
+            count = cache(partial(_counted, database, shape, place.kind))
+            series, shapes[place] = _series(place, outages, slots, now, count), (shape, outages)
+            if in_use or series.total.is_known:
+                counts.series.append(series)
+                counts.before[place] = _series(place, outages, slots_before, now, count)
+                counts.compared[place] = _compared(counts, series, whole_hours, count)
+            stays = f"SELECT seconds FROM visits {_WITHIN} AND seconds IS NOT NULL"
+            for _, *span in slots if series.total.ended else ():
+                series.stays.extend(each for (each,) in database.execute(stays, (shape, *span)))
+        for room in read_rooms(database):
+            doors = dict(shapes[line] for line in room.lines)
+            course = Course(database, room, doors, period.days, zone)
+            place, peak = Place("", "occupancy", room.name), partial(_peak, course)
+            counts.rooms.append((course, _series(place, course.outages, slots, now, peak)))
+    return counts
 
 
 def parse_interval(text: str) -> int:
@@ -234,44 +284,57 @@ def _timezone(database: sqlite3.Connection, store: Path) -> ZoneInfo:
         raise PedhogError(f"{store}: its time zone, {row[0]!r}, is unknown here") from None
 
 
-def _slots(period: Period, interval: int) -> list[_Slot]:
-    spans = pairwise(sorted({*period.edges(interval), *period.edges(HOUR)}))
-    slots = ((period.clock(start), start, end) for start, end in spans)
-    return [slot for slot in slots if slot[0].hour in period.hours]
-
-
 def _series(
-    database: sqlite3.Connection, slots: list[_Slot], now: datetime, shape: int, place: Place
+    place: Place, outages: list[Outage], slots: list[_Slot], now: datetime, count: _Count
 ) -> Series:
-    """A query for each slot reads one stretch of the table, and nothing has to be sorted."""
     spans = np.array([slot[1:] for slot in slots]).reshape(-1, 2)
-    found, stays = [], [np.empty(0)]
-    for (clock, start, end), seen in zip(slots, _observed(database, shape, spans), strict=True):
-        sums, span = Sums(max(min(end, now.timestamp()) - start, seen), seen), (shape, start, end)
-        if place.kind == "line":
-            query = f"SELECT count(*), total(direction > 0) FROM crossings {_WITHIN}"
-            crossings, inward = database.execute(query, span).fetchone()
-            sums = sums._replace(inward=int(inward), outward=crossings - int(inward))
-        elif rows := database.execute(f"SELECT seconds FROM visits {_WITHIN}", span).fetchall():
-            stays.append(ended := np.array([each for (each,) in rows if each is not None]))
-            sums = sums._replace(visits=len(rows), ended=len(ended), stayed=float(ended.sum()))
+    observed = seconds_between([each for each in outages if each.kind == "unobserved"], spans)
+    doubtful, found = (observed - seconds_between(outages, spans)).round(3).tolist(), []
+    for (clock, start, end), seen, doubted in zip(slots, observed.tolist(), doubtful, strict=True):
+        elapsed = max(min(end, now.timestamp()) - start, seen)
+        sums = count(start, end)._replace(elapsed=elapsed, observed=seen, doubtful=doubted)
         if sums.elapsed or sums.traffic:  # a clock that was ahead has counted in the hours to come
-            found.append((clock, sums))
-    return Series(place, found, np.concatenate(stays))
+            found.append((clock, sums if seen else sums._replace(peak=(0, 0))))
+    return Series(place, found, outages)
 
 
-def _observed(database: sqlite3.Connection, shape: int, spans: np.ndarray) -> list[float]:
-    """The seconds of each span in which the shape was observed."""
-    query = "SELECT start, stop FROM observed WHERE shape = ? AND start < ? AND stop > ? ORDER BY 1"
-    rows = database.execute(query, (shape, spans.max(), spans.min())) if len(spans) else []
-    edges = np.fromiter(chain.from_iterable(rows), float)
-    if not len(edges):
-        return [0.0] * len(spans)
-    # The time observed so far rises through each stretch, and is level between them.
-    steps = np.diff(edges, prepend=edges[0])
-    steps[::2] = 0
-    return np.diff(np.interp(spans, edges, steps.cumsum())).ravel().tolist()
+def _compared(
+    counts: Counts, series: Series, hours: list[_Slot], count: _Count
+) -> tuple[Series, Series]:
+    period, now, place, outages = counts.period, counts.now, series.place, series.outages
+
+    @cache
+    def common(lag: float) -> np.ndarray:
+        return between([*outages, *((each.start + lag, each.stop + lag) for each in outages)])
+
+    pair = Series(place, [], []), Series(place, [], [])
+    for clock, start, end in hours:
+        earlier, end = clock - period.lag, min(end, now.timestamp())
+        if clock.fold or period.clock(earlier.timestamp()) != earlier or end <= start:
+            continue  # the clocks have changed, and one period lacks this hour, or it is to come
+        both = common(lag := start - earlier.timestamp())
+        for first, last in both[(both[:, 0] < end) & (both[:, 1] > start)].clip(start, end):
+            for series, back in zip(pair, (0, lag), strict=True):
+                sums, seconds = count(first - back, last - back), float(last - first)
+                series.slots.append((clock, sums._replace(elapsed=seconds, observed=seconds)))
+    return pair
+
+
+def _counted(database: sqlite3.Connection, shape: int, kind: str, *span: float) -> Sums:
+    """A query for each slot reads one stretch of the table, and nothing has to be sorted."""
+    if kind == "line":
+        query = f"SELECT count(*), total(direction > 0) FROM crossings {_WITHIN}"
+        crossings, inward = database.execute(query, (shape, *span)).fetchone()
+        return Sums(inward=int(inward), outward=crossings - int(inward))
+    query = f"SELECT count(*), count(seconds), total(seconds) FROM visits {_WITHIN}"
+    visits, ended, stayed = database.execute(query, (shape, *span)).fetchone()
+    return Sums(visits=visits, ended=ended, stayed=stayed)
+
+
+def _peak(course: Course, start: float, end: float) -> Sums:
+    return Sums(peak=course.peak(start, end))
 
 
 def _added(group: list[Sums]) -> Sums:
-    return Sums(*map(sum, zip(*group, strict=True)))
+    *columns, peaks = zip(Sums(), *group, strict=True)
+    return Sums._make([*map(sum, columns), max(peaks, key=lambda peak: peak[0])])

@@ -79,7 +79,7 @@ SCHEMA = _VERSION_1 + UPGRADE
 
 
 class Place(NamedTuple):
-    """A line or a zone, by its names."""
+    """A line or a zone, by its names. An occupancy has no camera."""
 
     camera: str
     kind: str
@@ -87,7 +87,7 @@ class Place(NamedTuple):
 
     @property
     def title(self) -> str:
-        return f"{self.camera}.{self.name}"
+        return f"{self.camera}.{self.name}" if self.camera else self.name
 
 
 @contextmanager

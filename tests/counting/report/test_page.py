@@ -2,11 +2,14 @@
 
 import json
 import shlex
+import tomllib
+from dataclasses import replace
 from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
 
+import detector
 from detector.base.shapes import Shapes
 from detector.counting.counter import SourceCounter
 from detector.counting.events import Event
@@ -15,6 +18,7 @@ from detector.io.media.frames import Gap
 from detector.io.pipeline.outputs import End
 from detector.io.records.record import Failure
 from tests.browsing import MARKUP, overprinted
+from tests.counting.report.test_overview import passers_by
 from tests.tracking.scenes import make_crossing, record
 
 WIDTHS = pytest.mark.parametrize("width", [1200, 390])
@@ -164,3 +168,111 @@ def test_a_live_page_shows_gaps_busiest_times_and_troubles(tmp_path, visit, widt
     assert not overprinted(page, ".bars span:visible") and not overprinted(
         page, ".rows :is(th, td)"
     )
+
+
+def test_doubt_in_saved_tracks_is_told_and_hatched(pedhog, visit):
+    records = [replace(record(n, {}), doubt="fogged" if 20 <= n < 50 else None) for n in range(80)]
+    Path("t.jsonl").write_text("".join(json.dumps(each.to_json()) + "\n" for each in records))
+    assert pedhog("count", "t.jsonl", "--report", "r.html").status == 0
+    page = visit("r.html")
+    assert "fogged" in page.inner_text(".note") and "Doubtful\n3 s" in page.inner_text("dl")
+    hatched = page.locator(".bars").first.locator(".doubtful")
+    assert hatched.evaluate_all("bars => bars.map(bar => bar.dataset.text)") == [
+        f"0:0{n} to 0:0{n + 1}: 0 at once (100% doubtful)" for n in (2, 3, 4)
+    ]
+
+
+def test_the_offered_texts_give_the_same_counts_and_can_be_copied_by_key(pedhog, visit):
+    make_crossing(Path("a b.mp4"))
+    detector.load_model().save("it's $mine.npz")
+    options = ["--model", "it's $mine.npz", "--anchor", "centre", "--min-stay", "0.5"]
+    options += ["--every", "2", "--threshold", "-0.1", "--frame-aspect", "3:2", "--online"]
+    options += ["--line", "d=100.5,0,100.5,110", "--zone", "z=90,0,110,0,110,110,90,110"]
+
+    def counts(*arguments):
+        [source] = json.loads(pedhog(*arguments, "--json").out)["sources"]
+        return [source[key] for key in ("frames", "people", "lines", "zones")]
+
+    first = counts("track", "a b.mp4", *options, "--out", "t.jsonl", "--report", "r.html")
+    assert first[2] == {"d": {"in": 1, "out": 1}}
+    page = visit("r.html", 390)
+    page.click(".edit")
+    offered = shlex.split(page.inner_text(".track"))
+    assert sorted(offered) == sorted(options)
+    assert counts("count", "t.jsonl", *shlex.split(page.inner_text(".option"))) == first
+
+    page.focus(".shapes li:last-child button")
+    for key in "Tab", "Tab", "Tab", "Enter":
+        page.keyboard.press(key)
+    page.focus(".shapes input")
+    page.evaluate("addEventListener('paste', e => window.pasted = e.clipboardData.getData('text'))")
+    page.keyboard.press("Control+V")
+    Path("site.toml").write_text(page.evaluate("pasted"), "utf-8")
+    assert counts("track", "--site", "site.toml") == first
+
+
+def test_a_site_s_text_holds_no_secret_and_no_model_that_is_yet_to_be_learned(
+    pedhog, visit, monkeypatch
+):
+    save_tracks("door")
+    monkeypatch.setenv("KEY", "swordfish")
+    Path("site.toml").write_text(
+        '[cameras.door]\nsource = "rtsp://me:hunter22@cam.invalid/${KEY}"\nrotate = 90\n'
+        'learn = "motion"\nmin_stay = 2\nlines.d = "300,0,300,480"'
+    )
+    assert pedhog("count", "t.jsonl", "--site", "site.toml", "--report", "r.html").status == 0
+    assert not any(word in Path("r.html").read_text("utf-8") for word in ("hunter22", "swordfish"))
+    page = visit("r.html")
+    page.click(".edit")
+    assert page.inner_text(".track") == "--line d=300,0,300,480 --rotate 90 --from-motion"
+    assert tomllib.loads(page.inner_text(".site"))["cameras"]["door"] == {
+        "source": "rtsp://***@cam.invalid/${KEY}",
+        "rotate": 90,
+        "min_stay": 2,
+        "from_motion": True,
+        "lines": {"d": "300,0,300,480"},
+    }
+
+
+@WIDTHS
+@pytest.mark.parametrize("is_turned", [False, True])
+def test_a_strip_gives_the_time_of_a_miss_and_shows_who_only_touched_the_line(
+    tmp_path, visit, width, is_turned
+):
+    line = "door=0,320,400,320" if is_turned else "door=320,400,320,0"
+    counter = SourceCounter("door.mp4", Shapes.parse(line, (), "600,400,640,400,640,480"))
+    report = ReportFile(tmp_path / "r.html")
+    for found, picture in passers_by(is_turned):
+        if found.frame >= 120:  # the third track turns back just beyond the line
+            x = 325 - 8 * abs(found.frame - 140)
+            found = record(found.frame, {2: (300, x) if is_turned else (x, 300)})
+        for item in counter.add(found, picture):
+            report.write(item)
+    for item in *counter.finish(), End(False):
+        report.write(item)
+
+    page = visit(tmp_path / "r.html", width)
+    assert all(word in page.inner_text("section") for word in ("lingers", "ignored", "overlap"))
+    assert page.locator(".strip .mark").count() == 1
+    missed = page.locator(".run").nth(1).locator("img").first
+    missed.scroll_into_view_if_needed()
+    box = missed.bounding_box()
+    press_at = page.touchscreen.tap if width < 600 else page.mouse.move
+    press_at(box["x"] + 0.7 * box["width"], box["y"] + 0.7 * box["height"])
+    assert page.inner_text(".strip + output") == "0:08"
+    page.press(".strip", "Shift+ArrowLeft")
+    assert page.inner_text(".strip + output") == "0:07"
+    page.press(".strip", "ArrowRight")
+    assert page.inner_text(".strip + output").startswith("0:14: id 2 was on the line, but")
+
+
+def test_a_strip_says_when_someone_who_lingered_was_counted(tmp_path):
+    counter = SourceCounter("door.mp4", Shapes.parse("door=320,400,320,0", ()))
+    report, picture = ReportFile(tmp_path / "r.html"), next(passers_by())[1]
+    for frame, x in enumerate([280, 300, *[322] * 50, 340, 360]):
+        for item in counter.add(record(frame, {1: (x, 200)}), picture):
+            report.write(item)
+    for item in *counter.finish(), End(False):
+        report.write(item)
+    said = "0:00: id 1 went in, but lingered and was counted at 0:05"
+    assert said in (tmp_path / "r.html").read_text("utf-8")

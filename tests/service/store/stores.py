@@ -1,5 +1,6 @@
 """Small stores, written without the service."""
 
+import json
 import sqlite3
 from contextlib import closing
 from datetime import datetime
@@ -21,8 +22,13 @@ def make_store(
     zone="Europe/Berlin",
     names=("entrance", "till"),
     doubtful=(),
+    capacity=None,
+    corrections=(),
 ):
-    """One camera, "door", with a line and a zone. Events are (time, direction or seconds)."""
+    """One camera, "door", with a line and a zone. Events are (time, direction or seconds).
+
+    With a `capacity`, the line leads into the occupancy "shop".
+    """
     with closing(sqlite3.connect(path)) as store, store:
         store.executescript(SCHEMA)
         store.execute("INSERT INTO settings VALUES ('timezone', ?)", (zone,))
@@ -35,6 +41,10 @@ def make_store(
             store.executemany(f"INSERT INTO {table} VALUES (?, ?, ?, ?)", rows)
             store.executemany(f"INSERT INTO observed VALUES ({shape}, ?, ?)", observed)
             store.executemany(f"INSERT INTO doubtful VALUES ({shape}, ?, ?, ?)", doubtful)
+        if capacity:
+            rooms = [["shop", [["door", "line", names[0]]], "03:00:00", capacity]]
+            store.execute("INSERT INTO settings VALUES ('occupancies', ?)", (json.dumps(rooms),))
+            store.executemany("INSERT INTO corrections VALUES ('shop', ?, ?)", corrections)
     return path
 
 

@@ -28,12 +28,10 @@ WEEK = "--from", "2025-03-10", "--to", "2025-03-16"
 def test_totals_of_a_week_and_of_its_opening_hours(pedhog):
     shop("counts.db")
     week = json.loads(pedhog("report", "counts.db", *WEEK, "--json").out)
-    share = pytest.approx(1 - 1.75 / 168, abs=1e-6)
-    assert week["lines"] == {"door.entrance": {"in": 4, "out": 2, "observed_share": share}}
-    assert week["zones"] == {
-        "door.till": {"visits": 4, "mean_seconds": 20, "observed_share": share}
-    }
-    assert week["before"]["lines"] == {"door.entrance": {"in": 1, "out": 1, "observed_share": 1}}
+    shares = {"observed_share": pytest.approx(1 - 1.75 / 168, abs=1e-6), "doubtful_share": 0}
+    assert week["lines"] == {"door.entrance": {"in": 4, "out": 2, **shares}}
+    assert week["zones"] == {"door.till": {"visits": 4, "mean_seconds": 20, **shares}}
+    assert list(week["before"]["lines"]["door.entrance"].values()) == [1, 1, 1, 0]
     assert [row["in"] for row in week["intervals"][:7]] == [1, 1, 2, 0, 0, 0, 0]
     assert [path.name for path in Path().iterdir()] == ["counts.db"]
 
@@ -41,8 +39,8 @@ def test_totals_of_a_week_and_of_its_opening_hours(pedhog):
         printed = pedhog("report", "counts.db", *WEEK, "--hours", hours, "--json").out
         return list(json.loads(printed)["lines"]["door.entrance"].values())
 
-    assert entrance("9-18") == entrance("09:00 - 18:00") == [3, 1, round(1 - 1.75 / 63, 6)]
-    assert entrance("18-9") == [1, 1, 1]
+    assert entrance("9-18") == entrance("09:00 - 18:00") == [3, 1, round(1 - 1.75 / 63, 6), 0]
+    assert entrance("18-9") == [1, 1, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +80,7 @@ def test_by_default_it_is_the_last_seven_days_and_today_so_far(tmp_path):
     crossings = [(now - days * 86400 - 1, 1) for days in (0, 6.9, 8.1)]
     store = make_store(tmp_path / "s.db", crossings, (), [(now - 20 * 86400, now)], "UTC")
     entrance = counts_json(store)["lines"]["door.entrance"]
-    assert entrance == {"in": 2, "out": 0, "observed_share": pytest.approx(1, abs=1e-3)}
+    assert list(entrance.values()) == [2, 0, pytest.approx(1, abs=1e-3), 0]
     assert week_charts(store).count("data-text") == 2 * 8
 
 
@@ -168,7 +166,7 @@ def test_the_page_can_be_read_by_key_and_by_touch(pedhog, visit, width):
         return page.inner_text(f"#part1 {chart} + output")
 
     assert after(".bars", "ArrowRight", "ArrowRight") == (
-        "Tue 11 Mar: 1 in, 0 out (92% observed). Tue 4 Mar: 0 in, 1 out"
+        "Tue 11 Mar: 1 in, 0 out (92% observed). Tue 4 Mar, in the same hours: 0 in, 1 out"
     )
     cell = page.locator("#part1 .grid [data-text^='Tuesday, 10']")
     cell.tap() if width < 600 else cell.hover()
