@@ -14,9 +14,10 @@ import re
 import tempfile
 import threading
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -29,10 +30,10 @@ from detector.io.media.frames import Selection
 from detector.io.media.video import read_video
 from tests.io.media.cameras import free_port, rtsp_server, wait_until
 from tests.service import sites
-from tests.service.sites import RATE, Served, broker, replaying, rows, subscriber
+from tests.service.sites import Served, broker, replaying, rows, subscriber
 
 LINES = {f"x{share}": f"{share}%,0%,{share}%,100%" for share in (30, 50, 70)}
-EMPTY_SECONDS = 5
+RATE, EMPTY_SECONDS = 25, 5
 TOTALS = """SELECT 'pedhog/' || camera || '/path/' || iif(direction > 0, 'in', 'out'), count(*)
     FROM crossings JOIN shapes ON shape = id GROUP BY 1"""
 DOUBLED = """SELECT count(*) FROM crossings a JOIN crossings b USING (shape, track, direction)
@@ -78,28 +79,30 @@ def usage(served: Served) -> Counter[str]:
         )
         used["threads"] += len(list((folder / "task").iterdir()))
         used["files"] += len(list((folder / "fd").iterdir()))
-    frames = re.findall(r"^pedhog_frames_total\S* (\S+)", served.ask("/metrics").text, re.M)
-    used["frames"] = round(sum(map(float, frames)))
+    metrics = served.ask("/metrics").text
+    for key, count in re.findall(r"^pedhog_(frames|late_frames)_total\S* (\S+)", metrics, re.M):
+        used[key] += round(float(count))
     return used
 
 
 def cameras(folder: Path, data: Path, count: int, seconds: int) -> None:
-    """Each camera plays another stretch of PETS09, or its mirror image, between empty scenes."""
-    video = next((data / "video/pets09-s2l1").glob("*.mp4"))
-    frames = [cv2.resize(picture.rgb, (640, 480)) for _, picture in read_video(video, Selection())]
-    empty = [np.median(frames[::40], axis=0).astype(np.uint8)] * (EMPTY_SECONDS * RATE)
+    """Each camera plays TUD-Stadtmitte, or its mirror image, to and fro between empty scenes.
+
+    The cores are measured while people are in view.
+    """
+    video = next((data / "video/tud-stadtmitte").glob("*.mp4"))
+    frames = [picture.rgb for _, picture in read_video(video, Selection())]
+    frames += frames[-2:0:-1]
+    empty = [np.median(frames[::10], axis=0).astype(np.uint8)] * (EMPTY_SECONDS * RATE)
     site = Site(folder, count, "".join(f'lines.{name} = "{at}"\n' for name, at in LINES.items()))
     expected = {}
     for number, name in enumerate(site.urls):
-        first = max(len(frames) - seconds * RATE, 0) * (number // 2) // 3
-        shown = [*empty, *frames[first : first + seconds * RATE], *empty]
-        clip = sites.write_clip(
-            folder / f"{name}.mp4", (cv2.flip(f, 1) if number % 2 else f for f in shown)
-        )
+        first = len(frames) * number // count
+        shown = [*empty, *islice(cycle(frames), first, first + seconds * RATE), *empty]
+        pictures = (cv2.flip(each, 1) if number % 2 else each for each in shown)
+        clip = sites.write_clip(folder / f"{name}.mp4", pictures, RATE)
         lines, events = [f"{line}={at}" for line, at in LINES.items()], folder / f"{name}.jsonl"
-        played = sum(
-            1 for _ in detector.track(clip, online=True, threads=1, line=lines, events=events)
-        )
+        deque(detector.track(clip, online=True, threads=1, line=lines, events=events), maxlen=0)
         expected[name] = len(events.read_text().splitlines())
     del frames, shown
     go, two_cores = threading.Event(), sorted(os.sched_getaffinity(0))[:2]
@@ -111,11 +114,13 @@ def cameras(folder: Path, data: Path, count: int, seconds: int) -> None:
         ) as served:
             served.wait_until_observed()
             go.set()
+            time.sleep(EMPTY_SECONDS + 1)
             began, before, peak = time.monotonic(), usage(served), Counter[str]()
-            while (elapsed := time.monotonic() - began) < played / RATE:
+            while (left := began + seconds - 1 - time.monotonic()) > 0:
+                time.sleep(min(left, 5))
                 peak |= (after := usage(served))
-                time.sleep(1)
-            after, elapsed = usage(served), time.monotonic() - began
+            elapsed = time.monotonic() - began
+            time.sleep(EMPTY_SECONDS)
     query = "SELECT camera, count(*) FROM crossings JOIN shapes ON shape = id GROUP BY camera"
     counted = Counter(dict(rows(site.store, query)))
     for name, crossings in expected.items():
@@ -127,6 +132,7 @@ def cameras(folder: Path, data: Path, count: int, seconds: int) -> None:
     figures = {
         "Cameras": count,
         "Frames a second": f"{rate:.1f} of {RATE}",
+        "Late frames": after["late_frames"] - before["late_frames"],
         "Busy cores": f"{cores:.2f}",
         "Peak MB": peak["Rss"],
         "Crossings": total,

@@ -1,7 +1,6 @@
 """The `pedhog` command."""
 
 import atexit
-import gc
 import logging
 import os
 import subprocess
@@ -16,7 +15,7 @@ from typer.core import TyperCommand, TyperOption
 
 from detector.base.errors import OptionError, PedhogError
 from detector.base.runtime.compiling import announce_compiling
-from detector.base.runtime.workers import thread_count
+from detector.base.runtime.workers import thread_count, tune_process
 from detector.cli.console import complain, interrupts, print_logs, say
 
 # Each command's module, which has a function of its name, and the arguments of its example.
@@ -105,12 +104,9 @@ def run() -> None:
     for variable in _THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
     logging.getLogger("matplotlib").setLevel(logging.ERROR)  # it warns of its own cache folder
-    # Once it has freed so large a block, glibc keeps a frame's memory for the next frame.
-    bytes(24 * 2**20)
+    tune_process()
     print_logs()
     announce_compiling(_begin_compiling)
-    gc.set_threshold(50_000)  # importing makes many objects and no garbage
-    atexit.register(gc.freeze)  # collecting Numba's and SciPy's objects takes half a second
     # Declaring every command would take a tenth of the time that a photo takes.
     app = app_of([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     try:

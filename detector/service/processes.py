@@ -35,6 +35,8 @@ class Update(NamedTuple):
     trouble: str | None = None
     """Why the camera is not observed."""
     frames: int = 0
+    late: int = 0
+    """How many frames were skipped to keep up."""
     size: tuple[int, int] | None = None
     notes: Sequence[str] = ()
     """What it is learning, and why its counts may be too low."""

@@ -30,7 +30,7 @@ class CameraState:
     """How a camera is doing. Its times are monotonic."""
 
     def __init__(self, name: str) -> None:
-        self.last, self.frames = Update(name, trouble="starting"), 0
+        self.last, self.frames, self.late = Update(name, trouble="starting"), 0, 0
         self.heard = self.changed = time.monotonic()
         """When its last update came, and when its trouble became what it is."""
         self.counted: float | None = None
@@ -43,7 +43,7 @@ class CameraState:
         if not update.trouble:
             self.counted = self.heard
         self.last, self.size = update, update.size or self.size
-        self.frames += update.frames
+        self.frames, self.late = self.frames + update.frames, self.late + update.late
 
     @property
     def trouble(self) -> str | None:

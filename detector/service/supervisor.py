@@ -16,6 +16,7 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Self
 
+from detector.base.runtime.workers import tune_process
 from detector.counting.site import Camera
 from detector.service import processes
 from detector.service.processes import SPAWN, Pauses, Photo, Request, Update
@@ -155,6 +156,7 @@ def shares(cameras: list[Camera]) -> list[list[Camera]]:
 
 def _work(cameras: list[Camera], folder: Path, pipe: Connection, heart: Connection) -> None:
     processes.follow_parent()
+    tune_process()
     threading.Thread(target=_beat, args=[heart], daemon=True).start()
     from detector.service.worker import work  # the tracker is loaded in these processes alone
 

@@ -72,7 +72,7 @@ class Worker:
         self._last: CountedFrame | None = None
         self._trouble: str | None = "starting"
         self._items: list[Item] = []
-        self._frames, self._sent = 0, 0.0
+        self._frames, self._late, self._sent = 0, 0, 0.0
         self._shots: list[Shot] = []
         self._films_until = self._last_shot = -math.inf
         self._lead = self._seen = 0.0
@@ -148,6 +148,9 @@ class Worker:
             self._items.append(Observed(places, before, self._seen, frame.doubt))
         if frame.observed and self._seen < self._films_until:
             self._film(frame)
+        if self._last:
+            step = (frame.record.frame or 0) - (self._last.record.frame or 0)
+            self._late += max(step - self._camera.every, 0)
         self._last, self._frames = frame, self._frames + 1
         if time.monotonic() - self._sent >= _UPDATE_SECONDS:
             self._update()
@@ -175,9 +178,10 @@ class Worker:
         if self._learner and self._learner.status:
             notes = [self._learner.status, *notes]
         self._items += items
-        states = self._trouble, self._frames, size, notes, counter and counter.doubt
+        states = self._trouble, self._frames, self._late, size, notes, counter and counter.doubt
         self._send(Update(self._name, self._items, *states, shots=self._shots))
-        self._items, self._shots, self._frames, self._sent = [], [], 0, time.monotonic()
+        self._items, self._shots, self._sent = [], [], time.monotonic()
+        self._frames = self._late = 0
 
 
 def _photo(frame: CountedFrame | None) -> bytes:

@@ -36,11 +36,11 @@ def walkers():
     return [picture.rgb[130:322, 125:285].copy() for _, picture in read_video(CLIP, Selection())]
 
 
-def write_clip(path, pictures):
+def write_clip(path, pictures, rate=RATE):
     """As a camera encodes: no frame is held back, and each second begins with a key frame."""
     with av.open(str(path), "w") as container:
-        x264 = {"preset": "ultrafast", "tune": "zerolatency", "g": str(RATE), "crf": "20"}
-        stream = container.add_stream("libx264", RATE, x264)
+        x264 = {"preset": "ultrafast", "tune": "zerolatency", "g": str(rate), "crf": "20"}
+        stream = container.add_stream("libx264", rate, x264)
         for number, pixels in enumerate(pictures):
             if not number:
                 (stream.height, stream.width), stream.thread_count = pixels.shape[:2], 1
@@ -54,12 +54,12 @@ def replaying(url, clip, go=None):
     """Send a clip round and round. With the event `go`, its first second before and after once."""
     over = threading.Event()
 
-    def order(count):
+    def order(count, rate):
         while True:
             if go and go.is_set():
                 yield from range(count)
-                yield from chain.from_iterable(iter(lambda: range(RATE), None))
-            yield from range(RATE if go else count)
+                yield from chain.from_iterable(iter(lambda: range(rate), None))
+            yield from range(rate if go else count)
 
     def publish():
         with (
@@ -69,12 +69,12 @@ def replaying(url, clip, go=None):
         ):
             stream = camera.add_stream_from_template(source.streams.video[0])
             packets = [packet for packet in source.demux(video=0) if packet.size]
-            began = time.monotonic()
-            for number, index in enumerate(order(len(packets))):
-                if over.wait(began + number / RATE - time.monotonic()):
+            began, rate = time.monotonic(), round(source.streams.video[0].average_rate)
+            for number, index in enumerate(order(len(packets), rate)):
+                if over.wait(began + number / rate - time.monotonic()):
                     return
                 packet = av.Packet(bytes(packets[index]))
-                packet.stream, packet.time_base = stream, Fraction(1, RATE)
+                packet.stream, packet.time_base = stream, Fraction(1, rate)
                 packet.pts = packet.dts = number
                 packet.is_keyframe = packets[index].is_keyframe
                 camera.mux(packet)

@@ -1,5 +1,7 @@
 """Run one function over many items, in order, on threads or on a Dask cluster."""
 
+import atexit
+import gc
 import logging
 import math
 import os
@@ -81,6 +83,15 @@ def thread_count(threads: int | None) -> int:
     """The number asked for, or else every core that this process may use within its CPU quota."""
     usable = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
     return threads or min([len(usable) or os.cpu_count() or 1, *_quotas(Path("/"))])
+
+
+def tune_process() -> None:
+    """For a process that is ours alone, before it imports the library."""
+    # Once it has freed so large a block, glibc keeps a frame's memory for the next frame.
+    bytes(24 * 2**20)
+    gc.set_threshold(250_000)  # importing makes nearly so many objects, and no garbage
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
+    atexit.register(gc.freeze)  # collecting Numba's and SciPy's objects takes half a second
 
 
 def _quotas(root: Path) -> Iterator[int]:

@@ -126,13 +126,12 @@ class _Display:
     def is_as_stored(self, frame: av.VideoFrame) -> bool:
         return self.width == frame.width and not self.transposed and self.steps == (1, 1)
 
-    def rgb(self, frame: av.VideoFrame) -> np.ndarray:
+    def pixels(self, frame: av.VideoFrame, form: str = "rgb24") -> np.ndarray:
         if self.levels:
             frame = av.VideoFrame.from_ndarray(self.levels.apply(frame.to_ndarray()), "gray")
-        if not hasattr(self.converters, "own"):
-            self.converters.own = VideoReformatter()
+        converter = vars(self.converters).setdefault(form, VideoReformatter())
         try:
-            shown = self.converters.own.reformat(frame, self.width, format="rgb24", threads=1)
+            shown = converter.reformat(frame, self.width, format=form, threads=1)
         except av.FFmpegError as error:
             if matrix := _RARE_MATRICES.get(frame.colorspace):
                 raise VideoError(f"its colour matrix, {matrix}, is not supported") from error
@@ -168,7 +167,7 @@ class VideoPictures:
             if not (levels and levels.suit(pixels)):
                 self._display = replace(self._display, levels=levels_for(used_range(pixels)))
         # The first frame of its kind is converted at once, so that a failure ends the video.
-        rgb = self._display.rgb(frame) if is_new else None
+        rgb = self._display.pixels(frame) if is_new else None
         picture = _DecodedPicture(frame, self._display, rgb)
         picture.key_frames = self._key_frames = self._key_frames + frame.key_frame
         return picture
@@ -202,15 +201,15 @@ class _DecodedPicture(Picture):
     @property
     def luma(self) -> np.ndarray:
         if not (self._frame.format.name in _LUMA_FIRST and self._display.is_as_stored(self._frame)):
-            return super().luma
+            return _read_later(self._display, self._frame, "gray")
         plane = self._frame.planes[0]
         rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size)
         rows.flags.writeable = False  # the decoder predicts later frames from these bytes
         return rows.reshape(plane.height, plane.line_size)[:, : plane.width]
 
 
-def _read_later(display: _Display, frame: av.VideoFrame) -> np.ndarray:
+def _read_later(display: _Display, frame: av.VideoFrame, form: str = "rgb24") -> np.ndarray:
     try:
-        return display.rgb(frame)
+        return display.pixels(frame, form)
     except FAILURES as error:
         raise PedhogError(f"cannot read the video: {cause(error)}") from error

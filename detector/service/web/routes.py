@@ -151,10 +151,12 @@ class _Metrics(Collector):
         observed = gauge("pedhog_camera_observed", "1 while it is counted.", labels=camera)
         doubtful = gauge("pedhog_camera_doubtful", "1 while it is in doubt.", labels=camera)
         frames = counter("pedhog_frames", "Frames tracked since the start.", labels=camera)
+        late = counter("pedhog_late_frames", "Frames skipped to keep up.", labels=camera)
         for name, each in state.cameras.items():
             observed.add_metric([name], state.is_observed(name))
             doubtful.add_metric([name], bool(each.doubt))
             frames.add_metric([name], each.frames)
+            late.add_metric([name], each.late)
         crossings = counter("pedhog_crossings", "Crossings since midnight.", labels=line)
         visits = counter("pedhog_visits", "Visits since midnight.", labels=zone)
         present = gauge("pedhog_zone_people", "People in a zone.", labels=zone)
@@ -170,7 +172,7 @@ class _Metrics(Collector):
             unsure.add_metric([name], bool(doubt))
             if people is not None:
                 inside.add_metric([name], people)
-        yield from (observed, doubtful, frames, crossings, visits, present, inside, unsure)
+        yield from (observed, doubtful, frames, late, crossings, visits, present, inside, unsure)
         yield gauge("pedhog_store_ok", "1 while it can be written.", not state.store.trouble)
         yield gauge("pedhog_clock_ok", "1 while it is trusted.", not state.clock.trouble)
         if state.mqtt:

@@ -21,9 +21,9 @@ def test_luma_and_size_are_those_of_the_upright_pixels(tmp_path, turn):
 
 
 def test_only_the_first_frame_is_converted_unasked(tmp_path, monkeypatch):
-    converted, convert = [], decoding._Display.rgb
+    converted, convert = [], decoding._Display.pixels
     monkeypatch.setattr(
-        decoding._Display, "rgb", lambda *given: converted.append(1) or convert(*given)
+        decoding._Display, "pixels", lambda *given: converted.append(1) or convert(*given)
     )
     frames = read_video(make_video(tmp_path / "a.mp4"), Selection())
     assert [(p.size, p.luma.shape) for _, p in frames] == [((64, 48), (48, 64))] * 20

@@ -10,10 +10,11 @@ import pytest
 
 from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
-from detector.io.media import live
+from detector.io.media import decoding, live
 from detector.io.media.frames import Gap, Selection
 from detector.io.media.images import write_image
 from detector.io.media.inputs import resolve
+from detector.io.media.pictures import Correction
 from detector.io.media.recordings import as_recordings
 from detector.io.media.video import read_video
 from detector.io.pipeline.drawn_paths import DrawnPaths
@@ -170,3 +171,28 @@ def test_leaving_the_loop_reads_no_further_and_leaves_no_thread(tmp_path):
     finally:
         gc.enable()
     assert len(scanned) <= 8
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+@pytest.mark.parametrize("correction", [Correction(), Correction(90, 2.0)])
+def test_only_the_frames_that_a_step_looks_at_are_converted(clip, correction, is_live, monkeypatch):
+    converted, convert, looked = [], decoding._Display.pixels, []
+    monkeypatch.setattr(
+        decoding._Display, "pixels", lambda *given: converted.append(1) or convert(*given)
+    )
+
+    class Glancing(Delay):
+        def feed(self, frame):
+            if self.seen % 5 == 0:
+                looked.append((frame.index, frame.picture.luma, frame.image, frame.image))
+            return super().feed(frame)
+
+    def camera(request, connection):
+        request.start_camera()
+        request.send_frames(map(numbered, range(20)))
+
+    with serving(camera) as host, Pipeline(step=Glancing, reconnect=0) as pipeline:
+        items = pipeline.run(resolve([f"http://{host}/" if is_live else clip], correction))
+        records = [item.record() for item in items if isinstance(item, Frame)]
+    assert records[-1].frame == 19
+    assert len(converted) == len({0} | {index for index, *_ in looked}) <= 5
