@@ -1,8 +1,7 @@
 """An option is one field of an `Options` table, which holds its default, its range and its help.
 
 The field serves Python through `with_keywords`, the command line through `cli.options`, and the
-site file, whose tables are `Options` too. A field's `title` stands for its value in `--help`.
-Tables import nothing heavy, so that `--help` answers at once.
+site file, whose tables are `Options` too. Tables import nothing heavy, so `--help` answers at once.
 """
 
 import functools
@@ -44,6 +43,11 @@ ThreadCount = Annotated[int | None, Field(ge=1, title="N", description="Default:
 Scheduler = Annotated[
     str | None, Field(title="ADDRESS", description="Run on the Dask cluster with this scheduler.")
 ]
+
+
+def option(help: str, placeholder: str | None = None, *, default: Any = None, **limits: Any) -> Any:
+    """A field. `placeholder` stands for its value in `--help`, and `limits` are pydantic's."""
+    return Field(default, title=placeholder, description=help, **limits)
 
 
 class Decorator(Protocol):

@@ -15,12 +15,11 @@ from detector.cli.console import complain, interrupts, progress_bar, say, write_
 from detector.cli.options import Json, Show, with_options
 from detector.counting.options import TRACKING_ONLY, CameraOptions, RunOptions
 
-_INPUT_HELP = "Videos, folders of frames, stream URLs, camera:N, or - for stdin."
-
 if TYPE_CHECKING:
     from detector.counting.counter import SourceCounter
     from detector.counting.outputs import OutputFiles
 
+_INPUT_HELP = "Videos, folders of frames, stream URLs, camera:N, or - for stdin."
 _SITE_HELP = "The cameras and their lines. `pedhog demo --serve` leaves one to copy."
 
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, model_validator
 
 from detector.base.errors import OptionError
-from detector.base.options import Choice, Options
+from detector.base.options import Choice, Options, option
 from detector.io.options import IgnoredAreas, ReadingOptions
 from detector.tracking.options import TrackerOptions
 
@@ -46,30 +46,27 @@ def _by_name(kind: str) -> BeforeValidator:
 class CameraOptions(ReadingOptions, TrackerOptions):
     """All that one camera can have of its own, whether from options or from a site file."""
 
-    lines: Annotated[dict[str, str], _by_name("line")] = Field(
-        {},
+    lines: Annotated[dict[str, str], _by_name("line")] = option(
+        "Count who crosses it, in pixels or %. Drawn from left to right, 'in' is downwards.",
+        "NAME=X0,Y0,X1,Y1",
+        default={},
         serialization_alias="line",
-        title="NAME=X0,Y0,X1,Y1",
-        description="Count who crosses it, in pixels or %. Drawn from left to right, 'in' is "
-        "downwards.",
     )
-    zones: Annotated[dict[str, str], _by_name("zone")] = Field(
-        {},
+    zones: Annotated[dict[str, str], _by_name("zone")] = option(
+        "Count the visits to this polygon.",
+        "NAME=X,Y,X,Y,X,Y...",
+        default={},
         serialization_alias="zone",
-        title="NAME=X,Y,X,Y,X,Y...",
-        description="Count the visits to this polygon.",
     )
     ignore: IgnoredAreas = []
-    anchor: Anchor | None = Field(
-        None, description="The point that is counted. Default: as the model says."
+    anchor: Anchor | None = option("The point that is counted. Default: as the model says.")
+    min_stay: float = option(
+        "A shorter stay in a zone is no visit.", "SECONDS", default=0.0, ge=0, le=3600
     )
-    min_stay: float = Field(
-        0.0, ge=0, le=3600, title="SECONDS", description="A shorter stay in a zone is no visit."
+    learn: bool | None = option(
+        "Learn the camera if that will help. Default: yes, without --model."
     )
-    learn: bool | None = Field(
-        None, description="Learn the camera if that will help. Default: yes, without --model."
-    )
-    from_motion: bool = Field(False, description="Learn it, since what moves here is people.")
+    from_motion: bool = option("Learn it, since what moves here is people.", default=False)
 
     @property
     def shapes(self) -> "Shapes":
@@ -85,34 +82,18 @@ class CameraOptions(ReadingOptions, TrackerOptions):
 class RunOptions(Options):
     """What holds for all cameras of a run."""
 
-    site: Path | None = Field(
-        None, title="SITE.toml", description="Cameras that each have their own settings."
+    site: Path | None = option("Cameras that each have their own settings.", "SITE.toml")
+    out: Path | None = option("Write the tracks here; - is stdout.", "FILE")
+    format: TrackFormat | None = option("Default: by the ending of --out.")
+    draw: Path | None = option("Write videos with tracks and counts here.", "DIR")
+    events: Path | None = option("Write each crossing and visit; - is stdout.", "FILE.jsonl")
+    counts: Path | None = option("Write the counts of each interval.", "FILE.csv")
+    interval: float | None = option(
+        f"For --counts and --report. Default: {INTERVAL:g}.", "SECONDS", ge=0.1, le=1e7
     )
-    out: Path | None = Field(None, title="FILE", description="Write the tracks here; - is stdout.")
-    format: TrackFormat | None = Field(None, description="Default: by the ending of --out.")
-    draw: Path | None = Field(
-        None, title="DIR", description="Write videos with tracks and counts here."
-    )
-    events: Path | None = Field(
-        None, title="FILE.jsonl", description="Write each crossing and visit; - is stdout."
-    )
-    counts: Path | None = Field(
-        None, title="FILE.csv", description="Write the counts of each interval."
-    )
-    interval: float | None = Field(
-        None,
-        ge=0.1,
-        le=1e7,
-        title="SECONDS",
-        description=f"For --counts and --report. Default: {INTERVAL:g}.",
-    )
-    report: Path | None = Field(
-        None, title="FILE.html", description="Write a page with paths, counts and people."
-    )
-    save_model: Path | None = Field(
-        None, title="FILE.npz", description="Keep the model that it learns."
-    )
-    pictures: bool = Field(True, description="Whether the report shows pictures of the footage.")
+    report: Path | None = option("Write a page with paths, counts and people.", "FILE.html")
+    save_model: Path | None = option("Keep the model that it learns.", "FILE.npz")
+    pictures: bool = option("Whether the report shows pictures of the footage.", default=True)
 
     @model_validator(mode="after")
     def _go_together(self) -> Self:

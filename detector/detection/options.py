@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import Field, field_validator
 
 from detector.base.defaults import MODEL, PresetName
-from detector.base.options import Choice, Options, Scheduler, ThreadCount
+from detector.base.options import Choice, Options, Scheduler, ThreadCount, option
 
 MODEL_HELP = "A model file, an OpenCV detector file, or a bundled name: pedestrian, dalal-triggs."
 MIN_HEIGHT_HELP = (
@@ -19,18 +19,12 @@ ModelChoice = Annotated[Any, Field(title="M", description=MODEL_HELP)]
 
 class SearchOptions(Options):
     model: ModelChoice = MODEL
-    preset: PresetName = Field(
-        PresetName.balanced, description="The balance of speed and accuracy."
-    )
-    threshold: float | None = Field(
-        None, title="T", description="The lowest score to accept. Default: the model's own."
-    )
-    min_height: float | None = Field(None, gt=0, title="PX", description=MIN_HEIGHT_HELP)
-    max_height: float | None = Field(
-        None, gt=0, allow_inf_nan=True, title="PX", description="The tallest one."
-    )
+    preset: PresetName = option("The balance of speed and accuracy.", default=PresetName.balanced)
+    threshold: float | None = option("The lowest score to accept. Default: the model's own.", "T")
+    min_height: float | None = option(MIN_HEIGHT_HELP, "PX", gt=0)
+    max_height: float | None = option("The tallest one.", "PX", gt=0, allow_inf_nan=True)
     threads: ThreadCount = None
-    linear: bool = Field(False, description="Leave out the model's kernel stage.")
+    linear: bool = option("Leave out the model's kernel stage.", default=False)
 
     @field_validator("threshold", mode="before")
     @classmethod
@@ -48,18 +42,12 @@ class RecordFormat(Choice):
 
 
 class DetectOptions(Options):
-    out: Path | None = Field(None, title="FILE", description="Write the results here.")
-    format: RecordFormat | None = Field(
-        None,
-        description="Default: by the ending of --out, else a table on a terminal and jsonl in a "
-        "pipe.",
+    out: Path | None = option("Write the results here.", "FILE")
+    format: RecordFormat | None = option(
+        "Default: by the ending of --out, else a table on a terminal and jsonl in a pipe."
     )
-    ids: Path | None = Field(
-        None, title="LABELS.json", description="COCO labels that give the images' ids."
-    )
-    resume: bool = Field(False, description="Continue the JSON lines in --out.")
-    append: bool = Field(False, description="Add to what --out already holds.")
-    draw: Path | None = Field(
-        None, title="DIR", description="Write images and videos with their boxes here."
-    )
+    ids: Path | None = option("COCO labels that give the images' ids.", "LABELS.json")
+    resume: bool = option("Continue the JSON lines in --out.", default=False)
+    append: bool = option("Add to what --out already holds.", default=False)
+    draw: Path | None = option("Write images and videos with their boxes here.", "DIR")
     scheduler: Scheduler = None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from detector.base.errors import OptionError
-from detector.base.options import Options
+from detector.base.options import Options, option
 
 if TYPE_CHECKING:
     from detector.io.media.frames import Selection
@@ -50,27 +50,22 @@ IgnoredAreas = Annotated[
 
 
 class ReadingOptions(Options):
-    start: float = Field(0.0, ge=0, title="SECONDS", description="Where each video starts.")
-    end: float | None = Field(
-        None, allow_inf_nan=True, title="SECONDS", description="Where it ends."
+    start: float = option("Where each video starts.", "SECONDS", default=0.0, ge=0)
+    end: float | None = option("Where it ends.", "SECONDS", allow_inf_nan=True)
+    every: int = option("Scan every Nth frame.", "N", default=1, ge=1)
+    fps: float | None = option("The frame rate of a folder, or of a file without times.", "N", gt=0)
+    join: bool = option("Read the files as one recording.", default=False)
+    rotate: Annotated[int, AfterValidator(_quarter_turns)] | None = option(
+        "Turn the picture clockwise first.", "90|180|270"
     )
-    every: int = Field(1, ge=1, title="N", description="Scan every Nth frame.")
-    fps: float | None = Field(
-        None, gt=0, title="N", description="The frame rate of a folder, or of a file without times."
+    frame_aspect: Annotated[float | None, BeforeValidator(_width_over_height)] = option(
+        "The picture's true shape, if the file does not say.", "W:H"
     )
-    join: bool = Field(False, description="Read the files as one recording.")
-    rotate: Annotated[int, AfterValidator(_quarter_turns)] | None = Field(
-        None, title="90|180|270", description="Turn the picture clockwise first."
-    )
-    frame_aspect: Annotated[float | None, BeforeValidator(_width_over_height)] = Field(
-        None, title="W:H", description="The picture's true shape, if the file does not say."
-    )
-    reconnect: float | None = Field(
-        None,
+    reconnect: float | None = option(
+        "How long to keep trying a live source that is down. Default: forever.",
+        "SECONDS|forever",
         ge=0,
         allow_inf_nan=True,
-        title="SECONDS|forever",
-        description="How long to keep trying a live source that is down. Default: forever.",
     )
 
     @field_validator("reconnect", mode="before")

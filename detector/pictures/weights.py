@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.colors import Colormap
 from matplotlib.figure import Figure, SubFigure
 
@@ -36,7 +35,7 @@ class _Panel:
 
 
 @dataclass(frozen=True, eq=False)
-class _Row:
+class _PanelRow:
     heading: str
     window: Window
     panels: list[_Panel]
@@ -100,7 +99,7 @@ def draw_changes(before: Model, after: Model) -> Figure:
     return _draw_rows(rows, [f"{_LEGEND} Each map has its own scale."], 1.2 * panels.WIDTH)
 
 
-def _draw_rows(rows: list[_Row], notes: list[str], width: float) -> Figure:
+def _draw_rows(rows: list[_PanelRow], notes: list[str], width: float) -> Figure:
     heights = [_height(row, width) for row in rows]
     figure, bands = panels.stacked([*heights, 0.1 + 0.22 * len(notes)], width)
     for row, band in zip(rows, bands, strict=False):
@@ -109,7 +108,7 @@ def _draw_rows(rows: list[_Row], notes: list[str], width: float) -> Figure:
     return figure
 
 
-def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
+def _paper_row(model: Model, test: TestWindow | None) -> tuple[_PanelRow, list[str]]:
     stage = model.stages[-1]
     window, shown = stage.window, []
     notes = [_LEGEND]
@@ -138,7 +137,7 @@ def _paper_row(model: Model, test: TestWindow | None) -> tuple[_Row, list[str]]:
         shown += _signed_glyphs(window, stage.weights, titles)
     heading = f"What the SVM learned of “{model.label}”: {_stage_title(model, -1)}"
     alone = len(model.stages) == 1 and len(stage.used_channels) == 1
-    return _Row(heading, window, shown, len(shown) if alone else _LARGE), notes
+    return _PanelRow(heading, window, shown, len(shown) if alone else _LARGE), notes
 
 
 def _test_window(model: Model, image: ImageLike) -> TestWindow:
@@ -165,21 +164,21 @@ def _mean_positive(model: Model) -> TestWindow | None:
     return TestWindow("the mean positive", pixels, features)
 
 
-def _channel_rows(model: Model) -> list[_Row]:
+def _channel_rows(model: Model) -> list[_PanelRow]:
     first, last, rows = model.stages[0], model.stages[-1], []
     if others := _label_maps(last)[2:]:  # the first pair is (b) and (c)
         heading = "Its other channels: the largest positive and negative weight in each cell"
-        rows.append(_Row(heading, last.window, others))
+        rows.append(_PanelRow(heading, last.window, others))
     if first is not last:
         rows.append(_stage_row(f"Where to look is chosen by the {_stage_title(model, 0)}", first))
     return rows
 
 
-def _stage_row(heading: str, stage: Stage) -> _Row:
+def _stage_row(heading: str, stage: Stage) -> _PanelRow:
     shown = _label_maps(stage)
     if stage.window.extractor.has_edges:
         shown = _signed_glyphs(stage.window, stage.weights, ["glyphs\n{}"] * 2) + shown
-    return _Row(heading, stage.window, shown)
+    return _PanelRow(heading, stage.window, shown)
 
 
 def _stage_title(model: Model, index: int) -> str:
@@ -224,24 +223,20 @@ def _limits(values: np.ndarray) -> tuple[float, float]:
     return (low, high) if low < high else (0, values.max() or 1)
 
 
-def _height(row: _Row, width: float) -> float:
+def _height(row: _PanelRow, width: float) -> float:
     inches = min(0.93 * width / row.columns * row.window.height / row.window.width, 5)
     return 1.06 * inches + (1.3 if row.columns <= _LARGE else 1.15)  # room for titles and bars
 
 
-def _draw_row(band: SubFigure, row: _Row) -> None:
+def _draw_row(band: SubFigure, row: _PanelRow) -> None:
     large = row.columns <= _LARGE
     panels.heading(band, row.heading, 15 if large else 13)
     grid = band.add_gridspec(1, row.columns)
     for column, panel in enumerate(row.panels):
-        _draw_panel(band.add_subplot(grid[column]), row.window, panel, 12 if large else 10)
-
-
-def _draw_panel(axes: Axes, window: Window, panel: _Panel, font_size: float) -> None:
-    axes.set_title(panel.title, fontsize=font_size)
-    axes.set(facecolor="black", anchor="N")
-    image = panels.show(
-        axes, window, panel.picture, panel.cells, cmap=panel.shades, clim=panel.limits
-    )
-    if panel.shades is not None:
-        panels.colour_bar(axes, image, size=font_size - 3)
+        axes = band.add_subplot(grid[column], facecolor="black", anchor="N")
+        axes.set_title(panel.title, fontsize=12 if large else 10)
+        image = panels.show(
+            axes, row.window, panel.picture, panel.cells, cmap=panel.shades, clim=panel.limits
+        )
+        if panel.shades is not None:
+            panels.colour_bar(axes, image, size=9 if large else 7)

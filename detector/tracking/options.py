@@ -1,8 +1,6 @@
 """The options of the tracker."""
 
-from pydantic import Field
-
-from detector.base.options import Choice
+from detector.base.options import Choice, option
 from detector.detection.options import SearchOptions
 
 
@@ -13,7 +11,7 @@ class CameraKind(Choice):
 
 
 class TrackerOptions(SearchOptions):
-    camera: CameraKind = Field(
-        CameraKind.auto, description="A fixed camera is scanned only where something happens."
+    camera: CameraKind = option(
+        "A fixed camera is scanned only where something happens.", default=CameraKind.auto
     )
-    online: bool = Field(False, description="Do not look ahead in a file.")
+    online: bool = option("Do not look ahead in a file.", default=False)

@@ -6,10 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator
 
 from detector.base.defaults import MAX_WINDOW_SIDE
-from detector.base.options import ONE_OR_MORE, Options, Scheduler, ThreadCount
+from detector.base.options import ONE_OR_MORE, Options, Scheduler, ThreadCount, option
 from detector.training.evaluation.options import Crops, ImageFolder, Negatives, ObjectFill, Split
 
 Features = Annotated[Literal["rich", "fhog", "dalal"], BeforeValidator(lambda x: str(x).lower())]
@@ -41,53 +41,47 @@ def _parse_memory(size: Any) -> int:
 
 
 class TrainingOptions(Options):
-    out: Path | None = Field(None, title="MODEL", description="The model file to write: NAME.npz.")
+    out: Path | None = option("The model file to write: NAME.npz.", "MODEL")
     pos: Crops = ()
     neg: Negatives = ()
     object_fill: ObjectFill = None
-    object_aspect: float | None = Field(
-        None,
-        ge=0.05,
-        le=20,
-        title="A",
-        description="The object's width over its height. Default: the crops' own.",
+    object_aspect: float | None = option(
+        "The object's width over its height. Default: the crops' own.", "A", ge=0.05, le=20
     )
-    data: Annotated[list[Path], ONE_OR_MORE] = Field(
-        [], title="PATH", description="Labelled images. Repeat it for several sets."
+    data: Annotated[list[Path], ONE_OR_MORE] = option(
+        "Labelled images. Repeat it for several sets.", "PATH", default=[]
     )
     images: ImageFolder = None
-    label: str | None = Field(
-        None, title="NAME", description="The class to use, of several; for crops, a name."
-    )
+    label: str | None = option("The class to use, of several; for crops, a name.", "NAME")
     split: Split = None
-    set_aside: float | None = Field(
-        None, ge=0, le=0.9, title="SHARE", description="Ignore this share of the worst labels."
+    set_aside: float | None = option(
+        "Ignore this share of the worst labels.", "SHARE", ge=0, le=0.9
     )
-    init: Any = Field(None, title="MODEL", description="Fine-tune this model, such as pedestrian.")
-    window: Annotated[tuple[int, int] | None, BeforeValidator(_parse_window)] = Field(
-        None, title="WxH", description="The window in pixels. Default: from the objects."
+    init: Any = option("Fine-tune this model, such as pedestrian.", "MODEL")
+    window: Annotated[tuple[int, int] | None, BeforeValidator(_parse_window)] = option(
+        "The window in pixels. Default: from the objects.", "WxH"
     )
-    features: Features = Field(
-        "rich", title="NAME", description="rich (HOG, colour and texture), fhog or dalal."
+    features: Features = option(
+        "rich (HOG, colour and texture), fhog or dalal.", "NAME", default="rich"
     )
-    c: Annotated[float | Literal["auto"] | None, BeforeValidator(_parse_c)] = Field(
-        None, title="C", description="The SVM's C, or auto. Default: by the number of objects."
+    c: Annotated[float | Literal["auto"] | None, BeforeValidator(_parse_c)] = option(
+        "The SVM's C, or auto. Default: by the number of objects.", "C"
     )
-    rounds: int = Field(2, ge=0, title="N", description="Rounds of hard-negative mining.")
-    mirror: bool = Field(True, description="Also learn each object's mirror image.")
-    kernel: bool | None = Field(
-        None, description="Add an RBF SVM as a last stage. Default: if it helps on held-out images."
+    rounds: int = option("Rounds of hard-negative mining.", "N", default=2, ge=0)
+    mirror: bool = option("Also learn each object's mirror image.", default=True)
+    kernel: bool | None = option(
+        "Add an RBF SVM as a last stage. Default: if it helps on held-out images."
     )
-    threshold: float | None = Field(
-        None, title="T", description="The model's default threshold. Default: from held-out images."
+    threshold: float | None = option(
+        "The model's default threshold. Default: from held-out images.", "T"
     )
-    seed: int = Field(0, ge=0, title="N", description="The same seed gives the same model.")
-    memory: Annotated[int, BeforeValidator(_parse_memory)] = Field(
-        "1G", validate_default=True, title="SIZE", description="The most for training windows."
+    seed: int = option("The same seed gives the same model.", "N", default=0, ge=0)
+    memory: Annotated[int, BeforeValidator(_parse_memory)] = option(
+        "The most for training windows.", "SIZE", default="1G", validate_default=True
     )
     threads: ThreadCount = None
     scheduler: Scheduler = None
-    report: Path | None = Field(None, title="FILE.html", description="A page on how training went.")
+    report: Path | None = option("A page on how training went.", "FILE.html")
 
     def conflict_with_init(self, aspect: float) -> str | None:
         """Why a model whose objects have this shape cannot be fine-tuned with these options."""

@@ -33,7 +33,7 @@ _SHRINKING_DISTANCE = 2
 _AIM = 0.7
 # Passes after which descent counts as slow.
 _PATIENCE = 200
-_PASSES_BEFORE_A_STALL = 5000
+_PASSES_BEFORE_A_STALL = 5000  # with fewer, no fit is given up as stalled
 # With this few values in X, a pass costs less than the Python around it.
 _SMALL = 100_000
 

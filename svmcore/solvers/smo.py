@@ -20,7 +20,7 @@ from svmcore.gram import Gram, RowCache
 from svmcore.jit import compiled
 from svmcore.problem import ROUNDING, Problem
 
-_STEPS_BETWEEN_SHRINKING = 1000
+_STEPS_BETWEEN_SHRINKING = 1000  # after so many, settled samples may be left out
 # Narrowing the cache moves every row in it, so wait until at most this share would stay.
 _WORTH_NARROWING = 0.8
 # Gradients that differ by less than this are equal in float64.

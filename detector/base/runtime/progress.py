@@ -7,9 +7,8 @@ import logging
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
-Item = TypeVar("Item")
+from detector.base.runtime.workers import Item
 
 Progress = Callable[[str, int, int | None], None]
 """Called with the task's name, the items done, and their total if it is known."""

@@ -15,7 +15,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from detector.base.errors import OptionError, PedhogError, cause
 
@@ -28,18 +28,12 @@ MANAGED_WORKER_SECONDS = 600  # the same where a manager such as Kubernetes or S
 TASKS_PER_THREAD = 4  # how many are in flight for each thread of a worker
 
 
-class Workers(Protocol):
-    """Local threads or a cluster. A cluster needs functions and items that can be sent to it."""
-
-    def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Yield `function(item)` for each item, in the items' order."""
-
-
 @dataclass(frozen=True)
 class Threads:
     count: int
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Yield `function(item)` for each item, in order, with a bounded number in flight."""
         if self.count == 1:
             yield from map(function, items)
             return
@@ -117,50 +111,10 @@ def _helpers(count: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "pedhog")
 
 
-@contextmanager
-def open_workers(threads: int | None, scheduler: str | None) -> Iterator[Workers]:
-    """Local threads, or the cluster with this scheduler.
-
-    A cluster's workers have their own working directory, so give them absolute paths.
-    """
-    if scheduler is None:
-        yield Threads(thread_count(threads))
-        return
-    client = _connect(scheduler)
-    try:
-        cluster = Cluster(client, scheduler)
-        cluster.wait_for_workers()
-        yield cluster
-    finally:
-        with suppress(OSError):  # a silent scheduler does not answer this either
-            client.close(timeout=CONNECT_SECONDS)
-
-
-def _connect(address: str) -> Any:
-    try:
-        import distributed
-    except ImportError:
-        raise PedhogError(
-            'a scheduler needs Dask: install pedhog with its extra, as in pip install ".[cluster]"'
-        ) from None
-    # Dask logs tracebacks of the failures that we report in a line.
-    for name in ("distributed", "distributed.client"):
-        logging.getLogger(name).setLevel(logging.CRITICAL)
-    logging.getLogger("asyncio").addFilter(lambda entry: "AllExit" not in entry.getMessage())
-    warnings.filterwarnings("ignore", "Sending large graph")  # a 4K video frame is one
-    try:
-        # Checked first, because a client that fails on its address takes long to close.
-        distributed.comm.get_address_host_port(address)
-    except ValueError as error:
-        raise OptionError(f"{address}: a scheduler's address is like tcp://HOST:8786") from error
-    try:
-        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, TypeError, RuntimeError) as error:
-        raise PedhogError(f"{address}: cannot reach the scheduler: {cause(error)}") from error
-
-
 @dataclass(frozen=True)
 class Cluster:
+    """It has the `map` of `Threads`, for functions and items that can be sent to it."""
+
     client: Any
     address: str
 
@@ -266,3 +220,48 @@ class Cluster:
 
 def _apply(item: Item, function: Callable[[Item], Result]) -> Result:
     return function(item)
+
+
+Workers = Threads | Cluster
+
+
+@contextmanager
+def open_workers(threads: int | None, scheduler: str | None) -> Iterator[Workers]:
+    """Local threads, or the cluster with this scheduler.
+
+    A cluster's workers have their own working directory, so give them absolute paths.
+    """
+    if scheduler is None:
+        yield Threads(thread_count(threads))
+        return
+    client = _connect(scheduler)
+    try:
+        cluster = Cluster(client, scheduler)
+        cluster.wait_for_workers()
+        yield cluster
+    finally:
+        with suppress(OSError):  # a silent scheduler does not answer this either
+            client.close(timeout=CONNECT_SECONDS)
+
+
+def _connect(address: str) -> Any:
+    try:
+        import distributed
+    except ImportError:
+        raise PedhogError(
+            'a scheduler needs Dask: install pedhog with its extra, as in pip install ".[cluster]"'
+        ) from None
+    # Dask logs tracebacks of the failures that we report in a line.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    logging.getLogger("asyncio").addFilter(lambda entry: "AllExit" not in entry.getMessage())
+    warnings.filterwarnings("ignore", "Sending large graph")  # a 4K video frame is one
+    try:
+        # Checked first, because a client that fails on its address takes long to close.
+        distributed.comm.get_address_host_port(address)
+    except ValueError as error:
+        raise OptionError(f"{address}: a scheduler's address is like tcp://HOST:8786") from error
+    try:
+        return distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, TypeError, RuntimeError) as error:
+        raise PedhogError(f"{address}: cannot reach the scheduler: {cause(error)}") from error

@@ -38,7 +38,7 @@ _PEOPLE = dict(zip(_REQUIRED, [(64, 128), (16, 16), (8, 8), (8, 8), 9], strict=T
 _BATCH = 64  # windows copied out of a grid together: few enough to stay in the cache
 _NOTHING = (), ()
 
-Size = tuple[int, int] | None
+_Pair = tuple[int, int] | None
 
 
 def HOGDescriptor_getDefaultPeopleDetector() -> np.ndarray:
@@ -99,8 +99,8 @@ class HOGDescriptor:
         self,
         img: np.ndarray,
         hitThreshold: float = 0.0,
-        winStride: Size = None,
-        padding: Size = None,
+        winStride: _Pair = None,
+        padding: _Pair = None,
         scale: float = 1.05,
         groupThreshold: float = 2.0,
         useMeanshiftGrouping: bool = False,
@@ -138,8 +138,8 @@ class HOGDescriptor:
         self,
         img: np.ndarray,
         hitThreshold: float = 0.0,
-        winStride: Size = None,
-        padding: Size = None,
+        winStride: _Pair = None,
+        padding: _Pair = None,
         searchLocations: Any = None,
     ) -> tuple[Any, Any]:
         """The x, y and score of each window that scores enough, at the image's own scale."""
@@ -154,7 +154,7 @@ class HOGDescriptor:
         return (windows.corners[hits].astype(np.int32), scores[hits]) if hits.any() else _NOTHING
 
     def compute(
-        self, img: np.ndarray, winStride: Size = None, padding: Size = None, locations: Any = None
+        self, img: np.ndarray, winStride: _Pair = None, padding: _Pair = None, locations: Any = None
     ) -> np.ndarray:
         """The descriptors of all windows, row by row, in one flat float32 array."""
         windows = _Windows(self._window, img, *self._steps(winStride, padding), locations)
@@ -201,7 +201,7 @@ class HOGDescriptor:
         if self.winSize == _PEOPLE["winSize"] and np.array_equal(self.svmDetector, people):
             self._model = _bundled(defaults.MODEL)
 
-    def _steps(self, winStride: Size, padding: Size) -> tuple[np.ndarray, np.ndarray]:
+    def _steps(self, winStride: _Pair, padding: _Pair) -> tuple[np.ndarray, np.ndarray]:
         """OpenCV's stride, and its padding: rounded up so that blocks stay on one grid."""
         stride = np.array((0, 0) if winStride is None else size_pair("winStride", winStride))
         margin = np.array((0, 0) if padding is None else size_pair("padding", padding))

@@ -174,8 +174,9 @@ def find_remedy(scan: Scan, target: np.ndarray, verdict: Verdict) -> Remedy | No
         if (options := waiting.popleft()) in tried:
             continue
         tried.append(options)
-        trial = Scan(scan.image, scan.options.model_copy(update={"model": scan.model, **options}))
+        changed = scan.options.model_copy(update={"model": scan.model, **options})
         try:
+            trial = Scan(scan.image, changed)
             then = judge(trial, target)
         except PedhogError:  # the heights contradict each other, or enlarge beyond the limit
             continue

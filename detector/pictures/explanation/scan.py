@@ -10,11 +10,10 @@ from detector.base.boxes import around, centres, sizes
 from detector.base.runtime.compiling import kernel
 from detector.detection.detector import Detector, ImageLike, model_of, pixels_for, search_of
 from detector.detection.features.extractor import BORDER
-from detector.detection.model import Model, Stage, Window
+from detector.detection.model import Stage, Window
 from detector.detection.model.kernel_stage import KernelStage
 from detector.detection.options import SearchOptions
 from detector.detection.scanning.candidates import Candidates, merge
-from detector.detection.scanning.cascade import Cascade
 from detector.detection.scanning.pyramid import Pyramid, cut_features
 from detector.detection.scanning.sliding import TileScan, apply_heads
 
@@ -75,32 +74,16 @@ class Evidence:
         return {label: parts[..., channels].sum(axis=2) for label, channels in groups.items()}
 
 
-@dataclass(frozen=True, eq=False)
 class Scan:
-    image: ImageLike
-    options: SearchOptions
-
-    @cached_property
-    def model(self) -> Model:
-        return model_of(self.options)
-
-    @cached_property
-    def detector(self) -> Detector:
+    def __init__(self, image: ImageLike, options: SearchOptions) -> None:
+        self.image, self.options, self.model = image, options, model_of(options)
         upright = replace(self.model, geometry=None)
-        return Detector(options=self.options.model_copy(update={"model": upright}))
-
-    @cached_property
-    def pixels(self) -> np.ndarray:
-        pixels = pixels_for(self.detector, self.image)
-        return np.broadcast_to(pixels, (*pixels.shape[:2], 3))
-
-    @cached_property
-    def cascade(self) -> Cascade:
-        return search_of(self.detector, (self.pixels.shape[1], self.pixels.shape[0])).cascade
-
-    @cached_property
-    def pyramid(self) -> Pyramid:
-        return self.cascade.pyramid(self.pixels)
+        self.detector = Detector(options=options.model_copy(update={"model": upright}))
+        pixels = pixels_for(self.detector, image)
+        height, width, _ = pixels.shape
+        self.pixels = np.broadcast_to(pixels, (height, width, 3))
+        self.cascade = search_of(self.detector, (width, height)).cascade
+        self.pyramid = self.cascade.pyramid(self.pixels)
 
     @cached_property
     def seen(self) -> list[Candidates]:

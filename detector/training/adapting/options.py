@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, model_validator
 
 from detector.base.defaults import MODEL, is_plain_text
 from detector.base.errors import OptionError
-from detector.base.options import Choice, Options, ThreadCount
+from detector.base.options import Choice, Options, ThreadCount, option
 from detector.detection.options import ModelChoice
 from detector.io.options import IgnoredAreas
 
@@ -25,17 +25,11 @@ _Label = Annotated[str, AfterValidator(_class_name)]
 
 
 class AdaptOptions(Options):
-    out: Path | None = Field(
-        None, title="MODEL", description="The model file to write, as NAME.npz."
-    )
+    out: Path | None = option("The model file to write, as NAME.npz.", "MODEL")
     model: ModelChoice = MODEL
-    report: Path | None = Field(
-        None, title="FILE.html", description="Write a page on what was learned."
-    )
-    from_motion: bool = Field(False, description="Learn whatever moves, people or not.")
-    label: _Label | None = Field(
-        None, title="NAME", description="What --from-motion learns, if it is not people."
-    )
+    report: Path | None = option("Write a page on what was learned.", "FILE.html")
+    from_motion: bool = option("Learn whatever moves, people or not.", default=False)
+    label: _Label | None = option("What --from-motion learns, if it is not people.", "NAME")
     ignore: IgnoredAreas = []
     threads: ThreadCount = None
 
@@ -53,16 +47,11 @@ class LabelFormat(Choice):
 
 
 class PrelabelOptions(Options):
-    out: Path = Field(title="DIR", description="A new or empty folder for the set.")
-    format: LabelFormat = Field(LabelFormat.coco, description="The labels' format.")
-    frames: int | None = Field(
-        None,
-        ge=1,
-        title="N",
-        description="Pick this many varied frames on which the model is least sure. Default: all.",
+    out: Path = option("A new or empty folder for the set.", "DIR", default=...)
+    format: LabelFormat = option("The labels' format.", default=LabelFormat.coco)
+    frames: int | None = option(
+        "Pick this many varied frames on which the model is least sure. Default: all.", "N", ge=1
     )
-    label: _Label | None = Field(
-        None,
-        title="NAME",
-        description="What the boxes are called in the set. Default: the model's own name for them.",
+    label: _Label | None = option(
+        "What the boxes are called in the set. Default: the model's own name for them.", "NAME"
     )

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from detector.base.options import ONE_OR_MORE, REPEATS
+from detector.base.options import ONE_OR_MORE, REPEATS, option
 from detector.detection.options import SearchOptions
 
 Split = Annotated[str | None, Field(title="NAME", description="The part of the data set to read.")]
@@ -28,33 +28,22 @@ ObjectFill = Annotated[
 
 
 class EvaluationOptions(SearchOptions):
-    model: Annotated[Any, REPEATS] = Field(
-        None,
-        title="M",
-        description="A file or bundled name. Repeat it to compare. Default: pedestrian.",
+    model: Annotated[Any, REPEATS] = option(
+        "A file or bundled name. Repeat it to compare. Default: pedestrian.", "M"
     )
-    data: Path | None = Field(
-        None, title="PATH", description="Labelled images: COCO, VOC, YOLO, CVAT, MOT and more."
-    )
+    data: Path | None = option("Labelled images: COCO, VOC, YOLO, CVAT, MOT and more.", "PATH")
     images: ImageFolder = None
-    label: str | None = Field(None, title="NAME", description="The class to use, of several.")
+    label: str | None = option("The class to use, of several.", "NAME")
     split: Split = None
     pos: Crops = ()
     neg: Negatives = ()
     object_fill: ObjectFill = None
-    detections: Path | None = Field(
-        None, title="FILE", description="Score these JSON lines or COCO results instead of a model."
+    detections: Path | None = option(
+        "Score these JSON lines or COCO results instead of a model.", "FILE"
     )
-    ignore_below: float = Field(
-        0.0, ge=0, title="PX", description="Ignore labels shorter than this."
+    ignore_below: float = option("Ignore labels shorter than this.", "PX", default=0.0, ge=0)
+    aspect: float | None = option(
+        "The width over height to give every box. Default: the model's.", "A", gt=0
     )
-    aspect: float | None = Field(
-        None,
-        gt=0,
-        title="A",
-        description="The width over height to give every box. Default: the model's.",
-    )
-    plot: Path | None = Field(None, title="FILE", description="Draw the curves as PNG, SVG or PDF.")
-    draw: Path | None = Field(
-        None, title="DIR", description="Save the images with misses or false positives, marked."
-    )
+    plot: Path | None = option("Draw the curves as PNG, SVG or PDF.", "FILE")
+    draw: Path | None = option("Save the images with misses or false positives, marked.", "DIR")

@@ -17,7 +17,7 @@ from detector.io.records.record import Failure, Record
 SavedRecord = Record | Failure
 _NOTHING = Detections(np.empty((0, 4)), np.empty(0))
 _FRAME_FOLDERS = ("img1", "frames", *IMAGE_FOLDERS)
-_Item = TypeVar("_Item")
+_Named = TypeVar("_Named")
 
 
 class _Name(NamedTuple):
@@ -123,9 +123,9 @@ def _pair_alike(
 
 
 def _grouped(
-    named: list[tuple[_Name, _Item]], depth: int, by_file: bool
-) -> dict[object, list[_Item]]:
-    groups: dict[object, list[_Item]] = defaultdict(list)
+    named: list[tuple[_Name, _Named]], depth: int, by_file: bool
+) -> dict[object, list[_Named]]:
+    groups: dict[object, list[_Named]] = defaultdict(list)
     for name, item in named:
         if len(name.folders) >= depth:
             groups[name.stem, name.folders[:depth], by_file and name.file].append(item)
