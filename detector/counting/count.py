@@ -16,10 +16,8 @@ from detector.counting.counter import SourceCounter
 from detector.counting.options import TRACKING_ONLY, CameraOptions, RunOptions
 from detector.counting.outputs import OutputFiles
 from detector.counting.site import Camera, cameras_of
-from detector.io.media.frames import Selection
-from detector.io.media.inputs import VIDEO_ENDINGS, Kind, Source
-from detector.io.media.pictures import Picture
-from detector.io.media.urls import without_password
+from detector.io.media.frames import Picture, Selection
+from detector.io.media.inputs import VIDEO_ENDINGS, Kind, Source, without_password
 from detector.io.pipeline.outputs import Hold, Outputs, in_turn
 from detector.io.records.reading import stream_records
 from detector.io.records.record import Failure, Record

@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Any
 from detector.base.errors import OptionError
 from detector.base.shapes import Shapes, Size
 from detector.counting.events import PATIENCE, Event, EventFinder, Totals, moment_of
-from detector.io.media.frames import Gap
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Gap, Picture
 from detector.io.records.record import DOUBTS, Record
 
 if TYPE_CHECKING:

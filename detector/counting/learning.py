@@ -16,8 +16,7 @@ from detector.counting.site import Camera
 from detector.detection.model import Model
 from detector.io.media.frames import Selection
 from detector.io.media.inputs import Source
-from detector.io.media.recordings import read_footage, stated_length
-from detector.io.media.sample import stretches_in_turn
+from detector.io.media.recordings import read_footage, stated_length, stretches_in_turn
 from detector.tracking.camera_motion import Stabiliser, thumbnail_of
 from detector.tracking.tracker import SourceTracker, TrackerSetup
 from detector.training.adapting.options import AdaptOptions

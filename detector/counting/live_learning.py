@@ -27,8 +27,7 @@ from detector.counting.counter import CountedFrame
 from detector.counting.learning import adapt_options, keep
 from detector.counting.site import Camera
 from detector.detection.model import Model, load_model
-from detector.io.media.frames import Frames, Moment
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Frames, Moment, Picture
 from detector.tracking.model_check import ModelCheck
 from detector.training.adapting.footage import STEP
 from detector.training.adapting.options import AdaptOptions

@@ -24,8 +24,7 @@ from detector.base.files.documents import read_text
 from detector.base.options import ONE_OR_MORE, Options, Typed, cause_of
 from detector.base.shapes import Line, Shape, Zone
 from detector.counting.options import CameraOptions
-from detector.io.media.inputs import STDIN, URL, WEBCAM, Kind, Source
-from detector.io.media.urls import mistyped_name
+from detector.io.media.inputs import STDIN, URL, WEBCAM, Kind, Source, mistyped_name
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _LOGIN = re.compile(r"\s*\w+://[^/]*@")

@@ -20,8 +20,7 @@ from detector.detection.model.geometry import ANOTHER_CAMERA
 from detector.detection.options import SearchOptions
 from detector.detection.scanning.cascade import Cascade
 from detector.detection.scanning.search import Search, default_min_height
-from detector.io.media.arrays import as_pixels, check_channels
-from detector.io.media.images import image_size, read_image
+from detector.io.media.images import as_pixels, check_channels, image_size, read_image
 from detector.io.media.inputs import Kind, Source, resolve, without_password
 from detector.io.options import FOR_VIDEO_ONLY, ReadingOptions
 from detector.io.pipeline.frame import Frame

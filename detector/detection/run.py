@@ -86,7 +86,7 @@ def detection_run(
         resumed = recover(out) if options.resume and out else Checkpoint()
         height, earlier = search.min_height, (resumed.settings or {}).get("min_height")
         if choose_height and not earlier:
-            from detector.io.media.sample import sample_pictures
+            from detector.io.media.recordings import sample_pictures
 
             sample = sample_pictures(sources, reading.selection, drawn.skipped if drawn else None)
             height = choose_min_height(detector.model, sample, threads, detector.max_height)

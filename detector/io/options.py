@@ -11,9 +11,8 @@ from detector.base.errors import OptionError
 from detector.base.options import Options, option
 
 if TYPE_CHECKING:
-    from detector.io.media.frames import Selection
+    from detector.io.media.frames import Correction, Selection
     from detector.io.media.inputs import Source
-    from detector.io.media.pictures import Correction
 
 _ASPECT = re.compile(r"\s*(\d*\.?\d+)\s*[:/xX×]\s*(\d*\.?\d+)\s*")
 _MOST_OBLONG = 8  # A frame's longer side is at most so many times its shorter one.
@@ -92,7 +91,7 @@ class ReadingOptions(Options):
 
     @property
     def correction(self) -> "Correction":
-        from detector.io.media.pictures import Correction
+        from detector.io.media.frames import Correction
 
         return Correction(self.rotate, self.frame_aspect)
 

@@ -22,8 +22,8 @@ from paho.mqtt.reasoncodes import ReasonCode
 from detector.base.errors import OptionError, cause
 from detector.base.hiding import HIDDEN, without_secrets
 from detector.counting.events import Event
+from detector.io.media.inputs import split_url
 from detector.io.media.network import distrust, tls_context
-from detector.io.media.urls import split_url
 from detector.service.store.database import Place
 
 _log = logging.getLogger(__name__)

@@ -25,7 +25,7 @@ from detector.counting.report.pictures import jpeg
 from detector.counting.site import Camera
 from detector.counting.track import TrackingRun
 from detector.io.media.frames import Gap
-from detector.io.media.urls import without_password
+from detector.io.media.inputs import without_password
 from detector.io.records.record import Failure
 from detector.pictures.overlay import BOX_COLOUR
 from detector.service.processes import DrawnFor, Film, Pauses, Photo, Request, Shot, Update

@@ -11,7 +11,7 @@ from detector.base.boxes import areas, intersections, ious
 from detector.detection.scanning.candidates import Candidates, merged_boxes
 from detector.detection.scanning.search import Search
 from detector.detection.scanning.tiles import Region
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Picture
 from detector.tracking import evidence
 from detector.tracking.appearance import colours_of
 from detector.tracking.background import PIXELS, Background

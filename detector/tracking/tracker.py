@@ -19,8 +19,8 @@ from detector.detection.detector import model_of
 from detector.detection.model.geometry import GIRTH
 from detector.detection.scanning.cascade import Cascade
 from detector.detection.scanning.search import Search
-from detector.io.media.arrays import as_pixels, check_channels
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Picture
+from detector.io.media.images import as_pixels, check_channels
 from detector.tracking import glances
 from detector.tracking.association import Association
 from detector.tracking.lookahead import LookAhead

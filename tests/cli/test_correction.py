@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 
 import detector
-from detector.io.media.frames import Selection
+from detector.io.media.frames import Correction, ImageFile, Picture, Selection
 from detector.io.media.images import read_image, write_image
 from detector.io.media.inputs import resolve
-from detector.io.media.pictures import Correction, ImageFile, Picture
-from detector.io.media.sample import sample_pictures, stretches
+from detector.io.media.recordings import sample_pictures, stretches
 from detector.io.options import ReadingOptions
 from tests.cli.detecting import parsed, person
 from tests.io.media.videos import make_video, numbered, serving

@@ -8,8 +8,7 @@ import yaml
 from detector.base.boxes import Detections
 from detector.detection.detector import Detector
 from detector.io.labels.reading import read_labels
-from detector.io.media.frames import Moment
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Moment, Picture
 from detector.io.pipeline.frame import Frame
 from detector.training.adapting.prelabelling import _choose, _Collector
 from tests.io.media.videos import PHOTO, make_video

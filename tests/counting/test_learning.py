@@ -19,8 +19,8 @@ from detector.counting.live_learning import LiveLearner
 from detector.counting.site import Camera, read_site
 from detector.counting.track import TrackingRun
 from detector.detection.model.geometry import Geometry
+from detector.io.media.frames import Picture
 from detector.io.media.images import read_image
-from detector.io.media.pictures import Picture
 from detector.io.pipeline.frame import Frame
 from detector.service.worker import Worker
 from tests.io.media.cameras import wait_until

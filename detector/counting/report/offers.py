@@ -8,7 +8,7 @@ from typing import Any
 from detector.base.hiding import without_secrets
 from detector.counting.counter import SourceCounter
 from detector.counting.options import TRACKING_ONLY, CameraOptions
-from detector.io.media.urls import without_password
+from detector.io.media.inputs import without_password
 
 _NOT_OFFERED = {"lines", "zones", "ignore", "threads"}  # the page's script adds the shapes
 

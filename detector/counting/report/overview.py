@@ -14,7 +14,7 @@ from detector.counting.events import Event
 from detector.counting.report.pictures import Backdrop, thumbnail
 from detector.counting.report.strips import Strip
 from detector.counting.report.timeline import ARRIVALS, Timeline
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Picture
 from detector.pictures.pages.charts import stay_class
 
 MOST_PEOPLE = 1000  # paths and thumbnails are kept of so many people, the latest

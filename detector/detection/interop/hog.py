@@ -10,8 +10,7 @@ from detector.base import defaults
 from detector.base.errors import OptionError, check_type
 from detector.detection.features.extractor import BORDER, Extractor
 from detector.detection.model.weights import named_extractor
-from detector.io.media.arrays import as_pixels, check_channels
-from detector.io.media.images import read_image
+from detector.io.media.images import as_pixels, check_channels, read_image
 
 
 def hog(

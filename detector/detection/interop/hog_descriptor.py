@@ -22,7 +22,7 @@ from detector.detection.model import Model, Stage, Window, load_model, opencv_fi
 from detector.detection.model.model import opencv_model
 from detector.detection.model.opencv_file import opencv_vector
 from detector.detection.model.weights import finite_numbers, in_order, size_pair, stage_of
-from detector.io.media.arrays import as_pixels
+from detector.io.media.images import as_pixels
 
 _REQUIRED = ("winSize", "blockSize", "blockStride", "cellSize", "nbins")
 _OPTIONAL = {

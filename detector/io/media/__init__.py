@@ -1,8 +1,7 @@
-"""Pictures from anywhere. `inputs` tells what each input is, and `urls` hides its secrets.
+"""Pictures from anywhere. `inputs` tells what each input is, and each gives `frames`.
 
-Any source    pictures, frames, sample
-Images        images (files), arrays
-Video files   video (one file), recordings (many files, or a folder of frames), video_writer
+Images        images (files and arrays)
+Video files   video (one file), recordings (many files, a folder of frames, samples), video_writer
 Live cameras  live (staying connected), connections (one connection), http_cameras, network,
               keeping_up (when decoding is too slow)
 All video     decoding, gaps (time that is not observed)

@@ -19,12 +19,11 @@ from av.container import InputContainer
 from detector.base.errors import cause
 from detector.io.media import decoding, network
 from detector.io.media.decoding import FrameTimer, VideoError, VideoPictures, open_container
-from detector.io.media.frames import Frames, Moment, Selection
+from detector.io.media.frames import Frames, Moment, Picture, Selection
 from detector.io.media.gaps import SLOWEST_PACE_SECONDS
 from detector.io.media.http_cameras import ENDLESS_BYTES, Answer
 from detector.io.media.inputs import STDIN, WEBCAM
 from detector.io.media.keeping_up import LiveDecoder, clock_at, read_ahead
-from detector.io.media.pictures import Picture
 from detector.io.media.video import read_container
 
 Received = tuple[Moment, Picture] | None

@@ -13,9 +13,8 @@ from av.video.reformatter import VideoReformatter
 
 from detector.base.defaults import MAX_PIXELS
 from detector.base.errors import PedhogError, cause
-from detector.io.media.arrays import Levels, levels_for, used_range
-from detector.io.media.frames import Moment
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Moment, Picture
+from detector.io.media.images import Levels, levels_for, used_range
 
 # Some damage shows only in FFmpeg's log. It is read, never printed: it may quote a password.
 av.logging.set_level(av.logging.ERROR)

@@ -1,14 +1,133 @@
-"""Frames of a video or a stream, and the choice among them."""
+"""A frame: its picture, its moment in a video or a stream, and the choice among frames."""
 
 import math
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
-from typing import TypeVar
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
 
-from detector.io.media.pictures import Picture
+import numpy as np
+from PIL import Image
+
+from detector.io.media.images import image_size, read_image
+
+_Read = Callable[[], np.ndarray]
 
 Content = TypeVar("Content")
+
+
+class Picture:
+    """An image or a frame, upright. Its pixels are read or converted only when asked for."""
+
+    key_frames: int | None = None
+    """How many its video has had so far. None if it is not from a video."""
+
+    def __init__(self, rgb: np.ndarray | None = None, read: _Read | None = None) -> None:
+        """Give it the pixels, or a function that reads them."""
+        self._rgb, self._read = rgb, read
+        self._lock = threading.Lock()
+
+    @property
+    def rgb(self) -> np.ndarray:
+        """(height, width, 3) uint8."""
+        with self._lock:
+            if self._rgb is None:
+                assert self._read
+                self._rgb = self._read()
+            return self._rgb
+
+    @property
+    def luma(self) -> np.ndarray:
+        """(height, width) uint8 brightness, for reading only. Most video has it at no cost."""
+        return np.asarray(Image.fromarray(self.rgb).convert("L"))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        return self.rgb.shape[1], self.rgb.shape[0]
+
+    def forget(self) -> None:
+        """Free the pixels of a picture that can read them again."""
+        self._rgb = None
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return self.rgb.astype(dtype or np.uint8, copy=bool(copy))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Picture, (self.rgb,)
+
+
+class ImageFile(Picture):
+    """It travels to a cluster's worker as its path, and is read there."""
+
+    def __init__(self, name: str, path: Path | None = None) -> None:
+        self._name, self._path = name, path or Path(name).absolute()
+        super().__init__(read=partial(read_image, self._path, name))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return image_size(self._name) if self._rgb is None else super().size
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ImageFile, (self._name, self._path)
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What `--rotate` and `--frame-aspect` do to a picture, before anything else sees it."""
+
+    rotate: int | None = None
+    """Degrees clockwise."""
+    aspect: float | None = None
+    """Width over height once it is turned. The side that is too short is stretched."""
+
+    def of(self, picture: Picture) -> Picture:
+        return _CorrectedPicture(picture, self) if self.rotate or self.aspect else picture
+
+    def size(self, width: int, height: int) -> tuple[int, int]:
+        if self.rotate in (90, 270):
+            width, height = height, width
+        if aspect := self.aspect:
+            return max(width, round(height * aspect)), max(height, round(width / aspect))
+        return width, height
+
+    def pixels(self, pixels: np.ndarray) -> np.ndarray:
+        import cv2  # here, because most pictures need no correction
+
+        size = self.size(pixels.shape[1], pixels.shape[0])
+        if self.rotate:
+            turns = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180}
+            pixels = cv2.rotate(pixels, turns.get(self.rotate, cv2.ROTATE_90_COUNTERCLOCKWISE))
+        if size == pixels.shape[1::-1]:
+            return pixels
+        return cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
+
+
+NO_CORRECTION = Correction()
+
+
+class _CorrectedPicture(Picture):
+    def __init__(self, stored: Picture, correction: Correction) -> None:
+        super().__init__(read=lambda: correction.pixels(stored.rgb))
+        self._stored, self._correction, self.key_frames = stored, correction, stored.key_frames
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self._correction.size(*self._stored.size)
+
+    @property
+    def luma(self) -> np.ndarray:
+        return self._correction.pixels(self._stored.luma)
+
+    def forget(self) -> None:
+        super().forget()
+        self._stored.forget()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _CorrectedPicture, (self._stored, self._correction)
 
 
 @dataclass(frozen=True)

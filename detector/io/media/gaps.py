@@ -10,8 +10,7 @@ from typing import Literal
 import numpy as np
 from PIL import Image
 
-from detector.io.media.frames import Frames, Moment
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Frames, Moment, Picture
 
 BLACK_SECONDS, FROZEN_SECONDS = 1.0, 30.0  # how long a picture must be so, to be called so
 _DARK, _FLAT = 32, 6  # grey levels: no part of a black picture is brighter, or differs by more

@@ -18,10 +18,9 @@ import av
 from detector.base.defaults import MAX_PIXELS
 from detector.io.media import network
 from detector.io.media.decoding import VideoError, VideoPictures
-from detector.io.media.frames import Moment
+from detector.io.media.frames import Moment, Picture
 from detector.io.media.inputs import Source
 from detector.io.media.keeping_up import LATE_SECONDS, clock_at, read_ahead
-from detector.io.media.pictures import Picture
 
 _log = logging.getLogger(__name__)
 

@@ -16,11 +16,10 @@ from av.container import InputContainer
 from detector.base.errors import PedhogError
 from detector.io.media import connections, network
 from detector.io.media.decoding import FAILURES, VideoError, is_raw, lacks_rate, video_stream
-from detector.io.media.frames import Gap, Moment, Selection
+from detector.io.media.frames import Gap, Moment, Picture, Selection
 from detector.io.media.gaps import SHORTEST_LEAP_SECONDS
 from detector.io.media.http_cameras import Answer, HttpCamera
 from detector.io.media.inputs import WEBCAM, Source
-from detector.io.media.pictures import Picture
 from detector.io.media.video import GUESSED_RATE, UNUSED_RATE
 
 _log = logging.getLogger(__name__)

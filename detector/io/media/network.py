@@ -19,7 +19,7 @@ from urllib.parse import SplitResult, quote, unquote, unquote_to_bytes, urljoin,
 import av
 
 from detector.io.media.decoding import VideoError
-from detector.io.media.urls import host_of, split_url
+from detector.io.media.inputs import host_of, split_url
 
 TIMEOUT_SECONDS = 10.0  # a source that sends nothing for so long is lost
 _REDIRECTS = (301, 302, 303, 307, 308)

@@ -8,8 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from detector.base.boxes import Detections
-from detector.io.media.frames import Gap, Moment
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Gap, Moment, Picture
 from detector.io.records.record import Record
 
 _NOTHING = Detections(np.empty((0, 4), np.float32), np.empty(0, np.float32))

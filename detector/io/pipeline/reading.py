@@ -12,10 +12,9 @@ import numpy as np
 from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
 from detector.base.runtime.workers import Workers
-from detector.io.media.frames import Gap, Selection
+from detector.io.media.frames import Gap, ImageFile, Selection
 from detector.io.media.images import write_image
 from detector.io.media.inputs import Kind, Source
-from detector.io.media.pictures import ImageFile
 from detector.io.pipeline.drawn_paths import DrawnPaths
 from detector.io.pipeline.frame import Frame, Step
 from detector.io.records.record import Failure

@@ -14,9 +14,8 @@ import numpy as np
 from detector.base.runtime.workers import Threads
 from detector.base.shapes import Shapes
 from detector.detection.model.geometry import VIEW
-from detector.io.media.frames import Frames
+from detector.io.media.frames import Frames, Picture
 from detector.io.media.images import read_image, write_image
-from detector.io.media.pictures import Picture
 from detector.tracking.camera_motion import (
     Stabiliser,
     changed_share,

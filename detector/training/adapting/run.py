@@ -17,7 +17,7 @@ from detector.detection.detector import SourceLike, as_model
 from detector.detection.model import Model
 from detector.io.media.frames import Frames, Selection
 from detector.io.media.inputs import Kind, Source
-from detector.io.media.sample import stretches_in_turn
+from detector.io.media.recordings import stretches_in_turn
 from detector.io.options import ReadingOptions
 from detector.io.pipeline.pipeline import Pipeline
 from detector.training.adapting.adaptation import Adaptation, kept

@@ -12,7 +12,7 @@ from detector.base.boxes import Detections, areas, intersections
 from detector.detection.model import Model
 from detector.detection.model.geometry import Geometry
 from detector.detection.scanning.candidates import Candidates
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Picture
 from detector.tracking.observations import WEAKEST
 from detector.tracking.tracker import SourceTracker, TrackerSetup
 from detector.training.adapting import blobs as blob

@@ -14,7 +14,7 @@ from detector.counting.counter import CountedFrame, SourceCounter
 from detector.counting.events import Event
 from detector.counting.report import overview, strips
 from detector.counting.report.timeline import IN_VIEW, Timeline
-from detector.io.media.pictures import ImageFile, Picture
+from detector.io.media.frames import ImageFile, Picture
 from tests.tracking.scenes import record
 
 

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from detector.base.errors import OptionError
-from detector.io.media.arrays import as_pixels
+from detector.io.media.images import as_pixels
 
 RGBA = np.random.default_rng(0).integers(0, 256, (5, 7, 4), np.uint8)
 

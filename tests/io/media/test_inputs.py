@@ -3,8 +3,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from detector.io.media.inputs import Kind, resolve, unfolded
-from detector.io.media.urls import split_url, without_password
+from detector.io.media.inputs import Kind, resolve, split_url, unfolded, without_password
 
 FILES = ["a[1].jpg", "a1.jpg", "B.MOV", "notes.txt", "trip [2020]/x.PNG", "trip [2020]/día/y.jpg"]
 

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from detector.io.media import decoding
-from detector.io.media.frames import Selection
-from detector.io.media.pictures import Picture
+from detector.io.media.frames import Picture, Selection
 from detector.io.media.video import read_video
 from tests.io.media.videos import make_video, numbered
 

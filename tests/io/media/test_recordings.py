@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from detector.base.errors import OptionError, PedhogError
-from detector.io.media.frames import Selection
+from detector.io.media.frames import Picture, Selection
 from detector.io.media.gaps import Blindness
 from detector.io.media.inputs import Kind, resolve
-from detector.io.media.pictures import Picture
 from detector.io.media.recordings import Replay, as_recordings, read_footage, stated_length
 from detector.io.media.video import read_video
 from tests.io.media.videos import jpeg, make_video, number_of, numbered

@@ -11,10 +11,9 @@ import pytest
 from detector.base.boxes import Detections
 from detector.base.errors import PedhogError
 from detector.io.media import decoding, live
-from detector.io.media.frames import Gap, Selection
+from detector.io.media.frames import Correction, Gap, Selection
 from detector.io.media.images import write_image
 from detector.io.media.inputs import resolve
-from detector.io.media.pictures import Correction
 from detector.io.media.recordings import as_recordings
 from detector.io.media.video import read_video
 from detector.io.pipeline.drawn_paths import DrawnPaths

@@ -10,11 +10,10 @@ import pytest
 
 import detector
 from detector.base.boxes import around, ious
-from detector.io.media.frames import Moment, Selection
+from detector.io.media.frames import Moment, Picture, Selection
 from detector.io.media.images import read_image
 from detector.io.media.inputs import resolve
-from detector.io.media.pictures import Picture
-from detector.io.media.sample import STRETCH_SECONDS, stretches
+from detector.io.media.recordings import STRETCH_SECONDS, stretches
 from detector.training.adapting import adaptation, blobs, comparison, patches, survey
 from detector.training.adapting.footage import Shot
 from detector.training.adapting.options import AdaptOptions
