@@ -18,7 +18,18 @@ function stateOf(camera) {
   return camera.trouble ? ["partly counting", "unsure"] : ["counting", "good"];
 }
 
-function showCamera(card, camera) {
+// Where the cards outgrow the screen, each camera's state also stands above them.
+function showOverview(cameras) {
+  const overview = document.getElementById("overview");
+  overview.hidden = cameras.length < 2 || document.querySelector(".cards").offsetHeight < innerHeight - 100;
+  cameras.forEach((camera, index) => {
+    const link = overview.children[index], [words, mood] = stateOf(camera);
+    tell(link.lastChild, words);
+    link.dataset.mood = mood;
+  });
+}
+
+function showCamera(card, camera, check) {
   const find = (selector) => card.querySelector(selector);
   showState(card, ...stateOf(camera));
   tell(find(".trouble"), sentence(camera.trouble));
@@ -32,11 +43,12 @@ function showCamera(card, camera) {
   const today = find(".today"), key = JSON.stringify(camera.today.map((place) => [place.kind, place.name]));
   if (today.dataset.key !== key) today.replaceChildren(...camera.today.map((place) => tileOf(card, camera.name, place)));
   today.dataset.key = key;
+  showCheck(card, camera, check);
   camera.today.forEach((place, index) => {
     const [figures, remark] = wordsFor(place, camera), tile = today.children[index];
     tell(tile.querySelector("dd"), figures);
     tell(tile.querySelector("dd.quiet"), [remark, place.checked].filter(Boolean).join(". "));
-    for (const button of tile.querySelectorAll("button")) button.disabled = !(camera.observed && place.observed);
+    for (const button of tile.querySelectorAll("button")) button.hidden = !!check || !(camera.observed && place.observed);
   });
 }
 

@@ -18,6 +18,12 @@ function attempt(holder, task) {
   return task().catch((error) => tell(note, sentence(error.message))).finally(() => { holder.ariaBusy = null; });
 }
 
+function mention(camera, text) {
+  const note = cameraCards[lastState.cameras.findIndex((each) => each.name === camera)].querySelector(".failure");
+  tell(note, text);
+  setTimeout(() => tell(note, null), 60000);
+}
+
 function step(check, name, more) {
   if (name === "delete") deletedHere = check.id;
   return change("check", check.id, { step: name, ...more });
@@ -25,7 +31,6 @@ function step(check, name, more) {
 
 function showCheck(card, camera, check) {
   const panel = card.querySelector(".checking"), find = (selector) => panel.querySelector(selector);
-  for (const button of card.querySelectorAll(".today button")) button.hidden = !!check;
   panel.hidden = !check;
   if (!check) return;
   const kept = `The footage is deleted in ${roughly(check.left)}.`, line = `“${check.line}”`;
@@ -85,10 +90,8 @@ async function openCheck(check) {
 // Another tab may have finished a check or deleted it, and a restart ends them all.
 function showChecks(checks, earlier) {
   for (const { id, camera, result } of earlier) {
-    if (result || id === deletedHere || checks.some((check) => check.id === id)) continue;
-    const note = cameraCards[lastState.cameras.findIndex((each) => each.name === camera)].querySelector(".failure");
-    tell(note, "The check has ended without a result, and its footage was deleted.");
-    setTimeout(() => tell(note, null), 60000);
+    const isLost = !result && id !== deletedHere && checks.every((check) => check.id !== id);
+    if (isLost) mention(camera, "The check has ended without a result, and its footage was deleted.");
   }
   if (!counting) return;
   const before = counting.check, check = checks.find((each) => each.id === before.id);
@@ -188,7 +191,11 @@ dialog.onclose = () => {
 };
 document.addEventListener("visibilitychange", () => counting?.player.pause());
 // Another tab counts on, and this one would overwrite its taps.
-addEventListener("storage", (event) => event.key === `check of ${counting?.check.camera}` && dialog.close());
+addEventListener("storage", (event) => {
+  if (event.key !== `check of ${counting?.check.camera}`) return;
+  mention(counting.check.camera, "The count goes on in another tab.");
+  dialog.close();
+});
 addEventListener("resize", () => counting?.player.shown && counting.player.draw());
 addEventListener("keydown", (event) => {
   if (!counting || counting.check.result || event.ctrlKey || event.metaKey || event.altKey) return;

@@ -33,12 +33,12 @@ function show(state) {
 function showCameras(cameras, checks = []) {
   cameras.forEach((camera, index) => {
     const editor = editors[index];
-    showCamera(cameraCards[index], camera);
-    showCheck(cameraCards[index], camera, checks.find((check) => check.camera === camera.name));
+    showCamera(cameraCards[index], camera, checks.find((check) => check.camera === camera.name));
     editor.section.classList.toggle("observed", !!camera.observed);
     tell(editor.find("h2 small"), camera.observed ? "now" : camera.size ? "its last picture" : "no picture yet");
     editor.show(camera);
   });
+  showOverview(cameras);
 }
 
 // Without an answer nothing is known, and no old figure may pass for the present one.
