@@ -113,7 +113,7 @@ class Footage:
         near = np.zeros(grey.shape, np.uint8)
         start, end = np.multiply(self.line, grey.shape[::-1]).round().astype(int).tolist()
         cv2.line(near, start, end, (1,), math.ceil(2 * _NEAR * max(grey.shape)))
-        return np.count_nonzero(near & (change > level)) > _MOVING * grey.size
+        return cv2.countNonZero(near & (change > level)) > _MOVING * grey.size
 
     def _keep(self, now: float, is_busy: bool) -> None:
         if is_busy:
