@@ -7,6 +7,7 @@ of that week, as a user of the sqlite3 shell would write it.
 """
 
 import argparse
+import json
 import sqlite3
 import statistics
 import subprocess
@@ -41,6 +42,8 @@ def make_store(path: Path, events: int, days: int) -> None:
     with atomic_path(path) as scratch, closing(sqlite3.connect(scratch)) as store, store:
         store.executescript(SCHEMA)
         store.execute("INSERT INTO settings VALUES ('timezone', 'Europe/Berlin')")
+        rooms = json.dumps([["shop", SHAPES[::2], "03:00", 40]])
+        store.execute("INSERT INTO settings VALUES ('occupancies', ?)", (rooms,))
         for shape, (camera, kind, name) in enumerate(SHAPES):
             store.execute("INSERT INTO shapes VALUES (?, ?, ?, ?, 1)", (shape, camera, kind, name))
             edges = np.r_[first, np.sort(random.uniform(first, now, days // 4)), now]

@@ -15,6 +15,7 @@ from detector.service.clock import local_timezone
 from detector.service.processes import Update
 from detector.service.state import SiteState
 from detector.service.store.database import Place
+from detector.service.store.report import counts_json
 from detector.service.store.store import Observed, Store
 from tests.service.clocks import Machine
 from tests.service.sites import rows
@@ -265,3 +266,10 @@ def test_days_follow_the_machines_zone_or_a_name_is_asked_for(zone, hours):
         time.tzset()
     dates = (datetime(datetime.now().year + 1, month, 1) for month in (1, 7))
     assert tuple(found.utcoffset(each).total_seconds() / HOUR for each in dates) == hours
+
+
+def test_a_report_knows_the_site_s_occupancies(shop):
+    shop.start("occupancy.shop.capacity = 2")
+    shop.cross("in", "in", "in", "out")
+    room = counts_json(shop.state.store.path, last="2024-01-02")["occupancy"]["shop"]
+    assert (room["lines"], room["capacity"], room["peak"]) == (["door.entrance"], 2, 3)

@@ -1,10 +1,13 @@
 """Drawn people walk under a steep camera that lies on its side. The bundled model misses them."""
 
 import json
+import re
 import tempfile
+from base64 import b64decode
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -79,6 +82,20 @@ def test_the_report_and_info_show_what_was_learned(adapted, pedhog):
     assert not any("miss rate" in text or "precision" in text for text in (*lines, page))
     shown = json.loads(pedhog("info", clip.parent / "camera.npz", "--json").out)
     assert shown["geometry"] == model.geometry.facts()
+
+
+def test_the_report_opens_with_a_verdict_and_its_outlines_lie_on_people(adapted):
+    page = (adapted[0].parent / "r.html").read_text("utf-8")
+    assert re.search(r"walk.mp4</h1>\s*<p><b>The model now suits this camera better", page)
+    frames = re.findall(r'base64,([^"]+)" alt="A frame.*\s*<figcaption>walk.mp4 at (\S+) s', page)
+    assert len(frames) == 4
+    for text, seconds in frames:
+        picture = cv2.imdecode(np.frombuffer(b64decode(text), np.uint8), cv2.IMREAD_COLOR)
+        yellow = np.argwhere(cv2.inRange(picture, (0, 170, 200), (90, 255, 255)))[:, None, ::-1]
+        points = yellow * SIDEWAYS.size[0] / picture.shape[1]
+        boxes = SIDEWAYS.frame(round(float(seconds) * RATE))[1]
+        is_on = ((points > boxes[:, :2] - 8) & (points < boxes[:, 2:] + 8)).all(axis=2).any(axis=1)
+        assert len(points) > 50 and is_on.mean() > 0.8
 
 
 def notes_of(pedhog, *arguments):
