@@ -6,7 +6,7 @@ from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from queue import Empty, SimpleQueue
 from threading import Event, Semaphore, Thread
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import av
 
@@ -122,7 +122,7 @@ class LiveDecoder:
         old.flush_buffers()
         self.skipped, self._dropped = self.skipped + self._dropped, 0
         if old.thread_count < threads and not self._is_all_keys:
-            self.codec = new = av.VideoCodecContext.create(old.name, "r")
+            self.codec = new = cast(av.VideoCodecContext, av.CodecContext.create(old.name, "r"))
             new.extradata, new.width, new.height = old.extradata, old.width, old.height
             new.thread_type, new.thread_count = "AUTO", threads
             new.options = {"max_pixels": str(MAX_PIXELS)}

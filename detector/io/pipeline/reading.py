@@ -21,7 +21,7 @@ from detector.io.records.record import Failure
 
 Detect = Callable[[np.ndarray], Detections]
 Draw = Callable[[Frame], np.ndarray]
-_BACKLOG_SECONDS = 0.3  # the tracker passes over most frames, so it makes up for so long a look
+_BACKLOG_SECONDS = 0.5  # the tracker passes over most frames, so it makes up for so long a look
 
 
 @dataclass(eq=False)

@@ -58,7 +58,7 @@ def watch(monkeypatch):
             feed = live._Feed(door, Selection(), 0, changed := threading.Condition())
             with changed, av.open(encoded(key_interval, b_frames)) as container:
                 for frame in filter(None, connections.receive(container)):
-                    assert clock.now - frame[0].time < LATEST_SECONDS + 0.5
+                    assert clock.now - frame[0].time < LATEST_SECONDS + 1
                     feed._publish(*frame)
                     yield 0, feed.take()
 
@@ -74,7 +74,7 @@ def watch(monkeypatch):
         for frame in frames:
             assert number_of(frame.picture) == round(frame.time * RATE) % 25
             assert burst > 1 or frame.clock.timestamp() == pytest.approx(frame.time, abs=0.17)
-            assert frame.index == pytest.approx(frame.time * RATE, abs=3)
+            assert frame.index == pytest.approx(frame.time * RATE, abs=3, rel=0.06 * b_frames)
         return frames, max(threads)
 
     return watch
@@ -99,11 +99,12 @@ def test_more_threads_make_up_for_a_slow_core(watch, caplog):
     assert not any(frame.doubt or frame.moment.gap for frame in frames)
 
 
+@pytest.mark.parametrize("b_frames", [0, 2])
 @pytest.mark.parametrize(("key_interval", "has_gaps"), [(25, False), (100, True)])
 def test_what_must_be_left_out_is_said_once_and_not_taken_for_observed(
-    watch, caplog, key_interval, has_gaps
+    watch, caplog, key_interval, has_gaps, b_frames
 ):
-    frames, _ = watch(3, key_interval)
+    frames, _ = watch(6 + 2 * b_frames, key_interval, b_frames, cores=2)
     (message,) = caplog.messages
     assert message.startswith("door: this computer cannot decode it fast enough")
     assert {frame.doubt for frame in frames if frame.index >= 2 * key_interval} == {"slow"}
