@@ -34,7 +34,7 @@ def test_a_zone_that_is_drawn_on_the_page_is_saved_and_counted(browser, tmp_path
         expect(page.locator(".summary .state")).to_have_text("counting")
         expect(page.locator(".today dd:visible").last).to_have_text(re.compile(r", [1-9] now"))
         wait_until(lambda: page.evaluate("document.querySelector('.view img').naturalWidth") == 768)
-        expect(page.locator("#week .chart")).to_have_count(2)
+        expect(page.locator("#week .chart")).to_have_count(3)  # a line, a zone and an occupancy
 
         page.get_by_text("Edit lines and zones").tap()
         page.get_by_text("Add zone").tap()
