@@ -19,7 +19,7 @@ from detector.training.adapting.footage import Shot, Take, shots_of
 from detector.training.adapting.patches import cut_shots
 from detector.training.adapting.self_labelling import Labels, Standing, with_blobs, with_pace
 from detector.training.adapting.survey import Survey
-from detector.training.adapting.walking import are_walking
+from detector.training.adapting.walking import SURE, people_among
 from detector.training.dataset import Dataset, Runner, TrainingImage
 from detector.training.fixed_camera import camera_plan, for_scanning, training_set
 from detector.training.options import TrainingOptions
@@ -30,8 +30,6 @@ _FEWEST_TRACKS, _FEWEST_BOXES = 3, 15  # It takes so many of each to learn peopl
 _RUN = 75  # So many shots in a row are tracked at a time,
 _TRACKED_BOXES = 4000  # until there are about so many boxes.
 _EMPTY_COST = 5  # Reading a shot takes as long as tracking so many people.
-_SURE = 1.2  # The model is sure of a box that scores so much above the threshold,
-_SURE_SHARE = 0.6  # and of what moves if of this share of its boxes. Turned cars reach 0.4.
 _BUSY = 0.03  # Something moves if this share of the picture is foreground.
 _SAMPLE = 16  # So many shots stand for all of them.
 _MOVING = 0.1  # With this share of foreground, a box is no example of the background.
@@ -95,11 +93,13 @@ class Adaptation:
             geometry = survey.geometry(self._shots)
         if geometry is None:
             return self._without_people(seen_some=False)
-        labels = self._tracked(replace(first, geometry=geometry))
-        are_people = self._are_people(labels, geometry)
-        if not (are_people and _are_enough(labels)):
-            return self._without_people(seen_some=are_people)
+        labels = people_among(self._tracked(replace(first, geometry=geometry)), geometry, first)
+        if not _are_enough(labels):
+            return self._without_people(seen_some=len(Labels.joined(labels).walks) > 0)
         refined = self._trained(self._base, labels, geometry, first.label)
+        # The refined model finds people whom the first one missed, and places them better.
+        if _are_enough(more := people_among(self._tracked(refined.model), geometry, first)):
+            labels, refined = more, self._trained(self._base, more, geometry, first.label)
 
         held = {shot: own for shot, own in labels.items() if shot in self._held}
         standing, workers = self._standing(geometry).surely, self._runner.threads
@@ -126,14 +126,6 @@ class Adaptation:
         labels = with_blobs(self._tracked(first.model), self._moving, geometry)
         result = self._trained(None, labels, geometry, label) if _are_enough(labels) else first
         return replace(result, reason="Trained a new model on whatever moves, as asked.")
-
-    def _are_people(self, labels: dict[Shot, Labels], geometry: Geometry) -> bool:
-        """The starting model must be sure of them, unless they also walk as people do."""
-        scores = Labels.joined(labels).scores
-        sure = (scores > self._start.threshold + _SURE).sum()
-        if sure > _SURE_SHARE * len(scores) or not defaults.is_people(self._start.label):
-            return len(scores) > 0
-        return are_walking(labels, geometry)
 
     def _tracked(self, model: Model) -> dict[Shot, Labels]:
         """Of runs of shots from all over the footage: the fewer, the more people each has."""
@@ -189,7 +181,7 @@ class Adaptation:
         for number, shot in enumerate(self._sample):
             found = search.find(shot.read(), base.threshold + WEAKEST)
             is_doubtful = shot.moving_shares(found.boxes) > _MOVING
-            is_doubtful |= found.scores > base.threshold + _SURE  # someone who stands still
+            is_doubtful |= found.scores > base.threshold + SURE  # someone who stands still
             is_fooled |= bool((found.scores[~is_doubtful] > base.threshold + NEUTRAL).any())
             ignored = found.boxes[is_doubtful]
             images.append(TrainingImage(number, shot.path, *shot.size, number, ignored=ignored))

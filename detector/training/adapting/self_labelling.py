@@ -19,8 +19,8 @@ from detector.training.adapting import blobs as blob
 from detector.training.adapting.footage import Shot, empty_scenes
 from detector.training.dataset import Runner
 
-_LASTS, _WALKS = 1.0, 0.4  # A good track lasts so many seconds, goes so many of its lengths,
-_SEEN = 0.3  # and has a box over the threshold in this share of its frames.
+_LASTS, _WALKS = 1.0, 0.2  # A good track lasts so many seconds, and goes so many of its lengths.
+_SEEN = 0.5  # It has a box of the model's in this share of its frames.
 _MOST_HIDDEN = 0.45  # Who has a larger share of their box in those of others is no label.
 _MOVING = 0.15  # With a smaller share of foreground in a box, the track has drifted off its person.
 _STANDING = 0.3  # Who scores so much above the threshold in the empty scene has never moved.
@@ -44,6 +44,10 @@ class Labels(NamedTuple):
     """NaN for whom the model did not find."""
     doubtful: np.ndarray = _NOBODY
     """Neither people nor background."""
+
+    def only(self, kept: np.ndarray) -> "Labels":
+        doubtful = np.vstack([self.doubtful, self.people[~kept]])
+        return Labels(self.people[kept], self.walks[kept], self.scores[kept], doubtful)
 
     @staticmethod
     def joined(labels: dict[Shot, "Labels"]) -> "Labels":
@@ -96,7 +100,7 @@ def _from_tracks(
         assert found.ids is not None
         for key, *row in zip(found.ids, geometry.positions(found.boxes), found.scores, strict=True):
             rows[key].append((shot.time, *row[0], row[1]))
-    spans = {key: _good_span(np.array(table), model.threshold) for key, table in rows.items()}
+    spans = {key: _good_span(np.array(table)) for key, table in rows.items()}
     labels = {}
     for shot, found in zip(run, tracks, strict=True):
         assert found.ids is not None
@@ -105,8 +109,7 @@ def _from_tracks(
         good &= intersections(boxes, boxes).sum(axis=1) <= (1 + _MOST_HIDDEN) * areas(boxes)
         good &= ((boxes[:, :2] > 0) & (boxes[:, 2:] < shot.size)).all(axis=1)
         good &= (shot.moving_shares(boxes) > _MOVING) | (found.scores > model.threshold)
-        walks = first + found.ids[good]
-        labels[shot] = Labels(positions[good], walks, found.scores[good], positions[~good])
+        labels[shot] = Labels(positions, first + found.ids, found.scores).only(good)
     return labels
 
 
@@ -130,14 +133,14 @@ def with_blobs(
     return merged
 
 
-def steps_of(labels: dict[Shot, Labels]) -> list[Step]:
-    """Each person in one shot, and in the next that has them."""
+def steps_of(labels: dict[Shot, Labels]) -> dict[int, list[Step]]:
+    """For each walk, the person in one shot and in the next that has them."""
     last: dict[int, Sighting] = {}
-    steps = []
+    steps = defaultdict(list)
     for shot, own in labels.items():
         for walk, position in zip(own.walks.tolist(), own.people, strict=True):
             if walk in last and shot.time > last[walk][0].time:
-                steps.append((last[walk], (shot, position)))
+                steps[walk].append((last[walk], (shot, position)))
             last[walk] = shot, position
     return steps
 
@@ -146,7 +149,8 @@ def with_pace(geometry: Geometry, labels: dict[Shot, Labels]) -> Geometry:
     """How fast these people go, across and down the picture."""
     speeds = [
         (after - before)[:2] / after[2] / (later.time - earlier.time)
-        for (earlier, before), (later, after) in steps_of(labels)
+        for steps in steps_of(labels).values()
+        for (earlier, before), (later, after) in steps
     ]
     if not speeds:
         return geometry
@@ -156,10 +160,10 @@ def with_pace(geometry: Geometry, labels: dict[Shot, Labels]) -> Geometry:
     return replace(geometry, pace=(across, down))
 
 
-def _good_span(table: np.ndarray, threshold: float) -> tuple[float, float]:
+def _good_span(table: np.ndarray) -> tuple[float, float]:
     """From when to when a track is to be trusted. Its rows are a time, a position and a score."""
     seen = table[~np.isnan(table[:, 4])]
-    if (seen[:, 4] >= threshold).sum() < _SEEN * len(table):
+    if len(seen) < _SEEN * len(table):
         return np.inf, -np.inf
     way = np.hypot(*(seen[:, 1:3] - seen[0, 1:3]).T) / seen[:, 3]
     is_good = seen[-1, 0] - seen[0, 0] >= _LASTS and way.max() >= _WALKS
