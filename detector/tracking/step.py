@@ -27,7 +27,7 @@ class TrackingStep:
     def feed(self, frame: Frame) -> list[Frame]:
         assert frame.moment and frame.time is not None
         earlier, was_blind = [], self._blind
-        if frame.time >= self._next_check:
+        if frame.time >= self._next_check and self.tracker.is_due(frame.time):
             self._blind = self._blindness.check(frame.picture, frame.time)
             self._next_check = frame.time + _CHECK_SECONDS
         if self._size not in (None, frame.size):

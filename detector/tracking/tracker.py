@@ -119,6 +119,10 @@ class SourceTracker:
         """What the camera has been for most of the frames."""
         return self._frames.most_common(1)[0][0] if self._frames else None
 
+    def is_due(self, time: float) -> bool:
+        """Whether the next frame is looked at: of two, the one nearer to the planned time is."""
+        return time + (time - self._time) / 2 >= self._next_look or time < self._time
+
     def update(self, picture: Picture, time: float) -> list[Detections]:
         """Take a frame, and return the people of those that are now final: online, of this one."""
         earlier = []
@@ -127,10 +131,9 @@ class SourceTracker:
             self.scene = self._scene(picture.size)
         (width, height), size = picture.size, self.scene.size
         self._zooms.append((width / size[0], height / size[1]))
-        before, self._time = self._time, max(time, self._time + _LEAST_STEP)
-        self.given_time = time
-        # Of two frames, the one nearer to the time of the next look is taken.
-        if self._time + (self._time - before) / 2 >= self._next_look:
+        is_due = self.is_due(time)
+        self.given_time, self._time = time, max(time, self._time + _LEAST_STEP)
+        if is_due:
             seen, keys = self._look(self.scene, picture)
         else:
             seen, keys = Observations(self.scene.view(self._time)), np.empty(0, np.int64)

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from detector.base.runtime.compiling import brief_kernel
+from detector.base.runtime.compiling import brief_kernel, inner_kernel
 from detector.detection.features.extractor import BORDER
 from detector.detection.model import Window
 from detector.detection.scanning.presets import Preset
 
+_Grid = tuple[float, float, int]
 _TILE = 192  # windows along a tile's side
 
 
@@ -59,13 +60,10 @@ class _Axis:
     cell: int
     context: int
 
-    def between(self, ends: np.ndarray) -> np.ndarray:
-        """For rows of two ends: the first window centred between them, and the one after the last.
-
-        The nearest window always counts.
-        """
+    def grid(self, scale: float) -> _Grid:
+        """The first window's centre and the step to the next, in image pixels, and their number."""
         centre = self.origin + BORDER + (self.window_cells + 1) * self.cell / 2
-        return np.add(np.rint((ends - centre) / self.cell), (0, 1)).clip(0, self.windows)
+        return centre * scale, self.cell * scale, self.windows
 
     def spans(self, windows: range) -> Iterator[Span]:
         all_cells = self.windows + self.window_cells - 1
@@ -96,32 +94,45 @@ def plan_tiles(
     """Tiles with each window for objects within `heights` once: all, or those of the regions."""
     tiles: list[Tile] = []
     reach = math.sqrt(preset.step)  # a level serves the heights that are nearest to its own
-    table = table_of(regions or [])
+    table, margins = table_of(regions or []), (window.columns + 2, window.rows + 2)
+    found = np.empty((len(table), 4), np.int64)
     for level in _levels(window, width, height, heights, preset):
         rectangles = [[0, level.across.windows, 0, level.down.windows]]
         if regions is not None:
-            low, high = level.object_height / reach, level.object_height * reach
-            boxes = table[(table[:, 4] <= high) & (table[:, 5] >= low), :4] / level.scale
-            if not len(boxes):
-                continue
-            ends = level.across.between(boxes[:, 0::2]), level.down.between(boxes[:, 1::2])
-            apart = np.hstack(ends).astype(np.int64)
-            rectangles = apart[: _join(apart, window.columns + 2, window.rows + 2)].tolist()
+            served = level.object_height / reach, level.object_height * reach
+            grids = level.across.grid(level.scale), level.down.grid(level.scale)
+            rectangles = found[: _cover(table, served, *grids, margins, found)].tolist()
         for x0, x1, y0, y1 in rectangles:
             spans = product(level.down.spans(range(y0, y1)), level.across.spans(range(x0, x1)))
             tiles += [Tile(level.scale, across, down) for down, across in spans]
     return tiles
 
 
-@brief_kernel
-def _join(rectangles: np.ndarray, wider: int, taller: int) -> int:
-    """Join rectangles of windows that overlap, or that have fewer cells together than apart.
+@inner_kernel
+def _between(low: float, high: float, grid: _Grid) -> tuple[int, int]:
+    """The range of the windows whose centres lie from `low` to `high`, or of the nearest one."""
+    centre, step, windows = grid
+    return max(round((low - centre) / step), 0), min(round((high - centre) / step) + 1, windows)
 
-    A row has x0, x1, y0 and y1. Those that remain come first, and their number is returned.
+
+@brief_kernel
+def _cover(
+    regions: np.ndarray,
+    heights: tuple[float, float],
+    across: _Grid,
+    down: _Grid,
+    margins: tuple[int, int],
+    rectangles: np.ndarray,
+) -> int:
+    """Fill in rows of x0, x1, y0 and y1 for the windows of one level, and return their number.
+
+    Rectangles are joined if they overlap, or have fewer cells together than apart.
     """
-    count = 0
-    for x0, x1, y0, y1 in rectangles:
-        if x0 == x1 or y0 == y1:
+    count, (wider, taller) = 0, margins
+    for region in regions:
+        x0, x1 = _between(region[0], region[2], across)
+        y0, y1 = _between(region[1], region[3], down)
+        if x0 >= x1 or y0 >= y1 or region[4] > heights[1] or region[5] < heights[0]:
             continue
         other = 0
         while other < count:
