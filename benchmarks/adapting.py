@@ -1,27 +1,22 @@
 """What `adapt` and `train --init` gain on a camera, and what they cost elsewhere.
 
-    python benchmarks/adapting.py DATA [--scorer COMMAND] [--only NAME...]
-    python benchmarks/adapting.py DATA --cameras COMMAND
+    python benchmarks/adapting.py DATA [--peers PYTHON] [--only NAME...]
 
-Both learn from a video's first half, and are measured on its last 45%, by the Caltech protocol.
-COMMAND takes a sequence's folder and MOT tracks, and prints JSON with "hota". Needs Linux.
-
-With --cameras, `adapt` and `track` run on the whole of each camera that looks down. That COMMAND
-takes a camera's people.json and the tracks, and prints JSON with "recall", "precision" and "f1".
+Both learn from a video's first half. The miss rate is that of its last 45%, and the tracks are
+those of the whole video. PYTHON is as for tracking.py. Needs Linux.
 """
 
 import json
-import shlex
-import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import PEDHOG, curve, low_detect, measured, parser, table
+from common import PEDHOG, measured, parser, table
+from tracking import sequence_figures
 
-from detector import Detector, count, load_model
+from detector import Detector
 from detector.base.runtime.workers import Threads, thread_count
 from detector.io.labels.labelled import LabelledImage
 from detector.io.media.frames import Selection
@@ -30,7 +25,6 @@ from detector.io.media.video import read_video
 from detector.training.evaluation.matching import match
 
 SHORTEST = {"pets09-s2l1": 50, "tud-stadtmitte": 96, "mot16-11": 60}
-CAMERAS = ("hall", "plaza", "mall")
 LABELLED_FRAMES, TEST_FRAMES = 20, 120
 _LIKE_PEOPLE = (1, 2, 7, 8, 12)
 
@@ -88,18 +82,14 @@ class Footage:
         found = list(Threads(thread_count(None)).map(finder.detect, images))
         return 100 * match(found, labels, aspect=0.41, ignore_below=shortest).log_average_miss_rate
 
-    def hota(self, model: str | Path, scorer: str | None) -> object:
-        """On the whole video."""
-        if scorer is None:
-            return ""
+    def tracking(self, model: str | Path, python: str) -> list[float]:
         tracks = self.labels.with_name("tracks.txt")
         measured([*PEDHOG, "track", self.video, "--model", model, "--out", tracks])
-        return json.loads(subprocess.check_output([*shlex.split(scorer), self.folder, tracks]))[
-            "hota"
-        ]
+        figures = sequence_figures(self.folder, tracks, python)
+        return [figures["hota"], figures["count_error"]]
 
 
-def rows(data: Path, name: str, scorer: str | None) -> Iterator[list[object]]:
+def rows(data: Path, name: str, python: str) -> Iterator[list[object]]:
     with tempfile.TemporaryDirectory() as scratch:
         footage, out = Footage(data / "video" / name, Path(scratch)), Path(scratch, "model.npz")
         commands = {
@@ -110,41 +100,16 @@ def rows(data: Path, name: str, scorer: str | None) -> Iterator[list[object]]:
         for how, command in commands.items():
             cost = map(round, measured([*PEDHOG, *command, "--out", out])) if command else ("", "")
             model = out if command else "pedestrian"
-            weights = replace(load_model(model), geometry=None)  # which is this camera's alone
-            elsewhere = curve(low_detect(weights, min_height=96), data, "Penn-Fudan")
-            rates = footage.miss_rate(model), 100 * elsewhere.log_average_miss_rate
-            yield [name, how, *rates, footage.hota(model, scorer), *cost]
-
-
-def camera_rows(data: Path, scorer: str) -> Iterator[list[object]]:
-    with tempfile.TemporaryDirectory() as scratch:
-        out, tracks = Path(scratch, "model.npz"), Path(scratch, "tracks.jsonl")
-        for name in CAMERAS:
-            video, truth = (data / "cameras" / name / each for each in ("video.mp4", "people.json"))
-            cost = [round(each) for each in measured([*PEDHOG, "adapt", video, "--out", out])]
-            for how, model, spent in ("bundled", "pedestrian", ["", ""]), ("`adapt`", out, cost):
-                measured([*PEDHOG, "track", video, "--model", model, "--out", tracks])
-                rates = json.loads(subprocess.check_output([*shlex.split(scorer), truth, tracks]))
-                yield [name, how, rates["recall"], rates["precision"], rates["f1"], *spent]
-        door = data / "cameras/door/video.avi"
-        measured([*PEDHOG, "adapt", door, "--from-motion", "--out", out])
-        measured([*PEDHOG, "track", door, "--model", out, "--end", 60, "--out", tracks])
-        (counted,) = count(tracks, line="door=0,120,320,120")
-        print("door, where 6 go in and 7 out:", counted["lines"]["door"])
+            yield [name, how, footage.miss_rate(model), *footage.tracking(model, python), *cost]
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--scorer")
+    arguments.add_argument("--peers", default=sys.executable, metavar="PYTHON")
     arguments.add_argument("--only", nargs="+", choices=SHORTEST, default=SHORTEST)
-    arguments.add_argument("--cameras")
     options = arguments.parse_args()
-    if options.cameras:
-        head = ["Camera", "Model", "Recall", "Precision", "F1", "Seconds", "Peak MB"]
-        table(head, camera_rows(options.data, options.cameras))
-        return
-    head = ["Video", "Model", "Miss rate, %", "On Penn-Fudan", "HOTA", "Seconds", "Peak MB"]
-    table(head, (row for name in options.only for row in rows(options.data, name, options.scorer)))
+    head = ["Video", "Model", "Miss rate, %", "HOTA", "Count error, %", "Seconds", "Peak MB"]
+    table(head, (row for name in options.only for row in rows(options.data, name, options.peers)))
 
 
 if __name__ == "__main__":

@@ -1,10 +1,11 @@
 """Measure the tables of docs/benchmarks.md again, and write them into it.
 
-    python benchmarks/tables.py DATA PYTHON [--only SCRIPT...]
+    python benchmarks/tables.py DATA PYTHON OLD [--only SCRIPT...]
 
 Each command that stands on a line of its own there is run, and the tables that it prints replace
 those below it. This environment needs OpenCV 4 and the `test` extra, and PYTHON is an interpreter
-with trackeval and trackers. Leave the machine alone meanwhile. Needs Linux.
+with trackeval and trackers. OLD is as for release.py. Leave the machine alone meanwhile.
+Needs Linux.
 """
 
 import os
@@ -48,11 +49,16 @@ def tables_of(command: str, values: dict[str, str]) -> str:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("python", help="an interpreter with the peers")
+    arguments.add_argument("old", type=Path, help="a folder with the earlier release")
     arguments.add_argument("--only", nargs="+", default=[], metavar="SCRIPT")
     given = arguments.parse_args()
     if given.only and machine() not in PAGE.read_text("utf-8"):
         raise SystemExit("The other tables are from another machine, so measure them all.")
-    values = {"DATA": str(given.data.absolute()), "PYTHON": given.python}
+    values = {
+        "DATA": str(given.data.absolute()),
+        "PYTHON": given.python,
+        "OLD": str(given.old.absolute()),
+    }
     for command in _COMMAND.findall(PAGE.read_text("utf-8")):
         if given.only and not any(name in command for name in given.only):
             continue

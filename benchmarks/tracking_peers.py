@@ -30,7 +30,7 @@ def bytetrack(found_path: str, rate: str, narrowing: str, out: str) -> None:
     np.savetxt(out, rows, "%g", ",")
 
 
-def score(labels_path: str, tracks_path: str, every: str, truth_out: str) -> dict[str, float]:
+def score(labels_path: str, tracks_path: str, truth_out: str) -> dict[str, float]:
     """By MOTChallenge's protocol. Also writes the labels that count."""
     from trackeval.datasets import MotChallenge2DBox
     from trackeval.metrics import HOTA
@@ -40,7 +40,7 @@ def score(labels_path: str, tracks_path: str, every: str, truth_out: str) -> dic
     counts = (labels[:, 6] != 0) & (classes == 1)
     np.savetxt(truth_out, labels[counts, :7], "%g", ",")
     people, ours, overlaps = [], [], []
-    for frame in range(1, int(labels[:, 0].max()) + 1, int(every)):
+    for frame in range(1, int(labels[:, 0].max()) + 1):
         here, found = labels[:, 0] == frame, tracks[tracks[:, 0] == frame]
         ious = MotChallenge2DBox._calculate_box_ious(labels[here, 2:6], found[:, 2:6])
         rows, columns = linear_sum_assignment(ious * (ious >= 0.5), maximize=True)
@@ -49,12 +49,12 @@ def score(labels_path: str, tracks_path: str, every: str, truth_out: str) -> dic
         ours.append(np.delete(found[:, 1], columns[excused]).astype(int))
         overlaps.append(np.delete(ious[counts[here]], columns[excused], axis=1))
     data = {"gt_ids": people, "tracker_ids": ours, "similarity_scores": overlaps}
-    distinct = {}
     for side, ids in ("gt", np.concatenate(people)), ("tracker", np.concatenate(ours)):
         data[f"num_{side}_ids"], data[f"num_{side}_dets"] = ids.max() + 1, len(ids)
-        distinct[side] = len(set(ids))
     hota = 100 * HOTA().eval_sequence(data)["HOTA"].mean()
-    return {"hota": hota, "tracks": distinct["tracker"], "people": distinct["gt"]}
+    fits = [each >= 0.3 for each in overlaps]
+    hits = sum(each[linear_sum_assignment(each, maximize=True)].sum() for each in fits)
+    return {"hota": hota, "f1": 200 * hits / (data["num_gt_dets"] + data["num_tracker_dets"])}
 
 
 if __name__ == "__main__":
