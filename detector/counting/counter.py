@@ -67,7 +67,7 @@ class SourceCounter:
         self.footage: str | None = None
         """The video that the pictures of saved tracks come from."""
         self.remarks: list[str] = []
-        """What the tracker or the reader has to say of the counts."""
+        """What the reader of saved tracks has to say of the counts."""
         self.first_size: Size | None = None
         self.last: Record | None = None
         self.is_observing = False
@@ -102,13 +102,16 @@ class SourceCounter:
     @property
     def notes(self) -> list[str]:
         """Sentences on why a count may be too low."""
+        doubts = self._doubts.items()
+        timed = (f"For {s:,.0f} s the counts are probably too low: {why}." for why, s in doubts)
+        return [*timed, *self.warnings]
+
+    @property
+    def warnings(self) -> list[str]:
+        """The notes that are not about doubt."""
         outside = self.typed_shapes.outside(self.first_size) if self.first_size else {}
         cuts = "a cut" if self._cuts == 1 else f"{self._cuts:,} cuts"
         return [
-            *(
-                f"For {seconds:,.0f} s the counts are probably too low: {reason}."
-                for reason, seconds in self._doubts.items()
-            ),
             *self.remarks,
             *[f"An unknown time was not observed, at {cuts} in the recording."] * bool(self._cuts),
             *(f"Left out: {sentence}." for sentence in outside.values()),

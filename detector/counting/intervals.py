@@ -51,9 +51,8 @@ class Intervals:
         if isinstance(item, SourceCounter):
             if self.open and item.is_observing:  # the last frame lasts as long as the one before
                 last = self._at(self._now)
-                last.observe(
-                    min(item.frame_seconds, last.end - self._now), item.last and item.last.doubt
-                )
+                doubt = item.last.doubt if item.last else None
+                last.observe(min(item.frame_seconds, last.end - self._now), doubt)
             return self._close(math.inf)
         if isinstance(item, CountedFrame):
             self._patience = item.counter.patience

@@ -104,10 +104,14 @@ class Camera(_Table, CameraOptions):
         return given
 
     @property
+    def own_model(self) -> Path | None:
+        """The file in which a site's camera keeps what it learns."""
+        return Path(self.model) if self.learn and self.model not in BUNDLED else None
+
+    @property
     def model_to_learn(self) -> Path | None:
-        """The file that a site's camera has yet to learn."""
-        is_named = self.learn and self.model not in BUNDLED
-        return Path(self.model) if is_named and not Path(self.model).exists() else None
+        """That file, while it is not there."""
+        return self.own_model if self.own_model and not self.own_model.exists() else None
 
     @property
     def has_to_learn(self) -> bool:

@@ -14,6 +14,7 @@ from detector.base.options import with_keywords
 from detector.base.runtime.progress import Progress
 from detector.base.shapes import Size
 from detector.counting.counter import CountedFrame, SourceCounter
+from detector.counting.doubt import DoubtWatch
 from detector.counting.learning import by_view, keep, learn_files
 from detector.counting.live_learning import LiveLearner
 from detector.counting.options import CameraOptions, RunOptions
@@ -31,7 +32,7 @@ from detector.io.pipeline.frame import Frame
 from detector.io.pipeline.outputs import Hold, Output
 from detector.io.pipeline.pipeline import Items, Pipeline, Run
 from detector.io.records.reading import last_ids
-from detector.io.records.record import Failure
+from detector.io.records.record import DOUBTS, Failure
 from detector.tracking.step import TrackingStep
 from detector.tracking.tracker import SourceTracker, TrackerSetup
 
@@ -65,9 +66,10 @@ class TrackingRun(Run):
         show: bool = False,
         timezone: tzinfo | None = None,
         progress: Progress | None = None,
+        doubts: DoubtWatch | None = None,
         learner: LiveLearner | None = None,
     ) -> None:
-        """A `learner` that is given serves the only camera, and outlives the run."""
+        """`doubts` and a `learner` that are given serve the only camera, and outlive the run."""
         site, draw, paths = files.options.site, files.options.draw, files.paths
         self.counters: list[SourceCounter] = []
         self._cameras: dict[Source, tuple[Camera, TrackerSetup]] = {}
@@ -82,11 +84,8 @@ class TrackingRun(Run):
             check_results_path(path, sources, *inputs)
         if files.format == "mot" and sum(s.kind is not Kind.FAILED for s in sources) > 1:
             raise OptionError("MOT output holds one sequence: give one video or one folder")
-        self._save_model, self._learner, self._closing = (
-            files.options.save_model,
-            learner,
-            ExitStack(),
-        )
+        self._save_model, self._closing = files.options.save_model, ExitStack()
+        self._doubts, self._learner = doubts, learner
         if self._save_model:
             if Path(self._save_model).resolve() in (
                 Path(path).resolve() for path in paths.values()
@@ -192,14 +191,15 @@ class TrackingRun(Run):
         counter = SourceCounter(source.name, camera.shapes, None, camera.min_stay, nouns)
         counter.settings = camera
         self.counters.append(counter)
-        if not learner and camera.has_to_learn and source.kind is Kind.LIVE:
-            learner = LiveLearner(camera, source.name, self._save_model or camera.model_to_learn)
+        doubts = self._doubts or DoubtWatch()
+        if not learner and camera.learn and source.kind is Kind.LIVE:
+            learner = LiveLearner(camera, source.name, doubts, self._save_model or camera.own_model)
             self._closing.callback(learner.close)
             if not self._states_anchor:  # CSV and MOT could not say that it has changed
                 camera = camera.model_copy(update={"anchor": _anchor_of(camera, setup)})
         is_lone = len(self.sources) == 1 and camera.name is None
         tracking = TrackingStep(tracker)
-        return CountingStep(camera, tracking, counter, learner, self._is_drawn, is_lone)
+        return CountingStep(camera, tracking, counter, doubts, learner, self._is_drawn, is_lone)
 
 
 class CountingStep:
@@ -210,13 +210,14 @@ class CountingStep:
         camera: Camera,
         tracking: TrackingStep,
         counter: SourceCounter,
+        doubts: DoubtWatch,
         learner: LiveLearner | None,
         drawn: bool,
         lone: bool,
     ) -> None:
         """A `lone` source fails at a shape outside its frames. Any other counts at the rest."""
         self._tracking, self._counter, self._lone = tracking, counter, lone
-        self._camera, self._learner = camera, learner
+        self._camera, self._doubts, self._learner = camera, doubts, learner
         self._anchor = _anchor_of(camera, tracking.tracker.setup)
         self._painter = TrackPainter() if drawn else None
         tracking.tracker.clearances = lambda boxes: counter.shapes.distances(boxes, self._anchor)
@@ -226,19 +227,29 @@ class CountingStep:
         if self._lone:
             self._counter.typed_shapes.check_within((frame.source, frame.size))
             self._lone = False
-        return self._counted(self._tracking.feed(frame))
+        frames, tracker = self._tracking.feed(frame), self._tracking.tracker
+        before, moves = self._doubts.doubt, self._doubts.moves
+        self._doubts.watch(tracker, frame.picture, self._counter)
+        if self._doubts.moves != moves:  # what it knows of the heights of people is outdated
+            tracker.use(tracker.setup)
+        if frame.clock and (doubt := self._doubts.doubt) != before:
+            why = doubt and f"its counts are probably too low: {DOUBTS[doubt]}"
+            _log.warning(f"{frame.source}: {why or 'it is no longer in doubt'}.")
+        return self._counted(frames)
 
     def gap(self, gap: Gap) -> list[object]:
         return [*self._counted(self._tracking.gap(gap)), *self._counter.gap(gap)]
 
     def flush(self) -> list[object]:
         items = self._counted(self._tracking.flush())
-        self._take_notes()
+        self._counter.camera = self._tracking.tracker.camera
         return [*items, *self._counter.finish()]
 
     def _counted(self, frames: list[Frame]) -> list[object]:
         items: list[object] = []
         for frame in frames:
+            if not frame.blind and (doubt := self._doubts.doubt):
+                frame = replace(frame, doubt=doubt)
             record = frame.record()
             # As they are saved, so that counting the file gives the very same.
             found = replace(record.found, boxes=record.found.boxes.round(2))
@@ -258,20 +269,15 @@ class CountingStep:
 
     def _learn(self, learner: LiveLearner, frame: CountedFrame) -> None:
         tracker = self._tracking.tracker
-        learner.watch(frame, tracker.check)
-        if learner.model and not tracker.setup.model.geometry:
+        learner.watch(frame, tracker)
+        if learner.model and learner.model is not tracker.setup.model:
             tracker.use(_setup_with(learner.model, self._camera))
         if not len(tracker.association.tracks):  # or their anchors would leap over a line
             self._anchor = _anchor_of(self._camera, tracker.setup)
 
-    def _take_notes(self) -> None:
-        tracker = self._tracking.tracker
-        self._counter.camera, self._counter.remarks = tracker.camera, tracker.check.notes()
-
     def _say_notes(self) -> None:
         """A live run's summary may be months away."""
-        self._take_notes()
-        if len(notes := self._counter.notes) > self._said:
+        if len(notes := self._counter.warnings) > self._said:
             self._said = len(notes)
             _log.warning(f"{self._counter.source}: {' '.join(notes)}")
 

@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Sequence
 from multiprocessing import resource_tracker
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from detector.counting.site import Camera
 from detector.service.store.store import Item
@@ -45,6 +45,23 @@ class Update(NamedTuple):
     shots: Sequence[Shot] = ()
 
 
+class Mending(NamedTuple):
+    """What a worker asks of a camera's owner, and what it must not forget. Sent at each change."""
+
+    camera: str
+    memory: str = "{}"
+    question: bytes = b""
+    learned: bytes = b""
+    """JPEGs: of things that may be people, and of those that it has learned to find."""
+    check_lines: bool = False
+
+
+class Answer(NamedTuple):
+    camera: str
+    word: Literal["yes", "no", "lines"]
+    """Whether those are people, or that the lines are right."""
+
+
 class Photo(NamedTuple):
     """The newest frame with its boxes. A worker that is sent an empty one answers with its own."""
 
@@ -66,7 +83,7 @@ class Film(NamedTuple):
     until: float
 
 
-Request = Camera | DrawnFor | Film | Photo
+Request = Answer | Camera | DrawnFor | Film | Photo
 """What a worker is sent. A camera brings new shapes."""
 
 

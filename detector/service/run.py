@@ -13,7 +13,7 @@ from detector.io.records.file import companion
 from detector.service.checking import Checks
 from detector.service.clock import local_timezone
 from detector.service.mqtt import Mqtt
-from detector.service.processes import DrawnFor, Update
+from detector.service.processes import Answer, DrawnFor, Mending, Update
 from detector.service.state import SiteState
 from detector.service.store.store import Store
 from detector.service.supervisor import WorkerProcess, shares
@@ -53,13 +53,15 @@ def serve(path: Path, stop: threading.Event) -> None:
 class Service:
     def __init__(self, path: Path, state: SiteState) -> None:
         self.state, self._path = state, path
-        self._heard: queue.SimpleQueue[Update] = queue.SimpleQueue()
+        self._heard: queue.SimpleQueue[Update | Mending] = queue.SimpleQueue()
         self._folder = folder = companion(state.store.path, "learn")
         cameras = list(state.site.cameras.values())
-        self._processes = [WorkerProcess(each, folder, self._heard.put) for each in shares(cameras)]
+        self._processes = [
+            WorkerProcess(each, folder, self._heard.put, state.recall) for each in shares(cameras)
+        ]
         self._process_of = {name: each for each in self._processes for name in each.cameras}
         self.checks = Checks(state, lambda film: self._process_of[film.camera].send(film))
-        self.app = web_app(state, self.checks, self._photo, self._reshape)
+        self.app = web_app(state, self.checks, self._photo, self._reshape, self._answer)
         self._editing = threading.Lock()
         self._drawn_for: dict[str, tuple[int, int]] = {}
 
@@ -77,6 +79,10 @@ class Service:
     def _photo(self, name: str) -> bytes:
         return self._process_of[name].photo(name)
 
+    def _answer(self, answer: Answer) -> None:
+        self.state.answer(answer)
+        self._process_of[answer.camera].send(answer)
+
     def _reshape(self, name: str, drawing: Drawing) -> None:
         with self._editing:
             size = self.state.cameras[name].size
@@ -91,10 +97,13 @@ class Service:
 
     def _pass_on(self) -> None:
         """All that has come, so that a slow disk makes fewer commits and no backlog."""
-        heard = []
+        sent = []
         with suppress(queue.Empty):
-            heard.append(self._heard.get(timeout=0.5))
-        heard += [self._heard.get() for _ in range(self._heard.qsize())]
+            sent.append(self._heard.get(timeout=0.5))
+        sent += [self._heard.get() for _ in range(self._heard.qsize())]
+        heard = [each for each in sent if isinstance(each, Update)]
+        for mending in (each for each in sent if isinstance(each, Mending)):
+            self.state.remember(mending)
         self.state.add(heard)
         self.checks.add(heard)
         for each in heard:

@@ -8,13 +8,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from detector.base.errors import OptionError
 from detector.base.wording import day_text
 from detector.counting.events import Event
 from detector.counting.local_time import DAY, HOUR, Span, interval_around
 from detector.counting.site import Camera, Site
 from detector.service.clock import Clock
 from detector.service.mqtt import Mqtt, Sensor
-from detector.service.processes import Update
+from detector.service.processes import Answer, Mending, Update
 from detector.service.store.checks import Check
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Store
@@ -31,6 +32,7 @@ class CameraState:
 
     def __init__(self, name: str) -> None:
         self.last, self.frames, self.late = Update(name, trouble="starting"), 0, 0
+        self.mending = Mending(name)
         self.heard = self.changed = time.monotonic()
         """When its last update came, and when its trouble became what it is."""
         self.counted: float | None = None
@@ -127,6 +129,28 @@ class SiteState:
             self.store.write(check)
             self._commit(is_stale=True)
 
+    def remember(self, mending: Mending) -> None:
+        with self._lock:
+            self.cameras[mending.camera].mending = mending
+            if mending.memory != self.recall(mending.camera):
+                self.store.set(f"memory of {mending.camera}", mending.memory)
+                self._commit(is_stale=False)
+
+    def recall(self, camera: str) -> str:
+        with self._lock:
+            return self.store.setting(f"memory of {camera}") or "{}"
+
+    def answer(self, answer: Answer) -> None:
+        """The page stops asking at once. If the answer is lost, the next worker asks again."""
+        with self._lock:
+            asked = (state := self.cameras[answer.camera]).mending
+            if answer.word == "lines":
+                state.mending = asked._replace(check_lines=False)
+            elif asked.question:
+                state.mending = asked._replace(question=b"")
+            else:
+                raise OptionError("That question is no longer open.")
+
     def troubles(self) -> list[str]:
         """Why something that happens now might not be counted, or not at its time."""
         cameras = [f"{name}: {why}" for name in self.cameras if (why := self._trouble_of(name))]
@@ -171,6 +195,9 @@ class SiteState:
             "trouble": self._trouble_of(name),
             "doubt": state.doubt,
             "learning": " ".join(state.last.notes),
+            "question": bool(state.mending.question),
+            "learned": bool(state.mending.learned),
+            "check_lines": state.mending.check_lines,
             "size": state.size,
             "drawing": drawing_of(camera, state.size) if state.size else [],
             "today": [

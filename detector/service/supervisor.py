@@ -19,7 +19,7 @@ from typing import Self
 from detector.base.runtime.workers import tune_process
 from detector.counting.site import Camera
 from detector.service import processes
-from detector.service.processes import SPAWN, Pauses, Photo, Request, Update
+from detector.service.processes import SPAWN, Mending, Pauses, Photo, Request, Update
 from detector.service.store.store import Stopped
 
 _log = logging.getLogger(__name__)
@@ -34,10 +34,16 @@ FROZEN_SECONDS = 10
 class WorkerProcess:
     """It keeps nothing that is not yet sent, so it is simply killed at the end."""
 
-    def __init__(self, cameras: list[Camera], folder: Path, hear: Callable[[Update], None]) -> None:
-        """The cameras learn in `folder`."""
+    def __init__(
+        self,
+        cameras: list[Camera],
+        folder: Path,
+        hear: Callable[[Update | Mending], None],
+        recall: Callable[[str], str],
+    ) -> None:
+        """The cameras learn in `folder`. `recall` gives the last memory that one has sent."""
         self.cameras = {str(camera.name): camera for camera in cameras}
-        self._folder, self._hear = folder, hear
+        self._folder, self._hear, self._recall = folder, hear, recall
         self._process: BaseProcess | None = None
         self._pipe: Connection | None = None
         self._photos: dict[str, bytes] = {}
@@ -93,7 +99,8 @@ class WorkerProcess:
             with self._changed, theirs, heart:
                 if self._is_over.is_set():
                     return "pedhog has stopped"
-                arguments = list(self.cameras.values()), self._folder, theirs, heart
+                cameras = [(each, self._recall(name)) for name, each in self.cameras.items()]
+                arguments = cameras, self._folder, theirs, heart
                 process = SPAWN.Process(target=_work, args=arguments, daemon=True)
                 process.start()
                 self._process, self._pipe, self._asked = process, ours, set()
@@ -123,6 +130,8 @@ class WorkerProcess:
                     self._photos[message.camera] = message.jpeg
                     self._asked.discard(message.camera)
                     self._changed.notify_all()
+            elif isinstance(message, Mending):
+                self._hear(message)
             elif message:
                 patience = math.inf if message.trouble else HUNG_SECONDS
                 due[message.camera] = time.monotonic() + patience
@@ -154,7 +163,9 @@ def shares(cameras: list[Camera]) -> list[list[Camera]]:
     return [cameras[first::count] for first in range(count)]
 
 
-def _work(cameras: list[Camera], folder: Path, pipe: Connection, heart: Connection) -> None:
+def _work(
+    cameras: list[tuple[Camera, str]], folder: Path, pipe: Connection, heart: Connection
+) -> None:
     processes.follow_parent()
     tune_process()
     threading.Thread(target=_beat, args=[heart], daemon=True).start()

@@ -19,6 +19,7 @@ from detector.base.errors import PedhogError
 from detector.base.runtime.compiling import announce_compiling
 from detector.base.shapes import Line
 from detector.counting.counter import CountedFrame
+from detector.counting.doubt import DoubtWatch, Memory
 from detector.counting.events import Event
 from detector.counting.live_learning import LiveLearner
 from detector.counting.report.pictures import jpeg
@@ -28,7 +29,17 @@ from detector.io.media.frames import Gap
 from detector.io.media.inputs import without_password
 from detector.io.records.record import Failure
 from detector.pictures.overlay import BOX_COLOUR
-from detector.service.processes import DrawnFor, Film, Pauses, Photo, Request, Shot, Update
+from detector.service.processes import (
+    Answer,
+    DrawnFor,
+    Film,
+    Mending,
+    Pauses,
+    Photo,
+    Request,
+    Shot,
+    Update,
+)
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Stopped
 
@@ -42,8 +53,8 @@ _SHOT_PIXELS, _SHOT_SECONDS = 640, 0.09  # a shot's longer side at most, and the
 _TRACKING = "pedhog-worker"
 
 
-def work(cameras: list[Camera], folder: Path, pipe: Connection) -> None:
-    """A thread for each camera. This one takes the service's requests. They learn in `folder`."""
+def work(cameras: list[tuple[Camera, str]], folder: Path, pipe: Connection) -> None:
+    """A thread for each camera, with its memory. This one takes the service's requests."""
     sending = threading.Lock()
 
     def send(message: object) -> None:
@@ -53,7 +64,7 @@ def work(cameras: list[Camera], folder: Path, pipe: Connection) -> None:
     logging.getLogger("detector").setLevel(logging.INFO)
     logging.getLogger("detector").addHandler(_Forwarder(send))
     announce_compiling(lambda: _log.info("Compiling for this processor, which is done only once."))
-    workers = {camera.name: Worker(camera, folder, send) for camera in cameras}
+    workers = {camera.name: Worker(camera, folder, send, memory) for camera, memory in cameras}
     for worker in workers.values():
         threading.Thread(target=worker.keep_running, name=_TRACKING, daemon=True).start()
     with suppress(EOFError, OSError):
@@ -64,10 +75,16 @@ def work(cameras: list[Camera], folder: Path, pipe: Connection) -> None:
 class Worker:
     """It is its own run's output. The times that it sends are those of the monotonic clock."""
 
-    def __init__(self, camera: Camera, folder: Path, send: Callable[[object], None]) -> None:
+    def __init__(
+        self, camera: Camera, folder: Path, send: Callable[[object], None], memory: str = "{}"
+    ) -> None:
+        """It learns in `folder`."""
         self._camera, self._name, self._send = camera, str(camera.name), send
-        out = camera.model_to_learn
-        self._learner = LiveLearner(camera, self._name, out, folder) if out else None
+        self._doubts, out = DoubtWatch(), camera.own_model
+        with suppress(ValueError):  # it can find all that out again
+            self._doubts.memory = Memory.model_validate_json(memory)
+        self._learner = LiveLearner(camera, self._name, self._doubts, out, folder) if out else None
+        self._told: object = None
         self._run: TrackingRun | None = None
         self._last: CountedFrame | None = None
         self._trouble: str | None = "starting"
@@ -104,7 +121,15 @@ class Worker:
             if last := self._last:
                 last.counter.first_size = request.size
                 last.counter.typed_shapes = self._camera.shapes  # which places them anew
+        elif isinstance(request, Answer):
+            if request.word == "lines":
+                self._doubts.lines_are_right(were_changed=False)
+            else:
+                self._doubts.answer(are_people=request.word == "yes")
+            self._tell_mending()
         else:
+            self._doubts.lines_are_right(were_changed=request.shapes != self._camera.shapes)
+            self._tell_mending()
             self._camera = request
             if self._learner:
                 self._learner.camera = request
@@ -125,7 +150,7 @@ class Worker:
     def _run_once(self) -> None:
         camera, self._last = self._camera, None
         own = camera.model_copy(update={"online": True, "threads": camera.threads or 1})
-        self._run = TrackingRun([own], [self], learner=self._learner)
+        self._run = TrackingRun([own], [self], doubts=self._doubts, learner=self._learner)
         self._run.reshape(self._camera)  # it may have changed while the model was read
         self._lead = time.monotonic()
         failures = [item.error for item in self._run.items() if isinstance(item, Failure)]
@@ -174,14 +199,34 @@ class Worker:
 
     def _update(self, *items: Item) -> None:
         counter = self._last and self._last.counter
-        size, notes = (counter.first_size, counter.notes) if counter else (None, [])
+        size, notes = (counter.first_size, counter.warnings) if counter else (None, [])
         if self._learner and self._learner.status:
             notes = [self._learner.status, *notes]
+        elif not self._learner and self._doubts.doubt in ("missed", "moved"):
+            notes = ["The site file keeps it from learning this view.", *notes]
         self._items += items
-        states = self._trouble, self._frames, self._late, size, notes, counter and counter.doubt
+        states = (
+            self._trouble,
+            self._frames,
+            self._late,
+            size,
+            notes,
+            counter.doubt if counter else None,
+        )
         self._send(Update(self._name, self._items, *states, shots=self._shots))
         self._items, self._shots, self._sent = [], [], time.monotonic()
         self._frames = self._late = 0
+        self._tell_mending()
+
+    def _tell_mending(self) -> None:
+        doubts, learner = self._doubts, self._learner
+        asks = doubts.is_unanswered and (not learner or learner.is_stuck)
+        missed = [*doubts.missed] if asks and not self._camera.from_motion else []
+        boxed = [*doubts.boxed] if doubts.has_learned else []
+        memory = doubts.memory.model_dump_json()
+        if (told := (memory, len(missed), len(boxed))) != self._told:
+            self._told, check_lines = told, bool(doubts.memory.home and any(self._camera.shapes))
+            self._send(Mending(self._name, memory, _sheet(missed), _sheet(boxed), check_lines))
 
 
 def _photo(frame: CountedFrame | None) -> bytes:
@@ -192,6 +237,12 @@ def _photo(frame: CountedFrame | None) -> bytes:
     for x0, y0, x1, y1 in (scale * frame.record.found.boxes).round().astype(int).tolist():
         cv2.rectangle(pixels, (x0, y0), (x1, y1), BOX_COLOUR, 1 + pixels.shape[1] // 500)
     return jpeg(pixels, quality=75)
+
+
+def _sheet(squares: list[np.ndarray]) -> bytes:
+    """Up to three side by side, or two such rows."""
+    rows = [squares[:3], squares[3:]] if len(squares) == 6 else [squares[-3:]]
+    return jpeg(np.vstack([np.hstack(row) for row in rows])) if squares else b""
 
 
 def _scaled(pixels: np.ndarray, scale: float) -> np.ndarray:

@@ -9,7 +9,8 @@ frame rate and size. It knows no lines, zones, files or site.
     association  matches the frame's `observations` to tracks, by `kalman` filter and `appearance`
     assignment   finds the cheapest pairs
     lookahead    joins `tracklets`, fills them in and smooths them, some seconds later
-    model_check  notices that the model misses what moves, or belongs to another camera
+    model_check  says whether learning the camera could help
+    views        tells a move of the camera from fog, and from a change of light
 
 `tracker` drives them all, and `step` makes it a step of the pipeline.
 """

@@ -40,7 +40,7 @@ class Background:
 
     def __init__(self, thumbnail: np.ndarray, size: Size, people: np.ndarray) -> None:
         self.scale = np.divide(thumbnail.shape[::-1], size)
-        self.thumbnail = thumbnail
+        self.thumbnail, self.size = thumbnail, size
         # What people hide is unknown, but unlike them.
         self._layers = _layers_of(np.where(self.outside(people), thumbnail, thumbnail.mean()))
         self._warp, self._limit, self._gain = NO_WARP, 0.0, 1.0

@@ -79,7 +79,6 @@ class Scene:
         self._looked = time
         thumbnail = thumbnail_of(picture.luma, PIXELS)
         self._watch(thumbnail, time, tracks)
-        self._check.weigh_view(thumbnail, self.size, time)
         view = self.view(time)
         known, explained, vague = self._expected(tracks)
         is_crowded = areas(self._boxes(known)).sum() > CROWDED * math.prod(self.size)
@@ -105,13 +104,17 @@ class Scene:
         self.planner.learn(time, tracks, self._shift)
         step = _LEARNING_STEP[self.is_idle]
         if self._background and (seconds := time - self._learned) >= step:
-            people = self._boxes_of(tracks[tracks["id"] > 0])
+            people = self.people(tracks)
             if self.background:
                 self._check.weigh_motion(self.background, people, time)
             is_found = (tracks["id"] > 0) & (tracks["detected"] == time)
             self._check.weigh_margins(tracks["score"][is_found] - self._threshold)
             self._background.learn(seconds, people)
             self._learned = time
+
+    def people(self, tracks: np.ndarray) -> np.ndarray:
+        """The boxes of the tracks that are taken for people."""
+        return self._boxes_of(tracks[tracks["id"] > 0])
 
     def _search_for(self, is_sweep: bool) -> Search:
         if not self.background:

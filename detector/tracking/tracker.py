@@ -103,7 +103,7 @@ class SourceTracker:
     ) -> None:
         """`ignored` gives the boxes, in a frame of some size, in which motion does not matter."""
         self.setup, self.association = setup, Association(setup.aspect, first_id)
-        self.check = ModelCheck(setup.model.geometry, ignored)
+        self.check = ModelCheck(ignored)
         self.scene: Scene | None = None
         self.given_time = self._time = self._next_look = -math.inf
         self.skips_frames = setup.skips_frames
@@ -162,7 +162,7 @@ class SourceTracker:
 
     def use(self, setup: TrackerSetup) -> None:
         """Go on with another model. The tracks stay."""
-        self.setup, self.check = setup, ModelCheck(setup.model.geometry, self.check.ignored)
+        self.setup, self.check = setup, ModelCheck(self.check.ignored)
         self.scene = self.scene and self._scene(self.scene.size)
 
     def restart(self) -> list[Detections]:

@@ -15,6 +15,7 @@ import pytest
 
 import detector
 from detector.counting import live_learning
+from detector.counting.doubt import DoubtWatch
 from detector.counting.live_learning import LiveLearner
 from detector.counting.site import Camera, read_site
 from detector.counting.track import TrackingRun
@@ -22,6 +23,7 @@ from detector.detection.model.geometry import Geometry
 from detector.io.media.frames import Picture
 from detector.io.media.images import read_image
 from detector.io.pipeline.frame import Frame
+from detector.service.processes import Update
 from detector.service.worker import Worker
 from tests.io.media.cameras import wait_until
 from tests.io.media.videos import PHOTO, make_video
@@ -29,10 +31,11 @@ from tests.service.sites import walkers, write_clip
 from tests.training.adapting.scenes import Street
 
 SIDEWAYS = Street(roll=90)
+BUNDLED = detector.load_model()
 LEARNED = replace(
-    detector.load_model(),
+    BUNDLED,
     geometry=Geometry((320, 240), 0.8, 0.9, 1.57, 2.7, shortest=40),
-    training={"adapted": {"reason": "Learned."}},
+    training={"adapted": {"reason": "Learned.", "outcome": "refined", "boxes": 99}},
 )
 
 
@@ -139,7 +142,8 @@ def test_which_cameras_of_a_site_learn(tmp_path, keys, file):
     assert (camera.has_to_learn, camera.model_to_learn) == (bool(file), file and tmp_path / file)
 
 
-def watch(learner, seconds, *, moving=False, people=0, suits=False):
+def watch(learner, seconds, *, moving=False, people=0, suits=False, model=BUNDLED):
+    check = SimpleNamespace(suits=suits, is_moving=moving)
     for number in range(round(5 * seconds)):
         frame = SimpleNamespace(
             picture=Picture(np.zeros((48, 64, 3), np.uint8)),
@@ -148,14 +152,16 @@ def watch(learner, seconds, *, moving=False, people=0, suits=False):
             newcomers=people * (number == 0),
             present=Counter({None: people}),
         )
-        learner.watch(frame, SimpleNamespace(suits=suits, is_moving=moving))
+        learner.watch(frame, SimpleNamespace(check=check, setup=SimpleNamespace(model=model)))
 
 
 @pytest.fixture
 def learner(tmp_path, monkeypatch):
     monkeypatch.setattr(live_learning, "PEOPLE", 3)
     monkeypatch.setattr(live_learning, "SECONDS", 5)
-    learner = LiveLearner(Camera(), "door", tmp_path / "door.npz", tmp_path / "learn")
+    learner = LiveLearner(
+        Camera(learn=True), "door", DoubtWatch(), tmp_path / "door.npz", tmp_path / "learn"
+    )
     yield learner
     learner.close()
 
@@ -164,7 +170,7 @@ def learner(tmp_path, monkeypatch):
 def test_a_live_camera_waits_for_enough_people_and_leaves_out_empty_times(learner, tmp_path, sign):
     times = []
 
-    def learned():
+    def learned(start):
         learner._footage.seek(0)
         times.extend(each.time for each, _ in live_learning._recorded_frames(learner._footage))
         return LEARNED
@@ -181,8 +187,8 @@ def test_a_live_camera_waits_for_enough_people_and_leaves_out_empty_times(learne
     assert detector.load_model(tmp_path / "door.npz").geometry == LEARNED.geometry
 
 
-def fill(learner):
-    watch(learner, 5.4, people=3)
+def fill(learner, **given):
+    watch(learner, 5.8, people=3, **given)
 
 
 def test_a_vain_try_says_why_and_waits(learner, tmp_path):
@@ -191,6 +197,38 @@ def test_a_vain_try_says_why_and_waits(learner, tmp_path):
     assert "few people" in learner.status and not learner.model
     fill(learner)
     assert "again later" in learner.status and not list(tmp_path.glob("*/pedhog-*"))
+
+
+def kept(boxes):
+    return replace(BUNDLED, training={"adapted": {"outcome": "kept", "boxes": boxes}})
+
+
+@pytest.mark.parametrize("are_people", [True, False])
+def test_footage_waits_for_the_owners_answer_and_yes_learns_from_its_motion(learner, are_people):
+    learner._learned = lambda start: LEARNED if learner._from_motion else kept(0)
+    learner._doubts.memory.is_missing = True
+    fill(learner)
+    learner._thread.join()
+    watch(learner, 1)
+    assert learner.is_stuck and learner._footage and "--" not in learner.status
+    learner._doubts.answer(are_people)
+    watch(learner, 0.2)
+    learner._thread.join()
+    assert (learner.model, learner._footage) == (LEARNED if are_people else None, None)
+
+
+@pytest.mark.parametrize("result", [LEARNED, kept(99)])
+def test_after_a_move_it_learns_anew_and_keeps_the_old_file(learner, tmp_path, result):
+    (tmp_path / "door.npz").write_text("old")
+    learner._learned = lambda start: start or result
+    fill(learner, model=(old := replace(LEARNED)))
+    assert not learner.status
+    learner._doubts.memory.is_stale, learner._doubts.moves = True, 1
+    fill(learner, model=old)
+    learner._thread.join()
+    assert learner.model.geometry == result.geometry and learner.model is not old
+    assert (tmp_path / "door.npz.old").read_text() == "old"
+    assert (tmp_path / "door.npz").exists() == bool(result.geometry)
 
 
 def test_a_killed_process_leaves_nothing_and_its_files_were_private(learner, tmp_path):
@@ -234,4 +272,4 @@ def test_a_worker_says_what_it_learns(tmp_path, monkeypatch):
     worker._run_once()
     worker._update()
     worker._learner.close()
-    assert "will learn" in sent[-1].notes[0]
+    assert "will learn" in [each for each in sent if isinstance(each, Update)][-1].notes[0]

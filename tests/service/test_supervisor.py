@@ -7,6 +7,7 @@ import pytest
 
 from detector.counting.site import Camera
 from detector.service import supervisor
+from detector.service.processes import Update
 from detector.service.supervisor import WorkerProcess
 from tests.io.media.cameras import wait_until
 
@@ -16,7 +17,11 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it needs signal
 def test_a_frozen_worker_is_replaced_while_its_camera_is_down(tmp_path, monkeypatch):
     monkeypatch.setattr(supervisor, "FROZEN_SECONDS", 4)
     heard, camera = [], Camera(name="door", source=str(tmp_path / "missing.mp4"))
-    with WorkerProcess([camera], tmp_path / "clips", heard.append) as worker:
+
+    def hear(message):
+        heard.extend([message] * isinstance(message, Update))
+
+    with WorkerProcess([camera], tmp_path / "clips", hear, lambda name: "{}") as worker:
         wait_until(lambda: heard and "missing.mp4" in heard[-1].trouble, 300)
         first = worker._process
         time.sleep(5)

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from detector.counting.site import read_site
 from detector.service import run
-from detector.service.processes import Update
+from detector.service.processes import Mending, Update
 from detector.service.state import SiteState
 from detector.service.store.store import Store
 from detector.service.web import server
@@ -218,3 +218,30 @@ def test_a_site_that_cannot_be_served_is_refused_at_once(pedhog, tmp_path, setti
     result = pedhog("serve", "site.toml")
     assert (result.status, message in result.err) == (2, True)
     assert not (tmp_path / "counts.db").exists()
+
+
+def test_doubt_and_a_full_room_reach_every_output(start, clock):
+    service = start(f"{SITE}capacity = 1\n", mqtt := MagicMock(address="broker", trouble=None))
+
+    def published():
+        return {"/".join(each.path): n for each, n in mqtt.show.call_args.args[1].items()}
+
+    service.state.add([Update("door", doubt="it is foggy")])
+    health = service.ask("/healthz")
+    assert (health.status, health.json["reasons"]) == (503, ["door: it is foggy"])
+    assert 'pedhog_camera_doubtful{camera="door"} 1.0' in service.ask("/metrics").text
+    assert published()["door/doubt"] == published()["occupancy/shop/doubt"] == "it is foggy"
+    assert published()["occupancy/shop/full"] == "false"
+    cross(service, clock, "in")
+    assert (published()["door/doubt"], published()["occupancy/shop/full"]) == ("none", "true")
+
+
+def test_a_question_is_answered_once_and_a_workers_memory_outlives_the_service(start):
+    service = start()
+    service.state.remember(Mending("door", '{"is_missing": true}', b"sheet"))
+    assert service.ask("/api/picture/door?of=question").data == b"sheet"
+    assert service.ask("/api/picture/door?of=learned").status == 204
+    assert service.ask("/api/answer/door", {"answer": "maybe"}).status == 400
+    assert not service.ask("/api/answer/door", {"answer": "no"}).json["cameras"][0]["question"]
+    assert service.ask("/api/answer/door", {"answer": "yes"}).status == 400
+    assert start().state.recall("door") == '{"is_missing": true}'

@@ -14,7 +14,7 @@ from detector.base.files.documents import four_numbers, number, objects, whole_n
 
 DOUBTS = {
     "missed": "things of a person's size pass without being counted",
-    "moved": "the view has changed",
+    "moved": "the view is not the one that its model or lines were made for",
     "fogged": "the picture is fogged or covered",
     "slow": "this computer cannot decode its video fast enough",
 }

@@ -21,6 +21,7 @@ from detector.base.hiding import without_secrets
 from detector.pictures.pages.rendering import render
 from detector.service.checking import Checks
 from detector.service.footage import Mark
+from detector.service.processes import Answer
 from detector.service.state import SiteState
 from detector.service.store.counts import read_counts
 from detector.service.store.database import Place, is_damage
@@ -34,6 +35,10 @@ Body = TypeVar("Body", bound=pydantic.BaseModel)
 
 class _Correction(pydantic.BaseModel, extra="forbid", strict=True):
     people: int = pydantic.Field(ge=0, le=1_000_000)
+
+
+class _Answer(pydantic.BaseModel, extra="forbid", strict=True):
+    answer: Literal["yes", "no", "lines"]
 
 
 class _Line(pydantic.BaseModel, extra="forbid", strict=True):
@@ -53,6 +58,7 @@ def web_app(
     checks: Checks,
     photo: Callable[[str], bytes],
     reshape: Callable[[str, Drawing], None],
+    answer: Callable[[Answer], None],
 ) -> ASGIApp:
     store = state.store
 
@@ -77,12 +83,20 @@ def web_app(
         return JSONResponse(counts_json(store.path, *_query(request, "from", "to", "interval")))
 
     def picture(request: Request) -> Response:
-        jpeg = photo(_name(request, state.site.cameras))
+        name, subject = _name(request, state.site.cameras), request.query_params.get("of", "")
+        mending = state.cameras[name].mending
+        sheets = {"question": mending.question, "learned": mending.learned}
+        jpeg = sheets[subject] if subject in sheets else photo(name)
         return Response(jpeg, media_type="image/jpeg") if jpeg else Response(status_code=204)
 
     async def shapes(request: Request) -> Response:
         name, drawing = _name(request, state.site.cameras), await _body(request, Drawing)
         await run_in_threadpool(reshape, name, drawing)
+        return JSONResponse(shown())
+
+    async def answered(request: Request) -> Response:
+        name, body = _name(request, state.site.cameras), await _body(request, _Answer)
+        await run_in_threadpool(answer, Answer(name, body.answer))
         return JSONResponse(shown())
 
     async def occupancy(request: Request) -> Response:
@@ -129,6 +143,7 @@ def web_app(
         Route("/api/week", lambda request: HTMLResponse(week_charts(store.path))),
         Route("/api/picture/{name:path}", picture),
         Route("/api/shapes/{name:path}", shapes, methods=["PUT"]),
+        Route("/api/answer/{name:path}", answered, methods=["PUT"]),
         Route("/api/occupancy/{name:path}", occupancy, methods=["PUT"]),
         Route("/api/record/{name:path}", record, methods=["PUT"]),
         Route("/api/check/{id:int}", step, methods=["PUT"]),

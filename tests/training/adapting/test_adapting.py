@@ -108,10 +108,10 @@ def test_track_says_when_it_misses_what_moves_and_when_the_model_is_another_came
     adapted, pedhog
 ):
     clip, model = adapted[0], adapted[0].parent / "camera.npz"
-    assert "gets no box" in notes_of(pedhog, clip, "--end", 4)
-    assert "gets no box" not in notes_of(pedhog, clip, "--model", model)
+    assert "without being counted" in notes_of(pedhog, clip, "--no-learn")
+    assert "too low" not in notes_of(pedhog, clip, "--model", model)
     other = replace(SIDEWAYS, seed=1).film(Path("other.mp4"), 1)
-    assert "does not fit" in notes_of(pedhog, other, "--model", model)
+    assert "the view is not the one" in notes_of(pedhog, other, "--model", model)
 
 
 def test_in_a_picture_of_another_shape_it_warns_and_scans_upright(adapted, caplog):
