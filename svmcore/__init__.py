@@ -1,7 +1,7 @@
 """Support vector machines that solve the textbook problem, and prove that they did.
 
 To read the code, start at `problem`, then `certificate`, then one of the `solvers`. The estimators,
-`linear`, `kernel` and `pegasos`, run their `checks` on the input and call a solver.
+`linear` and `kernel`, run the `checks` on their input and call a solver.
 """
 
 from svmcore.certificate import Certificate

@@ -1,4 +1,8 @@
-"""The linear SVM for data that comes in batches."""
+"""The linear SVM for data in batches: Pegasos (Shalev-Shwartz, Singer and Srebro, 2007).
+
+It is stochastic subgradient descent on the primal. Each step shrinks w and, if its sample lies
+within the margin, moves w and b toward that sample.
+"""
 
 from dataclasses import KW_ONLY, dataclass
 from typing import Self
@@ -9,8 +13,11 @@ from numpy.typing import ArrayLike
 
 from svmcore import checks
 from svmcore.estimator import Classifier
-from svmcore.rows import CentredRows, centred, dot, project
-from svmcore.solvers.pegasos import pegasos_pass
+from svmcore.jit import compiled
+from svmcore.rows import CentredRows, add_centred, centred, dot, project, row_dot
+
+# The bias steps like the weight of a constant feature with this share of the variance.
+_RHO = 0.1
 
 
 @dataclass(eq=False)
@@ -89,3 +96,33 @@ class PegasosSVM(Classifier):
 
     def _scores(self, X: ndarray) -> ndarray:
         return project(X, self.coef_[0]) + self.intercept_[0]
+
+
+@compiled
+def pegasos_pass(
+    samples: CentredRows,
+    pulls: ndarray,
+    order: ndarray,
+    regularization: float,
+    steps: int,
+    current: ndarray,
+    average: ndarray,
+) -> None:
+    """One subgradient step on the primal per sample of `order`, after `steps` earlier ones.
+
+    `pulls` holds yᵢ · weightᵢ. `current` and `average` each hold w and then b.
+    """
+    X, centre, variance, _ = samples
+    w, rho = current[:-1], _RHO * variance
+    for i in order:
+        steps += 1
+        rate = 1 / (regularization * steps + variance)
+        margin = np.sign(pulls[i]) * (row_dot(w, X[i]) - row_dot(w, centre) + current[-1])
+        for j in range(len(w)):
+            w[j] *= 1 - rate * regularization
+        if margin < 1:
+            add_centred(w, rate * pulls[i], X[i], centre)
+            current[-1] += rate * pulls[i] * rho
+        share = 4 / (steps + 3)  # step t weighs about t³, so the poor early ones fade
+        for j in range(len(current)):
+            average[j] += share * (current[j] - average[j])

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 from detector.base.boxes import Detections, around, centres, sizes
 from detector.io.pipeline.frame import Frame
 
-BOX_COLOUR = (255, 214, 0)
+BOX_COLOUR = (255, 214, 0)  # yellow, as RGB
 _font = cache(ImageFont.load_default)
 _WIDTH = 240  # of a thumbnail, in pixels
 _SURROUNDINGS = 1.4  # its size over the box's: enough to see if that is a part of something larger

@@ -38,11 +38,8 @@ class LineCheck:
         line = next(line for line in camera.shapes.at(size).lines if line.name == place.name)
         self.footage = Footage(state.store.path.parent, np.divide(line.points, size).tolist())
         self._state, self._place, self._points = state, place, camera.lines[place.name]
-        self.id, self._dated, self._began = (
-            secrets.randbits(48),
-            state.clock.now(),
-            time.monotonic(),
-        )
+        self.id = secrets.randbits(48)
+        self._dated, self._began = state.clock.now(), time.monotonic()
         self.is_recording, self.expires = True, self._began + KEPT_SECONDS
         self._why_ended: str | None = None
         self._result: dict[str, Any] | None = None

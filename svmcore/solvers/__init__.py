@@ -1,1 +1,1 @@
-"""The algorithms, one to a file. The estimators check the input and call them."""
+"""The algorithms for the dual, one to a file. The estimators check the input and call them."""

@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 from svmcore.checks import as_samples
+from svmcore.pegasos import pegasos_pass
 from svmcore.problem import Problem
 from svmcore.rows import centred, combine, compare
 from svmcore.solvers.coordinate_descent import coordinate_pass
-from svmcore.solvers.pegasos import pegasos_pass
 from svmcore.solvers.smo import PAUSED, ActiveSet, step_pairs
 from tests.svmcore.reference import blobs, each_loss, each_seed
 

@@ -112,12 +112,10 @@ def _draw_photo_and_heat(band: SubFigure, explanation: Explanation) -> None:
         tag = {"facecolor": _DETECTION, "linewidth": 0, "pad": 1}
         photo.text(*box[:2], str(number), va="bottom", fontsize=9, bbox=tag)
 
-    titles = [
-        "First stage: best score of the windows centred here",
-        "Second stage, where it looked",
-    ]
+    best = "best score of the windows centred here"
+    titles = [f"First stage: {best}", "Second stage, where it looked"]
     if len(maps) == 1:
-        titles = ["Best score of the windows centred here"]
+        titles = [best.capitalize()]
     for axes, title, heat in zip(maps, titles, scan.heat_maps(), strict=True):
         axes.imshow(picture.convert("L"), extent=extent, cmap="gray", vmin=0, vmax=400)
         scores = np.r_[heat[np.isfinite(heat)], -1, 1]
