@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from detector.base.boxes import areas, centres, sizes
 from detector.counting.counter import SourceCounter
-from detector.counting.passings import Passing, PassingFinder
+from detector.counting.passings import Passing, PassingFinder, blobs_of
 from detector.detection.model.geometry import Geometry
 from detector.io.media.frames import Picture
 from detector.tracking.camera_motion import quantile_picture, thumbnail_of
@@ -59,7 +59,7 @@ class DoubtWatch:
         self.missed: deque[np.ndarray] = deque(maxlen=_EXAMPLES)
         self.boxed: list[np.ndarray] = []
         """Small pictures of what has passed: lately without a box, and at first with one."""
-        self._finder = PassingFinder()
+        self._blobs, self._tracks = PassingFinder(), PassingFinder()
         self._geometry: Geometry | None = None
         self._recent: list[tuple[float, Passing]] = []
         self._people: deque[float] = deque(maxlen=_RECENT[0])
@@ -111,9 +111,14 @@ class DoubtWatch:
         if not 0 <= time - self._looked < _VIEW_SECONDS:
             self._looked = time
             self._look(view_of(background.expected))
+        if self._is_fogged:  # what is missed now says nothing of the model
+            return
         people = scene.people(tracker.association.tracks)
         shapes = counter.typed_shapes.at(scene.size, counter.first_size)
-        for passing in self._finder.update(background, people, time, shapes, counter.anchor):
+        moment = people, time, shapes, counter.anchor
+        # One blob may hold a whole crowd, so those with a box are counted by their tracks.
+        blobs = self._blobs.update(blobs_of(background), *moment)
+        for passing in self._tracks.update(people, *moment) + [p for p in blobs if not p.person]:
             self._weigh(passing, time, picture, picture.size[0] / scene.size[0])
 
     def answer(self, are_people: bool) -> None:

@@ -23,7 +23,6 @@ _ZONE_SECONDS = 3.0  # What enters a zone must get a box within so many seconds.
 
 class Passing(NamedTuple):
     box: np.ndarray
-    """Around the blob."""
     person: float
     """The area of the tracker's box, or 0 if it had none."""
 
@@ -41,18 +40,19 @@ class _Mover:
 
 
 class PassingFinder:
-    """Each blob passes once. Without lines and zones, the whole picture is a zone."""
+    """Each box passes once. Without lines and zones, the whole picture is a zone."""
 
     def __init__(self) -> None:
         self._time = -np.inf
         self._movers: list[_Mover] = []
 
     def update(
-        self, background: Background, people: np.ndarray, time: float, shapes: Shapes, anchor: str
+        self, boxes: np.ndarray, people: np.ndarray, time: float, shapes: Shapes, anchor: str
     ) -> list[Passing]:
-        """`people` are the tracker's boxes."""
+        """The `boxes` are followed from call to call. `people` are the tracker's."""
         seconds, self._time = time - self._time, time
-        boxes = _blobs(background)
+        if not (len(boxes) or self._movers):
+            return []
         boxes = boxes[~shapes.are_ignored(boxes, anchor)]
         earlier = self._movers if 0 < seconds <= _LONGEST_STEP else []
         pairs = _continued(np.reshape([each.box for each in earlier], (-1, 4)), boxes, seconds)
@@ -89,7 +89,7 @@ def _step(
     mover.has_travelled |= bool(is_far and mover.steps >= _FEWEST_STEPS)
 
 
-def _blobs(background: Background) -> np.ndarray:
+def blobs_of(background: Background) -> np.ndarray:
     if background.changed_share > _SHARES[1]:
         return np.empty((0, 4))
     least = _SHARES[0] * background.foreground.size / background.scale.prod()

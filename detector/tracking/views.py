@@ -12,7 +12,10 @@ _ALIKE = (0.25, 0.6)  # Edges correlate less if the camera has moved, and if the
 _BETTER = 1.25  # It has also moved if they correlate so many times as well once they are shifted.
 _FOGGED = (0.4, 0.55)  # Fog begins below this share of the earlier sharpness, and ends above this.
 _DARK = 0.35  # A view with a smaller share of the other's brightness cannot be compared with it.
-_BARE = 0.5  # Nor can one whose sharpness is fewer grey levels than this.
+_CELLS = (8, 6)  # Sharpness is compared in so many cells, since fog covers all and a thing few.
+_MOST = 0.67  # This share of them must have lost it.
+_ROUNDING = 1.0  # Whole grey levels give every cell so much sharpness.
+_BARE = (0.7, 8)  # A cell with less than so much more is bare, and a view with fewer other cells.
 _FLAT = 8  # Fog keeps the light and dark parts in place, or lets them differ by fewer grey levels.
 _FAINT = 3.0  # An edge of so many grey levels counts half as much as the strongest.
 
@@ -28,10 +31,11 @@ def change_between(earlier: np.ndarray, now: np.ndarray, was_fogged: bool = Fals
     light = (_middle(now).mean() + 1) / (_middle(earlier).mean() + 1)
     if light < _DARK:
         return "dark"
-    if (sharpness := _sharpness(earlier)) < _BARE:
-        return "light" if _sharpness(now) >= _BARE else "none"
+    before, after = _sharpness(earlier), _sharpness(now)
+    if (has_edges := before >= _BARE[0]).sum() < _BARE[1]:
+        return "light" if (after >= _BARE[0]).sum() >= _BARE[1] else "none"
     # Less light makes every edge fainter, but fog does so without darkening the picture.
-    clarity = _sharpness(now) / sharpness / min(light, 1)
+    clarity = np.quantile(after[has_edges] / before[has_edges], _MOST) / min(light, 1)
     scores = cv2.matchTemplate(_edges(now), _middle(_edges(earlier)), cv2.TM_CCOEFF_NORMED)
     in_place = _middle(scores, _MARGIN - _SWAY).max()
     layout = cv2.matchTemplate(_middle(now), _middle(earlier), cv2.TM_CCOEFF_NORMED).item()
@@ -47,8 +51,11 @@ def _middle(image: np.ndarray, margin: int = _MARGIN) -> np.ndarray:
     return image[margin:-margin, margin:-margin]
 
 
-def _sharpness(view: np.ndarray) -> float:
-    return float(np.abs(_middle(cv2.Laplacian(view, cv2.CV_32F))).mean())
+def _sharpness(view: np.ndarray) -> np.ndarray:
+    steps = np.abs(_middle(cv2.Laplacian(view, cv2.CV_32F))).astype(np.float32)
+    return np.sqrt(
+        (cv2.resize(steps, _CELLS, interpolation=cv2.INTER_AREA) ** 2 - _ROUNDING).clip(0)
+    )
 
 
 def _edges(view: np.ndarray) -> np.ndarray:

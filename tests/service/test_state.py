@@ -273,3 +273,14 @@ def test_a_report_knows_the_site_s_occupancies(shop):
     shop.cross("in", "in", "in", "out")
     room = counts_json(shop.state.store.path, last="2024-01-02")["occupancy"]["shop"]
     assert (room["lines"], room["capacity"], room["peak"]) == (["door.entrance"], 2, 3)
+
+
+@pytest.mark.parametrize(("seconds", "is_doubtful"), [(30, False), (90, True)])
+def test_an_occupancy_is_doubtful_after_a_long_outage_until_it_is_set(shop, seconds, is_doubtful):
+    shop.start()
+    shop.live(10)
+    shop.live(seconds, is_seen=False)
+    shop.cross("in")
+    assert bool(shop.state.rooms()[0].doubt) == is_doubtful
+    shop.state.correct("shop", 3)
+    assert shop.state.rooms()[0][1:] == (3, None, None)

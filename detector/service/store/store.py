@@ -193,9 +193,15 @@ class Store:
         return people if self._database and not self._is_damaged else None
 
     def was_doubtful(self, name: str, doors: Iterable[Place], start: float, stop: float) -> bool:
-        """Whether doubtful time has gone into that occupancy."""
+        """Whether doubtful time, or an outage of over a minute, has gone into that occupancy."""
         start, _ = self._last_correction(name, start, stop)
-        query = f"SELECT 1 FROM doubtful WHERE shape = {_SHAPE} AND stop > ? AND start < ?"
+        query = f"""
+            SELECT 1 FROM doubtful WHERE shape = {_SHAPE} AND stop > ?4 AND start < ?5
+            UNION ALL SELECT 1 FROM observed AS later
+            WHERE shape = (SELECT id FROM shapes WHERE camera = ?1 AND kind = ?2 AND name = ?3)
+            AND start < ?5 AND start > ?4 + 60 AND start > 60 + (
+                SELECT stop FROM observed WHERE shape = later.shape AND start < later.start
+                ORDER BY start DESC LIMIT 1)"""
         return any(self._read(query, *door, start, stop) for door in doors)
 
     def checks(self) -> list[Check]:
