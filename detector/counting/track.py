@@ -87,9 +87,7 @@ class TrackingRun(Run):
         self._save_model, self._closing = files.options.save_model, ExitStack()
         self._doubts, self._learner = doubts, learner
         if self._save_model:
-            if Path(self._save_model).resolve() in (
-                Path(path).resolve() for path in paths.values()
-            ):
+            if Path(self._save_model).resolve() in map(Path.resolve, paths.values()):
                 raise OptionError(f"{self._save_model}: --save-model needs a file of its own")
             protect_inputs([self._save_model], [each.address for each in sources])
             check_model_path(self._save_model)

@@ -1,7 +1,6 @@
 """`pedhog serve` counts a site's cameras for months. `run` starts these parts and joins them.
 
-The `supervisor` keeps a `worker` going for each camera, in `processes` of their own, as `learning`
-does for adapting. The `state` dates their events by the `clock`, commits them to the `store`, and
-then shows the figures on the `web` page and through `mqtt`. An owner may ask for the `checking`
-of a line, by counting its `footage` too.
+The `supervisor` keeps a `worker` going for each camera, in `processes` of their own. The `state`
+dates their events by the `clock`, commits them to the `store`, and then shows the figures on the
+`web` page and through `mqtt`. In `checking`, an owner counts a line's footage too.
 """

@@ -52,12 +52,13 @@ class Sensor:
     """With this word it is a problem sensor, which any other turns on."""
 
 
-class Mqtt:
+class Mqtt(ExitStack):
     """A connection has only one last will, so each camera's status has a connection of its own."""
 
     def __init__(self, url: str, prefix: str, cameras: Iterable[str]) -> None:
         if re.search("[+#]", prefix):
             raise OptionError("mqtt.prefix must hold neither + nor #")
+        super().__init__()
         self._prefix = prefix
         self._origin = {"name": "pedhog", "sw_version": version("pedhog")}
         self._main = Connection(url, self._topic("status"))
@@ -67,15 +68,11 @@ class Mqtt:
             name: Connection(url, self._topic(name, "status"), is_quiet=True) for name in cameras
         }
         self.address, self._all = self._main.address, [self._main, *self._cameras.values()]
-        self._stack = ExitStack()
 
     def __enter__(self) -> Self:
         for connection in self._all:
-            self._stack.enter_context(connection)
+            self.enter_context(connection)
         return self
-
-    def __exit__(self, *failure: object) -> None:
-        self._stack.close()
 
     @property
     def trouble(self) -> str | None:

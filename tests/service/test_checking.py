@@ -8,9 +8,8 @@ import pytest
 from scipy.stats import binomtest
 
 from detector.counting.report.pictures import jpeg
-from detector.service import checking, footage
-from detector.service.checking import matches
-from detector.service.footage import Mark
+from detector.service import checking
+from detector.service.checking import Mark, matches
 from detector.service.processes import Shot, Update
 from detector.service.store.checks import Check
 from tests.service.sites import rows
@@ -126,9 +125,9 @@ def test_footage_is_private_and_goes_when_it_is_forgotten(start, clock, monkeypa
 def test_a_limit_ends_the_recording_and_what_it_has_can_be_counted(door, monkeypatch, limit):
     door.film(ACROSS, "in")
     if limit == "disk":
-        monkeypatch.setattr(footage.shutil, "disk_usage", lambda _: namedtuple("U", "free")(10**6))
+        monkeypatch.setattr(checking.shutil, "disk_usage", lambda _: namedtuple("U", "free")(10**6))
     else:
-        monkeypatch.setattr(footage, limit, 1)
+        monkeypatch.setattr(checking, limit, 1)
     door.film(ACROSS, "in")
     assert ("nearly full" if limit == "disk" else "limit") in door.check["ended"]
     assert door.step("compare", watched=99).json["checks"][0]["result"]["counts"] == [0, 0, 1, 0]

@@ -11,8 +11,7 @@ from detector.base.errors import PedhogError
 from detector.base.shapes import Point, anchors_of
 from detector.counting.counter import CountedFrame
 from detector.counting.events import Event
-from detector.counting.report.pictures import Backdrop, thumbnail
-from detector.counting.report.strips import Strip
+from detector.counting.report.pictures import Backdrop, Strip, thumbnail
 from detector.counting.report.timeline import ARRIVALS, Timeline
 from detector.io.media.frames import Picture
 from detector.pictures.pages.charts import stay_class

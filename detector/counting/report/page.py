@@ -19,8 +19,7 @@ from detector.counting.local_time import HOUR
 from detector.counting.overlay import colour_of
 from detector.counting.report.offers import offers
 from detector.counting.report.overview import Overview
-from detector.counting.report.pictures import THUMBNAIL, heat_map
-from detector.counting.report.strips import SEGMENT_SECONDS, Strip
+from detector.counting.report.pictures import SEGMENT_SECONDS, THUMBNAIL, Strip, heat_map
 from detector.counting.report.timeline import ARRIVALS, IN_VIEW, Key, Timeline
 from detector.io.pipeline.outputs import End
 from detector.io.records.file import locked
@@ -38,7 +37,7 @@ _INTERRUPTED = "The run was interrupted, so this page covers only what had been 
 _RUNNING = "The run had not ended when this page was written, so it may have counted more since."
 
 
-class ReportFile:
+class ReportFile(ExitStack):
     """The page is written at the end of a run, and now and then during a live one."""
 
     def __init__(
@@ -49,6 +48,7 @@ class ReportFile:
         timezone: tzinfo | None = None,
         live: bool = False,
     ) -> None:
+        super().__init__()
         self._path, self._pictures, self._live = path, pictures, live
         self._new_timeline = partial(Timeline, interval, timezone)
         self._overviews: dict[SourceCounter, Overview] = {}
@@ -56,15 +56,12 @@ class ReportFile:
         self._failures: list[str] = []
         self._unseen: dict[str, str] = {}
         """Why a live source has given no frame so far."""
-        self._stack, self._written = ExitStack(), time.monotonic()
+        self._written = time.monotonic()
 
     def __enter__(self) -> Self:
         check_writable(self._path)
-        self._stack.enter_context(locked(self._path))
+        self.enter_context(locked(self._path))
         return self
-
-    def __exit__(self, *failure: Any) -> None:
-        self._stack.close()
 
     def write(self, item: object) -> None:
         if isinstance(item, CountedFrame):

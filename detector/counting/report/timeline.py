@@ -75,10 +75,8 @@ class Timeline:
             last_frame = shared_seconds((start, end), (self.end, self.end + frame_seconds))
             share = round(observed.get(start, 0) + last_frame, 6) / (end - start)
             label = self._label((start, end), self.bar_seconds)
-            values, doubt = (
-                [c.get(start, 0) for c in columns],
-                doubtful.get(start, 0) / (end - start),
-            )
+            values = [column.get(start, 0) for column in columns]
+            doubt = doubtful.get(start, 0) / (end - start)
             bars.append(Bar(label, self._tick(start), values, share, doubt, end - start))
         return Chart(title, list(series), bars)
 

@@ -145,11 +145,8 @@ def receive(container: InputContainer, copy: bool = False) -> Generator[Received
     kind = container.format.name  # FFmpeg makes up 25 frames a second for these
     by_arrival = kind in ("mpjpeg", "mjpeg", "h264", "hevc") or kind.endswith("_pipe")
     tick = 0 if by_arrival else float(stream.time_base or 0)
-    timer, picture_of, decoder = (
-        FrameTimer(stream),
-        VideoPictures(stream),
-        LiveDecoder(stream, tick),
-    )
+    timer, picture_of = FrameTimer(stream), VideoPictures(stream)
+    decoder = LiveDecoder(stream, tick)
     last, last_arrival, skipped = None, 0.0, 0
     with closing(read_ahead(_packets(container, stream, copy), is_key=decoder.is_key)) as packets:
         for packet, came, has_later_key in packets:

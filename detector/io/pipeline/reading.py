@@ -81,10 +81,8 @@ def read_live(cameras: list[OpenSource], drawn: DrawnPaths | None, is_tracked: b
             if isinstance(item, tuple):
                 moment, picture = item
                 frame = Frame(name, picture, moment, size=picture.size, number=opened.number)
-                yield (
-                    opened,
-                    replace(frame, doubt="slow") if moment.is_patchy and is_tracked else frame,
-                )
+                is_slow = moment.is_patchy and is_tracked
+                yield opened, replace(frame, doubt="slow") if is_slow else frame
             else:
                 yield opened, Failure(name, str(item)) if isinstance(item, PedhogError) else item
             if opened.has_failed:

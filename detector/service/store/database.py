@@ -74,8 +74,8 @@ CREATE TABLE checks (  -- an owner's count of a line's footage, beside pedhog's
     PRIMARY KEY (shape, time)
 ) WITHOUT ROWID;
 """
-UPGRADE = f"{_ADDED_IN_2} PRAGMA user_version = {VERSION};"
-SCHEMA = _VERSION_1 + UPGRADE
+_UPGRADE = f"{_ADDED_IN_2} PRAGMA user_version = {VERSION};"
+SCHEMA = _VERSION_1 + _UPGRADE
 
 
 class Place(NamedTuple):
@@ -105,6 +105,19 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
             yield database
     except (sqlite3.Error, OSError) as error:
         raise PedhogError(f"{path}: cannot read the store: {cause(error)}") from error
+
+
+def open_for_writing(path: Path, stack: ExitStack) -> sqlite3.Connection:
+    """The tables are made or upgraded, and a kill leaves either version whole."""
+    needs_tables = is_new(path)
+    database = sqlite3.connect(path, timeout=1, check_same_thread=False)  # the threads take turns
+    stack.enter_context(closing(database))
+    # Readers never wait, and a commit is on the disk when it returns.
+    for setting in "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON":
+        database.execute(f"PRAGMA {setting}")
+    if needs_tables or version_of(database, path) == 1:
+        database.executescript(f"BEGIN; {SCHEMA if needs_tables else _UPGRADE} COMMIT;")
+    return database
 
 
 def read_only(path: Path, options: str = "") -> sqlite3.Connection:

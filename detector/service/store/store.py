@@ -16,15 +16,7 @@ from detector.base.errors import PedhogError
 from detector.counting.events import Event
 from detector.io.records.file import locked
 from detector.service.store.checks import Check, read_checks, write_check
-from detector.service.store.database import (
-    SCHEMA,
-    UPGRADE,
-    Place,
-    is_damage,
-    is_new,
-    read_only,
-    version_of,
-)
+from detector.service.store.database import Place, is_damage, is_new, open_for_writing, read_only
 
 _log = logging.getLogger(__name__)
 
@@ -301,18 +293,8 @@ class Store:
             raise sqlite3.DatabaseError("its file was removed or replaced") from None
 
     def _open(self) -> sqlite3.Connection:
-        needs_tables = is_new(self.path)
         with ExitStack() as stack:
-            # The service's threads take turns.
-            database = sqlite3.connect(self.path, timeout=1, check_same_thread=False)
-            stack.enter_context(closing(database))
-            # Readers never wait, and a commit is on the disk when it returns.
-            for setting in "journal_mode = WAL", "synchronous = FULL", "fullfsync = ON":
-                database.execute(f"PRAGMA {setting}")
-            if needs_tables:
-                database.executescript(f"BEGIN; {SCHEMA} COMMIT;")
-            elif version_of(database, self.path) == 1:  # a kill leaves either version whole
-                database.executescript(f"BEGIN; {UPGRADE} COMMIT;")
+            database = open_for_writing(self.path, stack)
             with database:
                 database.execute(_SET, ("timezone", self.timezone.key))
             cameras = database.execute("SELECT DISTINCT camera FROM shapes").fetchall()

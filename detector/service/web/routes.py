@@ -19,8 +19,7 @@ from starlette.types import ASGIApp
 from detector.base.errors import OptionError, PedhogError
 from detector.base.hiding import without_secrets
 from detector.pictures.pages.rendering import render
-from detector.service.checking import Checks
-from detector.service.footage import Mark
+from detector.service.checking import Checks, Mark
 from detector.service.processes import Answer
 from detector.service.state import SiteState
 from detector.service.store.counts import read_counts

@@ -12,7 +12,7 @@ import pytest
 from detector.base.shapes import Shapes
 from detector.counting.counter import CountedFrame, SourceCounter
 from detector.counting.events import Event
-from detector.counting.report import overview, strips
+from detector.counting.report import overview, pictures
 from detector.counting.report.timeline import IN_VIEW, Timeline
 from detector.io.media.frames import ImageFile, Picture
 from tests.tracking.scenes import record
@@ -77,7 +77,7 @@ def test_each_passer_by_is_in_the_strip_once_and_only_the_counted_have_a_mark(li
 
 
 def test_a_strip_keeps_only_its_latest_segments(monkeypatch):
-    monkeypatch.setattr(strips, "MOST_SEGMENTS", 1)
+    monkeypatch.setattr(pictures, "MOST_SEGMENTS", 1)
     strip = gathered("door=320,400,320,0", passers_by()).strips["door"]
     [segment] = strip.segments()
     assert strip.is_cut and segment.moments[0] > 12
