@@ -134,7 +134,7 @@ class Web(_Table):
     """Further names under which the page may be reached, as through a proxy."""
 
 
-class Mqtt(_Table):
+class Broker(_Table):
     url: str = Field(repr=False)
     prefix: _Name = "pedhog"
 
@@ -152,7 +152,7 @@ class Site(_Table):
     """Default: this machine's."""
     keep_days: int | None = Field(default=None, ge=1, le=100_000)
     web: Web = Web()
-    mqtt: Mqtt | None = None
+    mqtt: Broker | None = None
     cameras: dict[_Name, Camera] = Field(min_length=1)
     occupancy: dict[_Name, Occupancy] = {}
 

@@ -47,8 +47,8 @@ _APART = 3.0  # a tap and a crossing can be the same passer-by if at most so man
 _REACTION = 0.3  # a tap usually comes so many seconds after pedhog's crossing
 
 
-class Mark(NamedTuple):
-    """A crossing, at so many seconds of the footage."""
+class Crossing(NamedTuple):
+    """As the owner or pedhog has counted it, at so many seconds of the footage."""
 
     position: float
     way: Literal["in", "out"]
@@ -105,11 +105,11 @@ class Footage:
                 self._keep(event.moment, is_busy=True)  # so that a count of nobody shows too
                 self._events.append(event)
 
-    def crossings(self) -> list[Mark]:
+    def crossings(self) -> list[Crossing]:
         """Those that pedhog has counted."""
         known = [shot.time for shot in self.shots], [shot.position for shot in self.shots]
         return [
-            Mark(float(np.interp(event.moment, *known)), "in" if event.event == "in" else "out")
+            Crossing(float(np.interp(event.moment, *known)), "in" if event.event == "in" else "out")
             for event in self._events
         ]
 
@@ -189,7 +189,7 @@ class LineCheck:
         if self.is_recording:
             self.is_recording, self._why_ended = False, why
 
-    def compare(self, taps: Sequence[Mark], watched: float) -> None:
+    def compare(self, taps: Sequence[Crossing], watched: float) -> None:
         """The owner has watched so many seconds, and made these taps. It replaces any result."""
         if self.is_recording or not self.footage.shots:
             raise OptionError("There is no footage to count yet.")
@@ -226,7 +226,7 @@ class LineCheck:
         }
 
 
-def matches(taps: Sequence[Mark], crossings: Sequence[Mark]) -> dict[int, int]:
+def matches(taps: Sequence[Crossing], crossings: Sequence[Crossing]) -> dict[int, int]:
     """Each tap's crossing, by their indices: as many pairs as there can be, and the closest."""
     from scipy.optimize import linear_sum_assignment  # here, since it is slow to load
 

@@ -24,7 +24,7 @@ from detector.service.web.editing import drawing_of
 COMMIT_SECONDS = 5.0
 """Without events, so much observed time waits for the next commit. That spares a memory card."""
 SILENT_SECONDS = 15.0  # a camera that has sent no update for so long is not observed
-Figures = dict[Place, dict[str, int]]
+DayTotals = dict[Place, dict[str, int]]
 
 
 class CameraState:
@@ -57,7 +57,7 @@ class CameraState:
         return None if self.trouble else self.last.doubt
 
 
-class Room(NamedTuple):
+class RoomNow(NamedTuple):
     """An occupancy as it is shown."""
 
     name: str
@@ -73,7 +73,7 @@ class SiteState:
     def __init__(self, site: Site, store: Store, mqtt: Mqtt | None) -> None:
         self.store, self.mqtt, self.clock = store, mqtt, Clock(store)
         self.cameras = {name: CameraState(name) for name in site.cameras}
-        self.totals: Figures = {}
+        self.totals: DayTotals = {}
         """Today's. A place has none while the store cannot be read."""
         self.occupancy: dict[str, int | None] = {}
         self._lock = threading.RLock()
@@ -157,7 +157,7 @@ class SiteState:
         cameras += [f"{name}: {each.doubt}" for name, each in self.cameras.items() if each.doubt]
         return [*filter(None, [self.store.trouble, self.clock.trouble]), *cameras]
 
-    def rooms(self) -> list[Room]:
+    def rooms(self) -> list[RoomNow]:
         with self._lock:
             return [self._room(name, doors) for name, doors in self._doors.items()]
 
@@ -179,13 +179,13 @@ class SiteState:
     def is_watched(self, place: Place) -> bool:
         return self.is_observed(place.camera) and place not in self._outside
 
-    def _room(self, name: str, doors: tuple[Place, ...]) -> Room:
+    def _room(self, name: str, doors: tuple[Place, ...]) -> RoomNow:
         """Whoever was missed stays missing, until the next reset or correction."""
         doubts = [self.cameras[door.camera].doubt for door in doors]
         doubts += ["people may have been missed since it was last set"] * self._were_doubtful[name]
         people = self.occupancy[name] if all(map(self.is_watched, doors)) else None
         doubt = next(filter(None, doubts), None)
-        return Room(name, people, self.site.occupancy[name].capacity, doubt)
+        return RoomNow(name, people, self.site.occupancy[name].capacity, doubt)
 
     def _camera_for_page(self, name: str, camera: Camera) -> dict[str, Any]:
         state = self.cameras[name]
@@ -273,7 +273,7 @@ class SiteState:
         self._were_doubtful = {area[0]: self.store.was_doubtful(*area) for area in areas}
         self._last_reset, self._published = self._totals_to_publish(*today)
 
-    def _totals_to_publish(self, midnight: float, end: float) -> tuple[datetime, Figures]:
+    def _totals_to_publish(self, midnight: float, end: float) -> tuple[datetime, DayTotals]:
         """Since when, and the lines' totals for the broker. They leave out what it has heard of
         today before, if a wrong clock has been to another day and come back."""
         start = float(self.store.setting("totals since") or midnight)

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 
 from detector.counting.report.pictures import jpeg
 from detector.service import checking
-from detector.service.checking import Mark, matches
+from detector.service.checking import Crossing, matches
 from detector.service.processes import Shot, Update
 from detector.service.store.checks import Check
 from tests.service.sites import rows
@@ -158,7 +158,7 @@ def test_as_many_taps_as_can_be_are_paired_with_crossings_of_their_way():
     dice = np.random.default_rng(0)
     for _ in range(100):
         taps, crossings = (
-            [Mark(dice.uniform(0, 15), dice.choice(["in", "out"])) for _ in range(count)]
+            [Crossing(dice.uniform(0, 15), dice.choice(["in", "out"])) for _ in range(count)]
             for count in dice.integers(0, 6, 2)
         )
         assert len(matches(taps, crossings)) == most(taps, crossings)

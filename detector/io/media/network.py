@@ -23,7 +23,7 @@ from detector.io.media.inputs import host_of, split_url
 
 TIMEOUT_SECONDS = 10.0  # a source that sends nothing for so long is lost
 _REDIRECTS = (301, 302, 303, 307, 308)
-_MOST_REDIRECTS = 8
+_MOST_REDIRECTS = 8  # a request follows so many
 
 UNVERIFIED = "PEDHOG_UNVERIFIED_HOSTS"
 _DEBIAN_BUNDLE = Path("/etc/ssl/certs/ca-certificates.crt")

@@ -147,22 +147,22 @@ class TrackRow(NamedTuple):
 
 def table_records(path: Path, lines: Callable[[], Iterable[TextLine]]) -> Iterator[Record]:
     """The lines are read twice, so that only a table which is out of order is held in memory."""
-    survey, left_out = _Survey(track_rows(lines(), is_quiet=True), path), Counter[str]()
+    facts, left_out = _TableFacts(track_rows(lines(), is_quiet=True), path), Counter[str]()
 
     def wanted() -> Iterator[TrackRow]:
         for row in track_rows(lines()):
-            if reason := survey.reason_against(row):
+            if reason := facts.reason_against(row):
                 left_out[reason] += 1
             else:
                 yield row
 
-    rows = wanted() if survey.is_ordered else _in_order(wanted())
+    rows = wanted() if facts.is_ordered else _in_order(wanted())
     for (source, frame, clock), same in groupby(rows, lambda row: row.picture):
         first, *others = same
         listed = [row for row in (first, *others) if row.numbers]
-        ids = [row.track for row in listed] if survey.has_ids else None
+        ids = [row.track for row in listed] if facts.has_ids else None
         found = from_rows([row.numbers for row in listed], ids)
-        if frame is not None and not (first.is_ours or survey.has_frame_0):
+        if frame is not None and not (first.is_ours or facts.has_frame_0):
             frame -= 1
         time, width, height, anchor, doubt = first.details
         place = source or str(path), frame, time, width, height
@@ -245,7 +245,7 @@ def _parsed(row: BoxRow) -> TrackRow:
     return TrackRow(picture, track if track >= 0 else None, kind, numbers, details, is_ours)
 
 
-class _Survey:
+class _TableFacts:
     """What no single row tells."""
 
     def __init__(self, rows: Iterable[TrackRow], path: Path) -> None:

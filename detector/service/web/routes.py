@@ -19,7 +19,7 @@ from starlette.types import ASGIApp
 from detector.base.errors import OptionError, PedhogError
 from detector.base.hiding import without_secrets
 from detector.pictures.pages.rendering import render
-from detector.service.checking import Checks, Mark
+from detector.service.checking import Checks, Crossing
 from detector.service.processes import Answer
 from detector.service.state import SiteState
 from detector.service.store.counts import read_counts
@@ -48,7 +48,7 @@ class _Step(pydantic.BaseModel, extra="forbid", strict=True, allow_inf_nan=False
     """What the owner does next with a check."""
 
     step: Literal["stop", "compare", "delete"]
-    taps: list[Mark] = pydantic.Field([], max_length=2000)
+    taps: list[Crossing] = pydantic.Field([], max_length=2000)
     watched: float = 0
 
 
