@@ -203,7 +203,7 @@ class SiteState:
             "today": [
                 {"kind": place.kind, "name": place.name, "observed": self.is_watched(place)}
                 | self.totals.get(place, {})
-                | {"checked": self._last_check_of(place)}
+                | {"doubtful": place in self._doubtful, "checked": self._last_check_of(place)}
                 for place in places(camera)
             ],
         }
@@ -268,6 +268,7 @@ class SiteState:
         today, *days = self._days
         self.totals = {place: self.store.total(place, *today) for place in self._places}
         self._checks = {check.place: check for check in self.store.checks()}
+        self._doubtful = {p for p in self._places if self.store.was_doubtful(None, [p], *today)}
         areas = [(*area, *day) for area, day in zip(self._doors.items(), days, strict=True)]
         self.occupancy = {area[0]: self.store.occupancy(*area) for area in areas}
         self._were_doubtful = {area[0]: self.store.was_doubtful(*area) for area in areas}

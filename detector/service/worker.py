@@ -241,6 +241,7 @@ def _photo(frame: CountedFrame | None) -> bytes:
 
 def _sheet(squares: list[np.ndarray]) -> bytes:
     """Up to three side by side, or two such rows."""
+    squares = [np.pad(each, ((2, 2), (2, 2), (0, 0)), constant_values=255) for each in squares]
     rows = [squares[:3], squares[3:]] if len(squares) == 6 else [squares[-3:]]
     return jpeg(np.vstack([np.hstack(row) for row in rows])) if squares else b""
 

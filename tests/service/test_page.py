@@ -6,12 +6,15 @@ import tomllib
 import pytest
 
 from detector.cli import demo
+from detector.counting.report.pictures import jpeg
 from detector.counting.site import read_site
-from detector.service.processes import Update
+from detector.service.processes import Mending, Update
+from detector.service.store.database import Place
+from detector.service.store.store import Observed
 from tests.browsing import MARKUP
 from tests.io.media.cameras import free_port, wait_until
 from tests.service.sites import Served
-from tests.service.test_checking import door, film_three  # noqa: F401
+from tests.service.test_checking import FLOOR, door, film_three  # noqa: F401
 from tests.service.test_web import LOCKED, SITE, clock, cross, start  # noqa: F401
 
 ZONES = 'zones.a = "120,50,190,50,190,95,120,95"\nzones.b = "5,5,20,5,20,20"\n'
@@ -182,6 +185,21 @@ def test_the_owner_counts_a_checks_footage_across_a_reload(phone, door):  # noqa
     phone.get_by_text("Done, delete").tap()
     phone.wait_for_selector("#check", state="hidden")
     assert ("100% right of 2" in phone.inner_text(".today"), door.check) == (True, None)
+
+
+def test_the_card_asks_its_questions_and_remembers_a_doubt(phone, start, clock):  # noqa: F811
+    state, now = (service := start()).state, clock.monotonic()
+    doubtful = Observed((Place("door", "line", "entrance"),), now - 9, now, "it is foggy")
+    state.add([Update("door", [doubtful, clock.crossing("in")])])
+    state.remember(Mending("door", question=jpeg(FLOOR), check_lines=True))
+    phone.goto(f"http://127.0.0.1:{service.port}/")
+    assert "Part of today was in doubt" in phone.inner_text(".today")
+    for button, answer in ("No", "no"), ("They are right", "lines"):
+        with phone.expect_request("**/api/answer/door") as sent:
+            phone.get_by_role("button", name=button, exact=True).tap()
+        assert sent.value.post_data_json == {"answer": answer}
+    phone.locator(".summary .state", has_text="counting").wait_for()
+    assert phone.locator(".summary .note:visible").count() == 0
 
 
 def test_the_week_goes_on_after_a_tap_on_a_bar(phone, start):  # noqa: F811

@@ -184,9 +184,11 @@ class Store:
             people = max(people + direction, 0)  # nobody leaves an empty room
         return people if self._database and not self._is_damaged else None
 
-    def was_doubtful(self, name: str, doors: Iterable[Place], start: float, stop: float) -> bool:
+    def was_doubtful(
+        self, name: str | None, doors: Iterable[Place], start: float, stop: float
+    ) -> bool:
         """Whether doubtful time, or an outage of over a minute, has gone into that occupancy."""
-        start, _ = self._last_correction(name, start, stop)
+        start = self._last_correction(name, start, stop)[0] if name else start  # a plain total
         query = f"""
             SELECT 1 FROM doubtful WHERE shape = {_SHAPE} AND stop > ?4 AND start < ?5
             UNION ALL SELECT 1 FROM observed AS later

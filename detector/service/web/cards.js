@@ -69,7 +69,8 @@ function wordsFor(place, camera) {
   const total = isLine
     ? `${figure(place.in)} in, ${figure(place.out)} out`
     : `${figure(place.visits)} ${place.visits === 1 ? "visit" : "visits"}`;
-  if (camera.observed && place.observed !== false) return [isLine ? total : `${total}, ${figure(place.now)} now`];
+  const remark = place.doubtful && !camera.doubt ? "Part of today was in doubt or not observed" : null;
+  if (camera.observed && place.observed) return [isLine ? total : `${total}, ${figure(place.now)} now`, remark];
   return ["unknown", (place.in || place.out || place.visits) ? `${total} while it counted` : null];
 }
 
@@ -79,6 +80,6 @@ function showOccupancy(card, area) {
   else showState(card, isKnown && area.doubt ? "in doubt" : null, isKnown && !area.doubt ? "good" : "unsure");
   tell(card.querySelector("output"), isKnown ? figure(area.people) : "unknown");
   tell(card.querySelector(".unit"), isKnown ? (area.capacity ? `of ${figure(area.capacity)} inside` : "inside now") : null);
-  const doubt = area.doubt && `${sentence(area.doubt)} This figure may be wrong. If you know the true one, correct it.`;
+  const doubt = area.doubt && `${sentence(area.doubt)} Correct the figure if you know it.`;
   tell(card.querySelector(".note"), isKnown ? doubt : area.people === null ? "One of its lines is not being counted." : null);
 }
