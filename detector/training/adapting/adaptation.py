@@ -19,7 +19,7 @@ from detector.training.adapting.footage import Shot, Take, shots_of
 from detector.training.adapting.patches import cut_shots
 from detector.training.adapting.self_labelling import Labels, Standing, with_blobs, with_pace
 from detector.training.adapting.survey import Survey
-from detector.training.adapting.walking import SURE, people_among
+from detector.training.adapting.walking import people_among
 from detector.training.dataset import Dataset, Runner, TrainingImage
 from detector.training.fixed_camera import camera_plan, for_scanning, training_set
 from detector.training.options import TrainingOptions
@@ -30,6 +30,7 @@ _FEWEST_TRACKS, _FEWEST_BOXES = 3, 15  # It takes so many of each to learn peopl
 _RUN = 75  # So many shots in a row are tracked at a time,
 _TRACKED_BOXES = 4000  # until there are about so many boxes.
 _EMPTY_COST = 5  # Reading a shot takes as long as tracking so many people.
+_STANDING = 1.2  # A box that never moves but scores so much above the threshold may be a person.
 _BUSY = 0.03  # Something moves if this share of the picture is foreground.
 _SAMPLE = 16  # So many shots stand for all of them.
 _MOVING = 0.1  # With this share of foreground, a box is no example of the background.
@@ -181,7 +182,7 @@ class Adaptation:
         for number, shot in enumerate(self._sample):
             found = search.find(shot.read(), base.threshold + WEAKEST)
             is_doubtful = shot.moving_shares(found.boxes) > _MOVING
-            is_doubtful |= found.scores > base.threshold + SURE  # someone who stands still
+            is_doubtful |= found.scores > base.threshold + _STANDING
             is_fooled |= bool((found.scores[~is_doubtful] > base.threshold + NEUTRAL).any())
             ignored = found.boxes[is_doubtful]
             images.append(TrainingImage(number, shot.path, *shot.size, number, ignored=ignored))
