@@ -20,7 +20,7 @@ from detector.tracking.views import SIZE, Change, change_between, view_of
 _STEP = 0.19  # What moves is followed in steps of at least so many seconds.
 _RECENT = (16, 90.0)  # It goes by the last so many passings, or all of so many seconds if more.
 _LEAD = 3  # Doubt begins once the missed lead by so many, and ends once those with a box do.
-_BEGINS, _ENDS = 0.5, 4  # For the first a box counts so much, and for the second a miss.
+_BEGINS, _ENDS = 0.33, 5  # For the first a box counts so much, and for the second a miss.
 _SIZES = 3.0  # A blob of a person's size has an area within this factor of their boxes'.
 _VIEW_SECONDS = 2.0  # So often, the view is looked at.
 _LOOKS = 5  # The view is the median of so many looks, and a change must last for as many.
@@ -104,8 +104,7 @@ class DoubtWatch:
             return
         self._stepped = time
         if self._geometry and not self.memory.has_fitted:
-            self.memory.has_fitted = self._geometry.fits(scene.size, thumbnail_of(picture.luma))
-            self._misfits = 0 if self.memory.has_fitted else self._misfits + 1
+            self._try(self._geometry.fits(scene.size, thumbnail_of(picture.luma)))
         if not background:
             return
         if not 0 <= time - self._looked < _VIEW_SECONDS:
@@ -148,6 +147,12 @@ class DoubtWatch:
             self.memory.model, self.memory.has_fitted, self.memory.is_stale = model, False, False
             self._misfits = 0
             self._forget()
+
+    def _try(self, fits: bool) -> None:
+        if fits and self._misfits >= _MISFITS:  # the camera has turned to where it belongs
+            self.memory.view, self.memory.is_stale = "", False
+            self._looks.clear()
+        self.memory.has_fitted, self._misfits = fits, 0 if fits else self._misfits + 1
 
     def _forget(self) -> None:
         self._recent, self.boxed = [], []

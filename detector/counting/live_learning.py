@@ -63,6 +63,7 @@ class LiveLearner:
         self.is_stuck = False
         """Whether its last try has confirmed no people."""
         self._doubts, self._moves, self._from_motion = doubts, doubts.moves, False
+        self._was_missing = False
         self._footage: IO[bytes] | None = None
         self._process: subprocess.Popen[bytes] | None = None
         self._thread: threading.Thread | None = None
@@ -101,7 +102,9 @@ class LiveLearner:
         self._drop_footage()
 
     def _is_busy(self, model: Model) -> bool:
-        """Whether it learns or rests. A move of the camera, or its owner's yes, ends a rest."""
+        """Whether it learns or rests. A move of the camera, or its owner's yes, ends a rest,
+        and a new doubt shortens it.
+        """
         if self._thread and self._thread.is_alive():
             return True
         was_moved, self._moves = self._doubts.moves != self._moves, self._doubts.moves
@@ -109,6 +112,9 @@ class LiveLearner:
         from_motion = self.camera.from_motion or self._doubts.memory.are_people or was_from_motion
         if was_moved or (from_motion and not self._from_motion):
             self._resumes, self._tries, self.is_stuck = 0.0, 0, False
+        if self._doubts.memory.is_missing and not self._was_missing:
+            self._resumes, self._tries = min(self._resumes, time.monotonic() + _REST), 0
+        self._was_missing = self._doubts.memory.is_missing
         self._from_motion, is_resting = bool(from_motion), time.monotonic() < self._resumes
         # A vain try's footage waits for the owner's answer, but no longer than the rest.
         if was_moved or (self._resumes and not (is_resting and self._doubts.is_unanswered)):

@@ -125,7 +125,7 @@ def test_a_worker_tells_each_new_reason_why_its_camera_is_lost(tmp_path):
     worker = Worker(Camera(name="door", source="door.mp4"), tmp_path, (sent := []).append)
     for reason in (reasons := ["Connection refused", "401 Unauthorized"]):
         worker.write(Gap("door", reason, 0, datetime.now(UTC)))
-    assert [update.trouble for update in sent] == reasons
+    assert [update.trouble for update in sent if isinstance(update, Update)] == reasons
 
 
 def test_stopping_says_how_many_events_the_disk_did_not_take(tmp_path, pedhog, monkeypatch):
