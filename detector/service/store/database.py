@@ -60,7 +60,7 @@ CREATE TABLE doubtful (  -- parts of the observed stretches, whose counts are pr
     start REAL NOT NULL,
     stop REAL NOT NULL,
     reason TEXT NOT NULL,
-    PRIMARY KEY (shape, start, reason)
+    PRIMARY KEY (shape, start, stop, reason)  -- SQLite 3.40 calls a key that skips one damaged
 ) WITHOUT ROWID;
 CREATE TABLE checks (  -- an owner's count of a line's footage, beside pedhog's
     shape INTEGER NOT NULL REFERENCES shapes,

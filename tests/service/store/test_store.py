@@ -239,3 +239,13 @@ def test_a_kill_during_the_migration_loses_nothing(path, statement, version):
         committed(store, observed(5000, 5010, "fog"))
         assert store.trouble is None
     assert rows(path, "SELECT DISTINCT reason FROM doubtful") == [("fog",)]
+
+
+def test_a_store_with_doubtful_time_opens_again(path):
+    for start in 0, 20:
+        with Store(path, ZoneInfo("UTC")) as store:
+            store.use([LINE, ZONE])
+            store.write(observed(start, start + 10, "fog"))
+            store.commit()
+            assert not store.trouble
+    assert len(rows(path, "SELECT * FROM doubtful")) == 4
