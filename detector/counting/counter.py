@@ -73,7 +73,7 @@ class SourceCounter:
         self.is_observing = False
         self.doubt: str | None = None
         """Why its counts are probably too low now."""
-        self._doubts: defaultdict[str, float] = defaultdict(float)  # the seconds of each reason
+        self._in_doubt: defaultdict[str, float] = defaultdict(float)  # the seconds of each reason
         self._doubt_began = 0.0
         self._anchor, self._finder = anchor, EventFinder(min_stay)
         self._placed: tuple[Shapes, Size] | None = None
@@ -97,13 +97,13 @@ class SourceCounter:
 
     @property
     def doubtful(self) -> float:
-        return sum(self._doubts.values())
+        return sum(self._in_doubt.values())
 
     @property
     def notes(self) -> list[str]:
         """Sentences on why a count may be too low."""
-        doubts = self._doubts.items()
-        timed = (f"For {s:,.0f} s the counts are probably too low: {why}." for why, s in doubts)
+        spent = self._in_doubt.items()
+        timed = (f"For {s:,.0f} s the counts are probably too low: {why}." for why, s in spent)
         return [*timed, *self.warnings]
 
     @property
@@ -135,7 +135,7 @@ class SourceCounter:
         if self.last and self.is_observing:
             observed = self.frame_seconds = max(now - moment_of(self.last), 0)
         if doubt := self.doubt:
-            self._doubts[doubt] += observed
+            self._in_doubt[doubt] += observed
         if not record.blind:
             newcomers, events = self._newcomers(record), self._finder.update(record)
             self.totals.observe(newcomers, self.present)

@@ -50,7 +50,7 @@ class Memory(BaseModel):
 
 
 class DoubtWatch:
-    """Show it the tracker after each frame. It outlives a lost connection."""
+    """Let it `see` the tracker after each frame. It outlives a lost connection."""
 
     def __init__(self, memory: Memory | None = None) -> None:
         self.memory = memory or Memory()
@@ -92,7 +92,7 @@ class DoubtWatch:
     def is_unanswered(self) -> bool:
         return self.memory.is_missing and self.memory.are_people is None
 
-    def watch(self, tracker: SourceTracker, picture: Picture, counter: SourceCounter) -> None:
+    def see(self, tracker: SourceTracker, picture: Picture, counter: SourceCounter) -> None:
         if not (scene := tracker.scene):
             return
         time, background = tracker.given_time, scene.background

@@ -1,8 +1,4 @@
-"""Learn a camera unasked, where the bundled model does not suit its view.
-
-The tracker's `ModelCheck` says when. Files are learned before they are tracked. A live source is
-recorded and learned in the background, and is counted meanwhile.
-"""
+"""Learn a view from its files before they are tracked, if the bundled model does not suit it."""
 
 import logging
 import math

@@ -45,13 +45,13 @@ _TURN = threading.Lock()
 
 
 class LiveLearner:
-    """Show it each frame with `watch`, and take up its `model` once there is one."""
+    """Let it `see` each frame, and take up its `model` once there is one."""
 
     def __init__(
         self,
         camera: Camera,
         name: str,
-        doubts: DoubtWatch,
+        watch: DoubtWatch,
         out: Path | None,
         folder: Path | None = None,
     ) -> None:
@@ -62,7 +62,7 @@ class LiveLearner:
         """What it is doing, for the camera's owner."""
         self.is_stuck = False
         """Whether its last try has confirmed no people."""
-        self._doubts, self._moves, self._from_motion = doubts, doubts.moves, False
+        self._watch, self._moves, self._from_motion = watch, watch.moves, False
         self._was_missing = False
         self._footage: IO[bytes] | None = None
         self._process: subprocess.Popen[bytes] | None = None
@@ -71,15 +71,15 @@ class LiveLearner:
         self._tracks = self._motions = 0
         self._seconds, self._step, self._still = 0.0, 0.0, _AFTERWARDS
 
-    def watch(self, frame: CountedFrame, tracker: SourceTracker) -> None:
-        model, doubts = tracker.setup.model, self._doubts
+    def see(self, frame: CountedFrame, tracker: SourceTracker) -> None:
+        model, watch = tracker.setup.model, self._watch
         # Somebody's own model of another kind is never replaced.
         is_ours = defaults.is_people(model.label) and (model.geometry or self.camera.has_to_learn)
-        if not is_ours or self._is_busy(model) or doubts.doubt == "fogged":
+        if not is_ours or self._is_busy(model) or watch.doubt == "fogged":
             return
         may_help = not model.geometry and (self._from_motion or tracker.check.suits is False)
-        is_wanted = may_help or doubts.memory.is_missing
-        if not (self._footage or is_wanted or doubts.needs_model):
+        is_wanted = may_help or watch.memory.is_missing
+        if not (self._footage or is_wanted or watch.needs_model):
             self._tries, self.status, self.is_stuck = 0, "", False
             return
         if not self._is_full:
@@ -87,12 +87,12 @@ class LiveLearner:
                 self._record(frame, tracker.check.is_moving or frame.present[None] > 0)
             except OSError as error:
                 self._rest(f"Its footage cannot be kept: {error.strerror}.")
-        elif is_wanted or (model.geometry and doubts.needs_model):
+        elif is_wanted or (model.geometry and watch.needs_model):
             self._thread = threading.Thread(target=self._learn, args=[model], daemon=True)
             self._thread.start()
         else:  # the model suits after all
             self._drop_footage()
-            doubts.memory.is_stale = False
+            watch.memory.is_stale = False
 
     def close(self) -> None:
         self._is_closed = True
@@ -107,17 +107,17 @@ class LiveLearner:
         """
         if self._thread and self._thread.is_alive():
             return True
-        was_moved, self._moves = self._doubts.moves != self._moves, self._doubts.moves
+        was_moved, self._moves = self._watch.moves != self._moves, self._watch.moves
         was_from_motion = model.training.get("adapted", {}).get("outcome") == "new"
-        from_motion = self.camera.from_motion or self._doubts.memory.are_people or was_from_motion
+        from_motion = self.camera.from_motion or self._watch.memory.are_people or was_from_motion
         if was_moved or (from_motion and not self._from_motion):
             self._resumes, self._tries, self.is_stuck = 0.0, 0, False
-        if self._doubts.memory.is_missing and not self._was_missing:
+        if self._watch.memory.is_missing and not self._was_missing:
             self._resumes, self._tries = min(self._resumes, time.monotonic() + _REST), 0
-        self._was_missing = self._doubts.memory.is_missing
+        self._was_missing = self._watch.memory.is_missing
         self._from_motion, is_resting = bool(from_motion), time.monotonic() < self._resumes
         # A vain try's footage waits for the owner's answer, but no longer than the rest.
-        if was_moved or (self._resumes and not (is_resting and self._doubts.is_unanswered)):
+        if was_moved or (self._resumes and not (is_resting and self._watch.is_unanswered)):
             self._drop_footage()
         self._resumes *= is_resting
         return is_resting
@@ -157,9 +157,9 @@ class LiveLearner:
             )
 
     def _learn(self, old: Model) -> None:
-        doubts = self._doubts
+        watch = self._watch
         # A model that still fits its view is the one to better.
-        goes_on = old.geometry and not (doubts.needs_model or self._from_motion)
+        goes_on = old.geometry and not (watch.needs_model or self._from_motion)
         try:
             with FileLock(self._folder / "turn") if self._folder else _TURN:
                 model = self._learned(old if goes_on else None)
@@ -167,14 +167,14 @@ class LiveLearner:
             self._rest(str(error))
             return
         facts = model.training["adapted"]
-        if doubts.moves != self._moves:
+        if watch.moves != self._moves:
             return
         if model.geometry and facts["outcome"] != "kept":
             self._take(model, "It has learned this view.")
-        elif old.geometry and doubts.needs_model and facts["boxes"]:
+        elif old.geometry and watch.needs_model and facts["boxes"]:
             self._take(load_model(), "The bundled model suits this view.")
         else:
-            doubts.memory.is_stale &= bool(old.geometry)
+            watch.memory.is_stale &= bool(old.geometry)
             self.is_stuck = True
             self._rest("" if facts["boxes"] else "Too few people could be confirmed in clear view.")
 
@@ -211,7 +211,7 @@ class LiveLearner:
             return load_model(Path(folder, "model.npz"))
 
     def _rest(self, why: str) -> None:
-        if not (self.is_stuck and self._doubts.is_unanswered):
+        if not (self.is_stuck and self._watch.is_unanswered):
             self._drop_footage()
         self._pause(f"It will try to learn again later. {why}".strip())
 

@@ -66,10 +66,10 @@ class TrackingRun(Run):
         show: bool = False,
         timezone: tzinfo | None = None,
         progress: Progress | None = None,
-        doubts: DoubtWatch | None = None,
+        watch: DoubtWatch | None = None,
         learner: LiveLearner | None = None,
     ) -> None:
-        """`doubts` and a `learner` that are given serve the only camera, and outlive the run."""
+        """A `watch` and a `learner` that are given serve the only camera, and outlive the run."""
         site, draw, paths = files.options.site, files.options.draw, files.paths
         self.counters: list[SourceCounter] = []
         self._cameras: dict[Source, tuple[Camera, TrackerSetup]] = {}
@@ -85,7 +85,7 @@ class TrackingRun(Run):
         if files.format == "mot" and sum(s.kind is not Kind.FAILED for s in sources) > 1:
             raise OptionError("MOT output holds one sequence: give one video or one folder")
         self._save_model, self._closing = files.options.save_model, ExitStack()
-        self._doubts, self._learner = doubts, learner
+        self._watch, self._learner = watch, learner
         if self._save_model:
             if Path(self._save_model).resolve() in map(Path.resolve, paths.values()):
                 raise OptionError(f"{self._save_model}: --save-model needs a file of its own")
@@ -189,15 +189,15 @@ class TrackingRun(Run):
         counter = SourceCounter(source.name, camera.shapes, None, camera.min_stay, nouns)
         counter.settings = camera
         self.counters.append(counter)
-        doubts = self._doubts or DoubtWatch()
+        watch = self._watch or DoubtWatch()
         if not learner and camera.learn and source.kind is Kind.LIVE:
-            learner = LiveLearner(camera, source.name, doubts, self._save_model or camera.own_model)
+            learner = LiveLearner(camera, source.name, watch, self._save_model or camera.own_model)
             self._closing.callback(learner.close)
             if not self._states_anchor:  # CSV and MOT could not say that it has changed
                 camera = camera.model_copy(update={"anchor": _anchor_of(camera, setup)})
         is_lone = len(self.sources) == 1 and camera.name is None
         tracking = TrackingStep(tracker)
-        return CountingStep(camera, tracking, counter, doubts, learner, self._is_drawn, is_lone)
+        return CountingStep(camera, tracking, counter, watch, learner, self._is_drawn, is_lone)
 
 
 class CountingStep:
@@ -208,14 +208,14 @@ class CountingStep:
         camera: Camera,
         tracking: TrackingStep,
         counter: SourceCounter,
-        doubts: DoubtWatch,
+        watch: DoubtWatch,
         learner: LiveLearner | None,
         drawn: bool,
         lone: bool,
     ) -> None:
         """A `lone` source fails at a shape outside its frames. Any other counts at the rest."""
         self._tracking, self._counter, self._lone = tracking, counter, lone
-        self._camera, self._doubts, self._learner = camera, doubts, learner
+        self._camera, self._watch, self._learner = camera, watch, learner
         self._anchor = _anchor_of(camera, tracking.tracker.setup)
         self._painter = TrackPainter() if drawn else None
         tracking.tracker.clearances = lambda boxes: counter.shapes.distances(boxes, self._anchor)
@@ -226,11 +226,11 @@ class CountingStep:
             self._counter.typed_shapes.check_within((frame.source, frame.size))
             self._lone = False
         frames, tracker = self._tracking.feed(frame), self._tracking.tracker
-        before, moves = self._doubts.doubt, self._doubts.moves
-        self._doubts.watch(tracker, frame.picture, self._counter)
-        if self._doubts.moves != moves:  # what it knows of the heights of people is outdated
+        before, moves = self._watch.doubt, self._watch.moves
+        self._watch.see(tracker, frame.picture, self._counter)
+        if self._watch.moves != moves:  # what it knows of the heights of people is outdated
             tracker.use(tracker.setup)
-        if frame.clock and (doubt := self._doubts.doubt) != before:
+        if frame.clock and (doubt := self._watch.doubt) != before:
             why = doubt and f"its counts are probably too low: {DOUBTS[doubt]}"
             _log.warning(f"{frame.source}: {why or 'it is no longer in doubt'}.")
         return self._counted(frames)
@@ -246,7 +246,7 @@ class CountingStep:
     def _counted(self, frames: list[Frame]) -> list[object]:
         items: list[object] = []
         for frame in frames:
-            if not frame.blind and (doubt := self._doubts.doubt):
+            if not frame.blind and (doubt := self._watch.doubt):
                 frame = replace(frame, doubt=doubt)
             record = frame.record()
             # As they are saved, so that counting the file gives the very same.
@@ -267,7 +267,7 @@ class CountingStep:
 
     def _learn(self, learner: LiveLearner, frame: CountedFrame) -> None:
         tracker = self._tracking.tracker
-        learner.watch(frame, tracker)
+        learner.see(frame, tracker)
         if learner.model and learner.model is not tracker.setup.model:
             tracker.use(_setup_with(learner.model, self._camera))
         if not len(tracker.association.tracks):  # or their anchors would leap over a line

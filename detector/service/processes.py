@@ -45,7 +45,7 @@ class Update(NamedTuple):
     shots: Sequence[Shot] = ()
 
 
-class Mending(NamedTuple):
+class Notice(NamedTuple):
     """What a worker asks of a camera's owner, and what it must not forget. Sent at each change."""
 
     camera: str

@@ -13,7 +13,7 @@ from detector.io.records.file import companion
 from detector.service.checking import Checks
 from detector.service.clock import local_timezone
 from detector.service.mqtt import Mqtt
-from detector.service.processes import Answer, DrawnFor, Mending, Update
+from detector.service.processes import Answer, DrawnFor, Notice, Update
 from detector.service.state import SiteState
 from detector.service.store.store import Store
 from detector.service.supervisor import WorkerProcess, shares
@@ -53,7 +53,7 @@ def serve(path: Path, stop: threading.Event) -> None:
 class Service:
     def __init__(self, path: Path, state: SiteState) -> None:
         self.state, self._path = state, path
-        self._heard: queue.SimpleQueue[Update | Mending] = queue.SimpleQueue()
+        self._heard: queue.SimpleQueue[Update | Notice] = queue.SimpleQueue()
         self._folder = folder = companion(state.store.path, "learn")
         cameras = list(state.site.cameras.values())
         self._processes = [
@@ -102,8 +102,8 @@ class Service:
             sent.append(self._heard.get(timeout=0.5))
         sent += [self._heard.get() for _ in range(self._heard.qsize())]
         heard = [each for each in sent if isinstance(each, Update)]
-        for mending in (each for each in sent if isinstance(each, Mending)):
-            self.state.remember(mending)
+        for notice in (each for each in sent if isinstance(each, Notice)):
+            self.state.remember(notice)
         self.state.add(heard)
         self.checks.add(heard)
         for each in heard:

@@ -15,7 +15,7 @@ from detector.counting.local_time import DAY, HOUR, Span, interval_around
 from detector.counting.site import Camera, Site
 from detector.service.clock import Clock
 from detector.service.mqtt import Mqtt, Sensor
-from detector.service.processes import Answer, Mending, Update
+from detector.service.processes import Answer, Notice, Update
 from detector.service.store.checks import Check
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Store
@@ -32,7 +32,7 @@ class CameraState:
 
     def __init__(self, name: str) -> None:
         self.last, self.frames, self.late = Update(name, trouble="starting"), 0, 0
-        self.mending = Mending(name)
+        self.notice = Notice(name)
         self.heard = self.changed = time.monotonic()
         """When its last update came, and when its trouble became what it is."""
         self.counted: float | None = None
@@ -129,11 +129,11 @@ class SiteState:
             self.store.write(check)
             self._commit(is_stale=True)
 
-    def remember(self, mending: Mending) -> None:
+    def remember(self, notice: Notice) -> None:
         with self._lock:
-            self.cameras[mending.camera].mending = mending
-            if mending.memory != self.recall(mending.camera):
-                self.store.set(f"memory of {mending.camera}", mending.memory)
+            self.cameras[notice.camera].notice = notice
+            if notice.memory != self.recall(notice.camera):
+                self.store.set(f"memory of {notice.camera}", notice.memory)
                 self._commit(is_stale=False)
 
     def recall(self, camera: str) -> str:
@@ -143,11 +143,11 @@ class SiteState:
     def answer(self, answer: Answer) -> None:
         """The page stops asking at once. If the answer is lost, the next worker asks again."""
         with self._lock:
-            asked = (state := self.cameras[answer.camera]).mending
+            asked = (state := self.cameras[answer.camera]).notice
             if answer.word == "lines":
-                state.mending = asked._replace(check_lines=False)
+                state.notice = asked._replace(check_lines=False)
             elif asked.question:
-                state.mending = asked._replace(question=b"")
+                state.notice = asked._replace(question=b"")
             else:
                 raise OptionError("That question is no longer open.")
 
@@ -181,10 +181,10 @@ class SiteState:
 
     def _room(self, name: str, doors: tuple[Place, ...]) -> RoomNow:
         """Whoever was missed stays missing, until the next reset or correction."""
-        doubts = [self.cameras[door.camera].doubt for door in doors]
-        doubts += ["people may have been missed since it was last set"] * self._were_doubtful[name]
+        reasons = [self.cameras[door.camera].doubt for door in doors]
+        reasons += ["people may have been missed since it was last set"] * self._were_doubtful[name]
         people = self.occupancy[name] if all(map(self.is_watched, doors)) else None
-        doubt = next(filter(None, doubts), None)
+        doubt = next(filter(None, reasons), None)
         return RoomNow(name, people, self.site.occupancy[name].capacity, doubt)
 
     def _camera_for_page(self, name: str, camera: Camera) -> dict[str, Any]:
@@ -195,9 +195,9 @@ class SiteState:
             "trouble": self._trouble_of(name),
             "doubt": state.doubt,
             "learning": " ".join(state.last.notes),
-            "question": bool(state.mending.question),
-            "learned": bool(state.mending.learned),
-            "check_lines": state.mending.check_lines,
+            "question": bool(state.notice.question),
+            "learned": bool(state.notice.learned),
+            "check_lines": state.notice.check_lines,
             "size": state.size,
             "drawing": drawing_of(camera, state.size) if state.size else [],
             "today": [

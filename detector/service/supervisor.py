@@ -19,7 +19,7 @@ from typing import Self
 from detector.base.runtime.workers import tune_process
 from detector.counting.site import Camera
 from detector.service import processes
-from detector.service.processes import SPAWN, Mending, Pauses, Photo, Request, Update
+from detector.service.processes import SPAWN, Notice, Pauses, Photo, Request, Update
 from detector.service.store.store import Stopped
 
 _log = logging.getLogger(__name__)
@@ -38,7 +38,7 @@ class WorkerProcess:
         self,
         cameras: list[Camera],
         folder: Path,
-        hear: Callable[[Update | Mending], None],
+        hear: Callable[[Update | Notice], None],
         recall: Callable[[str], str],
     ) -> None:
         """The cameras learn in `folder`. `recall` gives the last memory that one has sent."""
@@ -130,7 +130,7 @@ class WorkerProcess:
                     self._photos[message.camera] = message.jpeg
                     self._asked.discard(message.camera)
                     self._changed.notify_all()
-            elif isinstance(message, Mending):
+            elif isinstance(message, Notice):
                 self._hear(message)
             elif message:
                 patience = math.inf if message.trouble else HUNG_SECONDS

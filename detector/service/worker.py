@@ -29,17 +29,8 @@ from detector.io.media.frames import Gap
 from detector.io.media.inputs import without_password
 from detector.io.records.record import Failure
 from detector.pictures.overlay import BOX_COLOUR
-from detector.service.processes import (
-    Answer,
-    DrawnFor,
-    Film,
-    Mending,
-    Pauses,
-    Photo,
-    Request,
-    Shot,
-    Update,
-)
+from detector.service import processes
+from detector.service.processes import Answer, DrawnFor, Film, Notice, Photo, Shot, Update
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Stopped
 
@@ -80,10 +71,10 @@ class Worker:
     ) -> None:
         """It learns in `folder`."""
         self._camera, self._name, self._send = camera, str(camera.name), send
-        self._doubts, out = DoubtWatch(), camera.own_model
+        self._watch, out = DoubtWatch(), camera.own_model
         with suppress(ValueError):  # it can find all that out again
-            self._doubts.memory = Memory.model_validate_json(memory)
-        self._learner = LiveLearner(camera, self._name, self._doubts, out, folder) if out else None
+            self._watch.memory = Memory.model_validate_json(memory)
+        self._learner = LiveLearner(camera, self._name, self._watch, out, folder) if out else None
         self._told: object = None
         self._run: TrackingRun | None = None
         self._last: CountedFrame | None = None
@@ -96,7 +87,7 @@ class Worker:
         """What makes a time of the source into a monotonic one, and that of the last frame."""
 
     def keep_running(self) -> None:
-        pauses = Pauses()
+        pauses = processes.Pauses()
         while True:
             began = time.monotonic()
             try:
@@ -112,7 +103,7 @@ class Worker:
                 _log.warning(f"{self._name}: {failure}; trying again")
             time.sleep(pauses.next() if failure else max(began + 1 - time.monotonic(), 0))
 
-    def answer(self, request: Request) -> None:
+    def answer(self, request: processes.Request) -> None:
         if isinstance(request, Photo):
             self._send(Photo(self._name, _photo(self._last)))
         elif isinstance(request, Film):
@@ -123,13 +114,13 @@ class Worker:
                 last.counter.typed_shapes = self._camera.shapes  # which places them anew
         elif isinstance(request, Answer):
             if request.word == "lines":
-                self._doubts.lines_are_right(were_changed=False)
+                self._watch.lines_are_right(were_changed=False)
             else:
-                self._doubts.answer(are_people=request.word == "yes")
-            self._tell_mending()
+                self._watch.answer(are_people=request.word == "yes")
+            self._send_notice()
         else:
-            self._doubts.lines_are_right(were_changed=request.shapes != self._camera.shapes)
-            self._tell_mending()
+            self._watch.lines_are_right(were_changed=request.shapes != self._camera.shapes)
+            self._send_notice()
             self._camera = request
             if self._learner:
                 self._learner.camera = request
@@ -150,7 +141,7 @@ class Worker:
     def _run_once(self) -> None:
         camera, self._last = self._camera, None
         own = camera.model_copy(update={"online": True, "threads": camera.threads or 1})
-        self._run = TrackingRun([own], [self], doubts=self._doubts, learner=self._learner)
+        self._run = TrackingRun([own], [self], watch=self._watch, learner=self._learner)
         self._run.reshape(self._camera)  # it may have changed while the model was read
         self._lead = time.monotonic()
         failures = [item.error for item in self._run.items() if isinstance(item, Failure)]
@@ -202,31 +193,25 @@ class Worker:
         size, notes = (counter.first_size, counter.warnings) if counter else (None, [])
         if self._learner and self._learner.status:
             notes = [self._learner.status, *notes]
-        elif not self._learner and self._doubts.doubt in ("missed", "moved"):
+        elif not self._learner and self._watch.doubt in ("missed", "moved"):
             notes = ["The site file keeps it from learning this view.", *notes]
         self._items += items
-        states = (
-            self._trouble,
-            self._frames,
-            self._late,
-            size,
-            notes,
-            counter.doubt if counter else None,
-        )
+        doubt = counter.doubt if counter else None
+        states = self._trouble, self._frames, self._late, size, notes, doubt
         self._send(Update(self._name, self._items, *states, shots=self._shots))
         self._items, self._shots, self._sent = [], [], time.monotonic()
         self._frames = self._late = 0
-        self._tell_mending()
+        self._send_notice()
 
-    def _tell_mending(self) -> None:
-        doubts, learner = self._doubts, self._learner
-        asks = doubts.is_unanswered and (not learner or learner.is_stuck)
-        missed = [*doubts.missed] if asks and not self._camera.from_motion else []
-        boxed = [*doubts.boxed] if doubts.has_learned else []
-        memory = doubts.memory.model_dump_json()
+    def _send_notice(self) -> None:
+        watch, learner = self._watch, self._learner
+        asks = watch.is_unanswered and (not learner or learner.is_stuck)
+        missed = [*watch.missed] if asks and not self._camera.from_motion else []
+        boxed = [*watch.boxed] if watch.has_learned else []
+        memory = watch.memory.model_dump_json()
         if (told := (memory, len(missed), len(boxed))) != self._told:
-            self._told, check_lines = told, bool(doubts.memory.home and any(self._camera.shapes))
-            self._send(Mending(self._name, memory, _sheet(missed), _sheet(boxed), check_lines))
+            self._told, check_lines = told, bool(watch.memory.home and any(self._camera.shapes))
+            self._send(Notice(self._name, memory, _sheet(missed), _sheet(boxed), check_lines))
 
 
 def _photo(frame: CountedFrame | None) -> bytes:

@@ -13,7 +13,7 @@ from detector.counting.passings import Passing
 from detector.counting.site import Camera
 from detector.counting.track import TrackingRun
 from detector.io.media.frames import Picture
-from detector.service.processes import Answer, Mending, Update
+from detector.service.processes import Answer, Notice, Update
 from detector.service.worker import Worker
 from detector.tracking.views import SIZE, change_between, view_of
 from tests.io.media.videos import make_video
@@ -43,7 +43,7 @@ def film(path, *stretches):
 def doubts_in(clip, watch=None, **keys):
     """The model finds nobody, at this threshold."""
     camera = Camera(source=str(clip), online=True, threshold=20, **keys)
-    frames = TrackingRun([camera], doubts=watch).frames()
+    frames = TrackingRun([camera], watch=watch).frames()
     return [doubt for doubt, _ in groupby(frame.doubt for frame in frames)]
 
 
@@ -147,11 +147,11 @@ def test_a_worker_asks_and_a_no_ends_the_doubt_also_after_a_restart(passing, tmp
         return [each for each in sent if isinstance(each, kind)][-1]
 
     (worker := Worker(camera, tmp_path, sent.append))._run_once()
-    assert cv2.imdecode(np.frombuffer(last(Mending).question, np.uint8), 1).shape[0] >= 160
+    assert cv2.imdecode(np.frombuffer(last(Notice).question, np.uint8), 1).shape[0] >= 160
     assert any(each.doubt for each in sent if isinstance(each, Update))
     worker.answer(Answer("a", "no"))
-    assert not last(Mending).question
-    memory, sent[:] = last(Mending).memory, []
+    assert not last(Notice).question
+    memory, sent[:] = last(Notice).memory, []
     (worker := Worker(camera, tmp_path, sent.append, memory))._run_once()
     worker._update()
     assert not any(each.doubt if isinstance(each, Update) else each.question for each in sent)

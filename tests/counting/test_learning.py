@@ -152,7 +152,7 @@ def watch(learner, seconds, *, moving=False, people=0, suits=False, model=BUNDLE
             newcomers=people * (number == 0),
             present=Counter({None: people}),
         )
-        learner.watch(frame, SimpleNamespace(check=check, setup=SimpleNamespace(model=model)))
+        learner.see(frame, SimpleNamespace(check=check, setup=SimpleNamespace(model=model)))
 
 
 @pytest.fixture
@@ -206,12 +206,12 @@ def kept(boxes):
 @pytest.mark.parametrize("are_people", [True, False])
 def test_footage_waits_for_the_owners_answer_and_yes_learns_from_its_motion(learner, are_people):
     learner._learned = lambda start: LEARNED if learner._from_motion else kept(0)
-    learner._doubts.memory.is_missing = True
+    learner._watch.memory.is_missing = True
     fill(learner)
     learner._thread.join()
     watch(learner, 1)
     assert learner.is_stuck and learner._footage and "--" not in learner.status
-    learner._doubts.answer(are_people)
+    learner._watch.answer(are_people)
     watch(learner, 0.2)
     learner._thread.join()
     assert (learner.model, learner._footage) == (LEARNED if are_people else None, None)
@@ -223,7 +223,7 @@ def test_after_a_move_it_learns_anew_and_keeps_the_old_file(learner, tmp_path, r
     learner._learned = lambda start: start or result
     fill(learner, model=(old := replace(LEARNED)))
     assert not learner.status
-    learner._doubts.memory.is_stale, learner._doubts.moves = True, 1
+    learner._watch.memory.is_stale, learner._watch.moves = True, 1
     fill(learner, model=old)
     learner._thread.join()
     assert learner.model.geometry == result.geometry and learner.model is not old

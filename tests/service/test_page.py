@@ -8,7 +8,7 @@ import pytest
 from detector.cli import demo
 from detector.counting.report.pictures import jpeg
 from detector.counting.site import read_site
-from detector.service.processes import Mending, Update
+from detector.service.processes import Notice, Update
 from detector.service.store.database import Place
 from detector.service.store.store import Observed
 from tests.browsing import MARKUP
@@ -191,7 +191,7 @@ def test_the_card_asks_its_questions_and_remembers_a_doubt(phone, start, clock):
     state, now = (service := start()).state, clock.monotonic()
     doubtful = Observed((Place("door", "line", "entrance"),), now - 9, now, "it is foggy")
     state.add([Update("door", [doubtful, clock.crossing("in")])])
-    state.remember(Mending("door", question=jpeg(FLOOR), check_lines=True))
+    state.remember(Notice("door", question=jpeg(FLOOR), check_lines=True))
     phone.goto(f"http://127.0.0.1:{service.port}/")
     assert "Part of today was in doubt" in phone.inner_text(".today")
     for button, answer in ("No", "no"), ("They are right", "lines"):

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from detector.counting.site import read_site
 from detector.service import run
-from detector.service.processes import Mending, Update
+from detector.service.processes import Notice, Update
 from detector.service.state import SiteState
 from detector.service.store.store import Store
 from detector.service.web import server
@@ -238,7 +238,7 @@ def test_doubt_and_a_full_room_reach_every_output(start, clock):
 
 def test_a_question_is_answered_once_and_a_workers_memory_outlives_the_service(start):
     service = start()
-    service.state.remember(Mending("door", '{"is_missing": true}', b"sheet"))
+    service.state.remember(Notice("door", '{"is_missing": true}', b"sheet"))
     assert service.ask("/api/picture/door?of=question").data == b"sheet"
     assert service.ask("/api/picture/door?of=learned").status == 204
     assert service.ask("/api/answer/door", {"answer": "maybe"}).status == 400

@@ -87,7 +87,7 @@ class Csv(Format):
         columns = ["source", "frame", "time", "width", "height", *BOX_COLUMNS, "score"]
         columns += ["id"] * self.tracked + ["clock"] * self.live + ["anchor"] * self.anchored
         self.header = ",".join(columns + ["doubt"] * self.tracked) + "\n"
-        self._doubts: dict[str, tuple[str, int] | None] = {}
+        self._last_doubt: dict[str, tuple[str, int] | None] = {}
 
     def record(self, record: Record) -> str:
         image = (as_text(record.source), record.frame, record.time, record.width, record.height)
@@ -95,8 +95,8 @@ class Csv(Format):
         last += [record.anchor] * self.anchored + [record.doubt or "none"] * self.tracked
         rows = [(*box, score, *[track] * self.tracked) for box, score, track in record.rounded()]
         doubt = (record.doubt, int(record.time or 0)) if record.doubt else None
-        if doubt != self._doubts.get(record.source):
-            self._doubts[record.source], rows = doubt, rows or [(None,) * 6]
+        if doubt != self._last_doubt.get(record.source):
+            self._last_doubt[record.source], rows = doubt, rows or [(None,) * 6]
         return csv_text((*image, *row, *last) for row in rows)
 
 

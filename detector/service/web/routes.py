@@ -83,8 +83,8 @@ def web_app(
 
     def picture(request: Request) -> Response:
         name, subject = _name(request, state.site.cameras), request.query_params.get("of", "")
-        mending = state.cameras[name].mending
-        sheets = {"question": mending.question, "learned": mending.learned}
+        notice = state.cameras[name].notice
+        sheets = {"question": notice.question, "learned": notice.learned}
         jpeg = sheets[subject] if subject in sheets else photo(name)
         return Response(jpeg, media_type="image/jpeg") if jpeg else Response(status_code=204)
 
