@@ -58,7 +58,7 @@ def _walks(steps: list[Step], geometry: Geometry) -> bool:
         extent = np.array([width + 0.3 * length, 1.1 * length]) * _SIDE / side
         outline = (_SIDE / 2, _SIDE / 2), extent.tolist(), math.degrees(lean)
         own = cv2.ellipse(np.zeros(moves.shape, np.uint8), outline, 1, cv2.FILLED)
-        own &= cv2.erode(moves.view(np.uint8), np.ones((3, 3), np.uint8))
+        own = cv2.multiply(own, cv2.erode(moves.view(np.uint8), np.ones((3, 3), np.uint8)))
         with suppress(cv2.error):  # they have nothing in common, as when one is hidden
             # What no shift, turn or stretch explains is a change of shape.
             warp = np.eye(2, 3, dtype=np.float32)
