@@ -9,8 +9,7 @@ import numpy as np
 from detector.base.boxes import sizes
 from detector.base.runtime.progress import Progress, tracked
 from detector.base.runtime.workers import Item, Result, Threads, Workers
-from detector.training.mosaics import Mosaic, read_source
-from detector.training.pasting import Surroundings
+from detector.training.pasting import Mosaic, Surroundings, read_source
 from detector.training.reports.history import Example
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.optimize import least_squares
 
 from detector.base.boxes import centres, sizes
+from detector.base.shapes import Size
 from detector.detection.model.geometry import GIRTH, Figures, Geometry
 
-Size = tuple[int, int]
 Misfit = Callable[[Geometry], np.ndarray]
 """A row of errors for each person, in standard deviations. The first is that of the length."""
 
@@ -79,7 +79,7 @@ def _fit(
     points: np.ndarray,
     misfit: Misfit,
     girth: float,
-    girth_doubt: float,
+    girth_error: float,
     rolls: tuple[float, ...] = _ROLLS,
 ) -> Geometry:
     weight = math.sqrt(min(_INDEPENDENT / len(points), 1))
@@ -98,7 +98,7 @@ def _fit(
         # Cauchy's loss on a whole row: who is wrong in one respect says little about the others.
         errors = errors * np.sqrt(4 * np.log1p(squares / 4) / squares)
         # Most cameras have an ordinary lens, and are mounted upright.
-        priors = zoom / 0.7, 1.5 * math.sin(roll / 2), stoutness / girth_doubt, (1 - lens) / 0.4
+        priors = zoom / 0.7, 1.5 * math.sin(roll / 2), stoutness / girth_error, (1 - lens) / 0.4
         return np.append(weight * errors, priors)
 
     def start(tilt: float, roll: float) -> np.ndarray:

@@ -13,9 +13,8 @@ from detector.base.boxes import areas, around, centres, sizes
 from detector.base.defaults import MAX_PIXELS
 from detector.detection.scanning.pyramid import Pyramid, plane_features
 from detector.training.dataset import Dataset, TrainingImage
-from detector.training.mosaics import Mosaic
 from detector.training.options import TrainingOptions
-from detector.training.pasting import Surroundings, backdrop_regions, paste
+from detector.training.pasting import Mosaic, Surroundings, backdrop_regions, paste
 from detector.training.plan import Plan, StagePlan
 from detector.training.pool import Samples
 

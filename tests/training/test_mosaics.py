@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from detector.io.media.images import write_image
-from detector.training.mosaics import _FADE, without_steps
+from detector.training.pasting import _FADE, without_steps
 from detector.training.plan import make_plan
 from detector.training.surrounding import with_mosaics
 from detector.training.trainer import Trainer
