@@ -1,5 +1,6 @@
 """Boxes, as arrays whose last axis is x0, y0, x1, y1: their arithmetic, and what was detected."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,22 +58,10 @@ class Detections:
     """(n,): the track of each box, if they were tracked."""
 
     def __post_init__(self) -> None:
-        boxes, scores = _numbers("boxes", self.boxes), _numbers("scores", self.scores)
-        boxes = boxes.reshape(0, 4) if boxes.shape == (0,) else boxes
-        if boxes.ndim != 2 or boxes.shape[1] != 4:
-            raise OptionError(f"boxes must have the shape (n, 4), not {boxes.shape}")
-        arrays = {"scores": scores}
-        if self.ids is not None:
-            arrays["ids"] = ids = _numbers("ids", self.ids)
-            if ids.size and ids.dtype.kind == "f":
-                raise OptionError(f"ids must be integers, not {ids.dtype}")
-        for name, array in arrays.items():
-            if array.shape != (len(boxes),):
-                raise OptionError(
-                    f"{name} must have the shape ({len(boxes)},), one for each box, "
-                    f"not {array.shape}"
-                )
-        vars(self).update(arrays, boxes=boxes)
+        boxes = _array("boxes", self.boxes, (-1, 4))
+        scores = _array("scores", self.scores, (len(boxes),))
+        ids = None if self.ids is None else _array("ids", self.ids, (len(boxes),))
+        vars(self).update(boxes=boxes, scores=scores, ids=ids)
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -82,11 +71,12 @@ class Detections:
         return Detections(self.boxes[index].reshape(-1, 4), np.atleast_1d(self.scores[index]), ids)
 
 
-def _numbers(name: str, values: Any) -> np.ndarray:
-    try:
+def _array(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """Of this shape, in which -1 is any length."""
+    kinds, what = ("iu", "integers") if name == "ids" else ("fiu", "numbers")
+    with suppress(ValueError):
         array = np.asarray(values)
-    except ValueError:
-        raise OptionError(f"{name} must be an array of numbers, in rows of one length") from None
-    if array.dtype.kind not in "fiu":
-        raise OptionError(f"{name} must be an array of numbers, not of {array.dtype}")
-    return array
+        shaped = array.reshape(shape)
+        if not array.size or (array.shape == shaped.shape and array.dtype.kind in kinds):
+            return shaped
+    raise OptionError(f"{name} must be {what} in the shape {str(shape).replace('-1', 'n')}")

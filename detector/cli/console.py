@@ -27,6 +27,10 @@ def write_stdout(text: str) -> None:
         raise PedhogError(f"cannot write the results: {cause(error)}") from error
 
 
+def print_lines(*lines: str) -> None:
+    write_stdout("".join(f"{line}\n" for line in lines))
+
+
 def say(message: str) -> None:
     line = f"{without_secrets(message)}\n"
     with suppress(OSError):  # the work goes on, also if its messages go to a disk that is full

@@ -49,9 +49,7 @@ def track(
     is_cut_short = run.outputs.reader_left and has_more
     if is_cut_short or not run.outputs.reader_left:
         _print_summary(run.counters, as_json, files)
-        pace = f"{terminal.seconds:.1f} s, {terminal.frames / terminal.seconds:.1f} a second"
-        done = [f"Tracked {counted(terminal.frames, 'frame')} in {pace}.", *terminal.troubles()]
-        say(" ".join(["Interrupted."] * terminal.was_interrupted + done))
+        terminal.summarise(f"Tracked {counted(terminal.frames, 'frame')} in {terminal.pace}.")
     if is_cut_short:
         complain("stopped, as the program that read stdout has ended; the counts so far are kept")
     if terminal.status or is_cut_short:

@@ -9,8 +9,9 @@ from typer import Option
 
 from detector.base.errors import OptionError, PedhogError
 from detector.base.files.atomic import atomic_path
-from detector.cli import counting
-from detector.cli.console import say
+from detector.cli import counting, models
+from detector.cli.console import print_lines, say
+from detector.cli.detect import detect
 
 LINE = "path=205,170,205,330"
 SITE = """\
@@ -49,9 +50,9 @@ def demo(
     ] = False,
 ) -> None:
     """Track the people in a bundled clip, find those in a photo, and draw the model's weights."""
+    if serve and training_set:
+        raise OptionError("--training-set does not go with --serve")
     if serve:
-        if training_set:
-            raise OptionError("--training-set does not go with --serve")
         _serve(out)
     elif training_set:
         _write_signs(out)
@@ -75,30 +76,26 @@ def _write_signs(out: Path) -> None:
     for name, content in sign_files():
         _write(folder / name, content)
     data = ["--data", str(folder)]
-    print(
+    print_lines(
         f"Drawn road signs with COCO labels:  {folder}",
         "",
         "Train a detector of the triangular ones, and measure it on the validation images:",
         f"  {shlex.join(['pedhog', 'train', *data, '--out', model])}",
         f"  {shlex.join(['pedhog', 'evaluate', *data, '--model', model])}",
-        sep="\n",
     )
 
 
 def _find_people(out: Path) -> None:
-    from detector.detection.model import load_model
-    from detector.pictures.panels import save_figure
-    from detector.pictures.weights import draw_weights
-
     photo, clip = (_copy_sample(name, out) for name in ("street.jpg", "street.mp4"))
     drawn, records, weights = out / "drawn", out / "detections.jsonl", out / "weights.png"
     tracks, report = out / "tracks.jsonl", out / "report.html"
     counting.track([str(clip)], line=[LINE], draw=drawn, out=tracks, report=report)
-    _detect(photo, clip, drawn / photo.name, records)
-    save_figure(draw_weights(load_model()), weights)
+    detect([str(photo)], draw=drawn, out=records)
+    detect([str(photo), str(clip)], out=records)  # not drawn, which would replace the tracks' clip
+    models.weights(weights)
     outputs = ["--draw", str(drawn), "--out", str(tracks), "--report", str(report)]
     both = [str(photo), str(clip), "--out", str(records)]
-    print(
+    print_lines(
         "",
         f"Clip with tracks:   {drawn / clip.name}",
         f"Paths and counts:   {report}",
@@ -110,24 +107,7 @@ def _find_people(out: Path) -> None:
         "These give the same tracks and boxes, and take your own files too:",
         f"  {shlex.join(['pedhog', 'track', str(clip), '--line', LINE, *outputs])}",
         f"  {shlex.join(['pedhog', 'detect', *both])}",
-        sep="\n",
     )
-
-
-def _detect(photo: Path, clip: Path, drawn_photo: Path, records: Path) -> None:
-    from detector.detection.detector import Detector
-    from detector.io.media.images import write_image
-    from detector.io.pipeline.outputs import End
-    from detector.io.records.file import ResultFile
-    from detector.io.records.formats import JsonLines
-    from detector.pictures.overlay import draw_detections
-
-    with ResultFile(JsonLines(), records) as results:
-        for frame in Detector().stream([photo, clip]):
-            results.write(frame)
-            if frame.index is None:
-                write_image(drawn_photo, draw_detections(frame.image, frame.detections))
-        results.write(End())
 
 
 def _copy_sample(name: str, folder: Path) -> Path:

@@ -1,6 +1,7 @@
 """`pedhog detect`"""
 
 import sys
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
@@ -8,7 +9,7 @@ from typer import Exit, Option
 from detector.base import defaults
 from detector.base.options import Typed
 from detector.base.wording import counted
-from detector.cli.console import say, write_stdout
+from detector.cli.console import write_stdout
 from detector.cli.options import Inputs, Show, with_options
 from detector.detection.options import MIN_HEIGHT_HELP, DetectOptions, SearchOptions
 from detector.io.options import FOR_VIDEO_ONLY, ReadingOptions
@@ -50,27 +51,20 @@ def detect(
         terminal.follow()
     terminal.failures += records.refused
     if not run.outputs.reader_left:
-        say(_summary(terminal, heights))
-        terminal.wait_for_window()
+        terminal.summarise(*_sentences(terminal, heights))
     if terminal.status:
         raise Exit(terminal.status)
 
 
-def _summary(run: "Terminal", heights: "ScannedHeights") -> str:
+def _sentences(run: "Terminal", heights: "ScannedHeights") -> Iterator[str]:
     detector = heights.detector
     noun = defaults.nouns(detector.model.label)
-    counts, seconds = {"image": run.images, "frame": run.frames}, run.seconds
+    counts = {"image": run.images, "frame": run.frames}
     scanned = " and ".join(counted(n, what) for what, n in counts.items() if n) or "0 images"
     ends = (heights.least, heights.greatest) if heights.greatest else (detector.min_height,)
     shortest = "–".join(dict.fromkeys(f"{round(height, 1):g}" for height in ends))
     tallest = "up" if detector.max_height is None else f"to {detector.max_height:g} px"
-    sentences = [
-        *(["Interrupted."] if run.was_interrupted else []),
-        f"Found {counted(run.found, *noun)} in {scanned}; {seconds:.1f} s, "
-        f"{sum(counts.values()) / seconds:.1f} a second.",
-        f"Scanned heights from {shortest} px {tallest}.",
-        *run.troubles(),
-    ]
+    yield f"Found {counted(run.found, *noun)} in {scanned}; {run.pace}."
+    yield f"Scanned heights from {shortest} px {tallest}."
     if sum(counts.values()) and not run.found:
-        sentences.append(f"For smaller {noun[1]}, lower --min-height.")
-    return " ".join(sentences)
+        yield f"For smaller {noun[1]}, lower --min-height."

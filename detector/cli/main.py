@@ -13,7 +13,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
-from detector.base.errors import OptionError, PedhogError
+from detector.base.errors import OptionError, PedhogError, ReaderGone
 from detector.base.runtime.compiling import announce_compiling
 from detector.base.runtime.workers import thread_count, tune_process
 from detector.cli.console import complain, interrupts, print_logs, say
@@ -107,13 +107,16 @@ def run() -> None:
     tune_process()
     print_logs()
     announce_compiling(_begin_compiling)
-    # Declaring every command would take a tenth of the time that a photo takes.
-    app = app_of([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
     try:
         with interrupts.caught():
+            # Declaring every command would take a tenth of the time that a photo takes.
+            app = app_of([name for name in sys.argv[1:2] if name in COMMANDS] or COMMANDS)
             app(prog_name="pedhog")
-    except SystemExit as ending:
-        sys.exit((interrupts.status or 130) if ending.code == 130 else ending.code)
+    except (SystemExit, KeyboardInterrupt) as ending:
+        status = getattr(ending, "code", 130)
+        sys.exit((interrupts.status or 130) if status == 130 else status)
+    except ReaderGone:
+        sys.exit(0)
     except PedhogError as error:
         complain(str(error))
         sys.exit(2 if isinstance(error, OptionError) else 1)

@@ -12,7 +12,7 @@ from typer import Argument, Option
 from detector.base import defaults
 from detector.base.errors import OptionError, PedhogError
 from detector.base.files.atomic import protect_inputs
-from detector.cli.console import say
+from detector.cli.console import print_lines, say
 from detector.cli.options import Json, with_options
 from detector.detection.options import MODEL_HELP, SearchOptions
 
@@ -59,11 +59,11 @@ def explain(
     protect_inputs([out], [image, search.model])
     explanation = explanation_of(Scan(image, search), corners)
     save_figure(draw_explanation(explanation), out)
-    print(*explanation.summary, sep="\n")
+    print_lines(*explanation.summary)
     for title, evidence in explanation.windows.items():
         terms = {"bias": evidence.stage.bias, "baseline": evidence.baseline} | evidence.sums()
         listed = ", ".join(f"{name} {value:+.2f}" for name, value in terms.items())
-        print(f"{title}: score {evidence.score:.2f} = {listed}")
+        print_lines(f"{title}: score {evidence.score:.2f} = {listed}")
 
 
 def _corners(text: str) -> list[float]:
@@ -89,12 +89,7 @@ def info(model: ModelArgument = defaults.MODEL, as_json: Json = False) -> None:
         **({"geometry": loaded.geometry.facts()} if loaded.geometry else {}),
         "training": {key: value for key, value in loaded.training.items() if key != "fingerprints"},
     }
-    if as_json:
-        print(json.dumps(facts))
-        return
-    rows = list(_rows(facts))
-    column = max(len(name) for name, _ in rows) + 2
-    print("\n".join(f"{name:<{column}}{text}".rstrip() for name, text in rows))
+    print_lines(*([json.dumps(facts)] if as_json else _lines(facts)))
 
 
 def _stage_facts(stage: "Stage") -> dict[str, Any]:
@@ -116,29 +111,21 @@ def _stage_facts(stage: "Stage") -> dict[str, Any]:
     return facts
 
 
-def _rows(facts: dict[Any, Any], indent: str = "") -> Iterator[tuple[str, str]]:
-    """A name and a text for each line. What is not short and flat continues below, indented."""
+def _lines(facts: dict[Any, Any], indent: str = "") -> Iterator[str]:
+    """A line for each fact. The parts of one follow it, indented."""
     for key, value in facts.items():
-        name, text = indent + str(key).replace("_", " "), _one_line(value)
-        yield name, text or ""
-        if text is None:
-            inner = value if isinstance(value, dict) else dict(enumerate(value, 1))
-            yield from _rows(inner, indent + "  ")
+        name = indent + str(key).replace("_", " ")
+        if isinstance(value, list) and any(isinstance(item, dict | list) for item in value):
+            value = dict(enumerate(value, 1))
+        if value and isinstance(value, dict):
+            yield from (name, *_lines(value, indent + "  "))
+        else:
+            yield f"{name:<31} {_text(value)}"
 
 
-def _one_line(value: Any) -> str | None:
+def _text(value: Any) -> str:
     if isinstance(value, dict | list):
-        items = list(value.values()) if isinstance(value, dict) else value
-        if any(isinstance(item, dict | list) for item in items):
-            return None
-        if isinstance(value, list):
-            return ", ".join(map(_scalar, value)) or "none"
-        text = ", ".join(f"{key.replace('_', ' ')} {_scalar(item)}" for key, item in value.items())
-        return (text or "none") if len(text) <= 50 else None
-    return _scalar(value)
-
-
-def _scalar(value: Any) -> str:
+        return ", ".join(map(_text, value)) or "none"
     if value is None or isinstance(value, bool):
         return {None: "none", True: "yes", False: "no"}[value]
     return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -1,7 +1,6 @@
 """`pedhog report`."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,36 +9,26 @@ from typer import Argument, Option
 from detector.base.errors import OptionError
 from detector.base.wording import counted, share
 from detector.cli import options
-from detector.cli.console import ReaderGone, complain, say, write_stdout
+from detector.cli.console import complain, print_lines, say
 
 if TYPE_CHECKING:
     from detector.service.store.counts import Series
 
+_FROM_HELP = "The first day. Default: a week before the last."
+_TO_HELP = "The last day. Default: today."
+_HOURS_HELP = "Count only these hours of each day."
+_OUT_HELP = "Default: a page that is named after the store and the days."
+_INTERVAL_HELP = "Of each row. Default: hour in CSV, day in JSON."
+
 
 def report(
     store: Annotated[Path, Argument(metavar="STORE", help="The store that pedhog serve writes.")],
-    first: Annotated[
-        str | None,
-        Option("--from", metavar="DATE", help="The first day. Default: a week before the last."),
-    ] = None,
-    last: Annotated[
-        str | None, Option("--to", metavar="DATE", help="The last day. Default: today.")
-    ] = None,
-    hours: Annotated[
-        str | None, Option(metavar="9-18", help="Count only these hours of each day.")
-    ] = None,
-    out: Annotated[
-        Path | None,
-        Option(
-            metavar="FILE.html|.csv|.json",
-            help="Default: a page that is named after the store and the days.",
-        ),
-    ] = None,
+    first: Annotated[str | None, Option("--from", metavar="DATE", help=_FROM_HELP)] = None,
+    last: Annotated[str | None, Option("--to", metavar="DATE", help=_TO_HELP)] = None,
+    hours: Annotated[str | None, Option(metavar="9-18", help=_HOURS_HELP)] = None,
+    out: Annotated[Path | None, Option(metavar="FILE.html|.csv|.json", help=_OUT_HELP)] = None,
     as_json: options.Json = False,
-    interval: Annotated[
-        str | None,
-        Option(metavar="hour|day|SECONDS", help="Of each row. Default: hour in CSV, day in JSON."),
-    ] = None,
+    interval: Annotated[str | None, Option(metavar="hour|day|SECONDS", help=_INTERVAL_HELP)] = None,
 ) -> None:
     """Write a page or a table of the counts in a store, for a week or any other days."""
     from detector.base.files.atomic import atomic_path, protect_inputs
@@ -56,10 +45,8 @@ def report(
     protect_inputs([out], [store])
     seconds = None if interval is None else parse_interval(interval)
     counts = read_counts(store, first, last, hours, seconds or HOUR)
-
-    def json_text() -> str:
-        return json.dumps(formats.as_json(counts, seconds or DAY)) + "\n"
-
+    wants_json = as_json or ending == ".json"
+    json_text = json.dumps(formats.as_json(counts, seconds or DAY)) if wants_json else ""
     if nothing := formats.nothing_observed(counts):
         complain(f"{store}: {nothing}")
     if ending:
@@ -68,17 +55,15 @@ def report(
         if ending == ".csv":
             text = formats.as_csv(counts, seconds or HOUR)
         else:
-            text = formats.as_page(counts) if is_page else json_text()
+            text = formats.as_page(counts) if is_page else f"{json_text}\n"
         with atomic_path(out) as scratch:
             scratch.write_text(text, encoding="utf-8")
         say(f"Wrote {out}.")
-    with suppress(ReaderGone):
-        if as_json:
-            write_stdout(json_text())
-        elif not nothing:
-            write_stdout(f"{formats.dates_text(counts.period)}\n")
-            every = *counts.series, *(series for _, series in counts.rooms)
-            write_stdout("".join(f"  {_sentence(series)}\n" for series in every))
+    if as_json:
+        print_lines(json_text)
+    elif not nothing:
+        every = *counts.series, *(series for _, series in counts.rooms)
+        print_lines(formats.dates_text(counts.period), *(f"  {_sentence(each)}" for each in every))
 
 
 def _sentence(series: "Series") -> str:

@@ -3,17 +3,16 @@
 import math
 import sys
 import time
-from collections.abc import Sequence
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
-from detector.base.errors import PedhogError
 from detector.base.runtime.progress import Progress
 from detector.base.wording import counted
-from detector.cli.console import complain, interrupts, progress_bar
-from detector.io.media.inputs import Kind, Source
+from detector.cli.console import complain, interrupts, progress_bar, say
+from detector.io.media.inputs import Kind
 from detector.io.pipeline.frame import Frame
-from detector.io.pipeline.pipeline import Pipeline, Run
+from detector.io.pipeline.pipeline import Run
 from detector.io.records.record import Failure
 
 
@@ -29,15 +28,7 @@ class Terminal:
         self.images = self.frames = self.found = self.skipped = 0
         self.failures = run.pipeline.resumed.failures
         self._next_live_frame: dict[int, int] = {}
-        self._began = time.perf_counter()
-
-    @property
-    def seconds(self) -> float:
-        return time.perf_counter() - self._began
-
-    @property
-    def was_interrupted(self) -> bool:
-        return bool(interrupts.status)
+        self.seconds = 0.0
 
     @property
     def status(self) -> int:
@@ -45,32 +36,38 @@ class Terminal:
 
     def follow(self) -> None:
         """Carry out the run."""
-        run = self._run
+        run, began = self._run, time.perf_counter()
         with (
             suppress(KeyboardInterrupt),
             progress_bar() as progress,
             closing(run.items(interrupts.held)) as items,
         ):
-            position = _Position(progress, run.pipeline, run.sources)
+            position = _Position(progress, run) if sys.stderr.isatty() else None
             for item in items:
                 if isinstance(item, Failure):
                     complain(item.error)
                     self.failures += 1
                 elif isinstance(item, Frame):
                     self._count(item)
-                    position.move(item)
                     self._show(item)
+                    if position:
+                        position.move(item)
+        self.seconds = time.perf_counter() - began
 
-    def troubles(self) -> list[str]:
-        """Sentences for the summary."""
-        is_live = any(each.is_unattended for each in self._run.sources)
-        skipped = [f"Skipped {counted(self.skipped, 'live frame')}."] if is_live else []
-        return skipped + ([f"{counted(self.failures, 'input')} failed."] if self.failures else [])
+    def summarise(self, *sentences: str) -> None:
+        """Say what the run has done, and what went wrong."""
+        said = ["Interrupted.", *sentences] if interrupts.status else [*sentences]
+        if any(each.is_unattended for each in self._run.sources):
+            said.append(f"Skipped {counted(self.skipped, 'live frame')}.")
+        if self.failures:
+            said.append(f"{counted(self.failures, 'input')} failed.")
+        say(" ".join(said))
+        if self._preview and self.images and not interrupts.status:
+            self._preview.wait_until_closed()  # so that the user can see a still image
 
-    def wait_for_window(self) -> None:
-        """A still image stays on the screen until the user has seen it."""
-        if self._preview and self.images and not self.was_interrupted:
-            self._preview.wait_until_closed()
+    @property
+    def pace(self) -> str:
+        return f"{self.seconds:.1f} s, {(self.images + self.frames) / self.seconds:.1f} a second"
 
     def _count(self, frame: Frame) -> None:
         self.found += len(frame.detections)
@@ -93,41 +90,28 @@ class Terminal:
 class _Position:
     """Moves the bar: through the images, and through each video in its turn."""
 
-    def __init__(self, progress: Progress, pipeline: Pipeline, sources: Sequence[Source]) -> None:
-        self._progress, self._pipeline, self._selection = progress, pipeline, pipeline.selection
-        self._is_shown = sys.stderr.isatty()
-        self._total, self._live = 0, 0
-        self._videos: dict[str, Source] = {}
-        # Counting walks the folders once more, which only a visible bar is worth.
-        for source in pipeline.remaining(sources) if self._is_shown else ():
-            self._total += 1
-            self._live += source.kind is Kind.LIVE
-            if source.kind is not Kind.IMAGE:
-                self._videos[source.name] = source
-        self._number = -1
-        self._seconds: int | None = None
+    def __init__(self, progress: Progress, run: Run) -> None:
+        self._progress, self._pipeline = progress, run.pipeline
+        self._total = sum(1 for _ in run.pipeline.remaining(run.sources))
+        self._live = sum(source.kind is Kind.LIVE for source in run.sources)
+        self._videos = {source.name: source for source in run.sources}
+        self._span = cache(self._start_and_end)
 
     def move(self, frame: Frame) -> None:
-        if not self._is_shown:
-            return
         if frame.time is None:
-            self._progress("Images", frame.number + 1, self._total)
-            return
-        if frame.number != self._number:
-            source = self._videos[frame.source]
-            self._selection = self._pipeline.options_of(source)[0]
-            self._number, self._seconds = frame.number, self._length(source)
-        done = int(frame.time - self._selection.start)
+            return self._progress("Images", frame.number + 1, self._total)
+        start, end = self._span(frame.source)
         task = f"{Path(frame.source).name} ({frame.number + 1} of {self._total}), seconds"
         if frame.clock and self._live > 1:
             task = f"{self._live} live sources, seconds"
-        self._progress(task, done, self._seconds and max(self._seconds, done + 1))
+        done = int(frame.time - start)
+        total = max(math.ceil(end - start), done + 1) if end < math.inf else None
+        self._progress(task, done, total)
 
-    def _length(self, source: Source) -> int | None:
+    def _start_and_end(self, name: str) -> tuple[float, float]:
         from detector.io.media.recordings import stated_length
 
-        end = self._selection.end
-        if source.kind is not Kind.LIVE:
-            with suppress(PedhogError):
-                end = min(stated_length(source) or math.inf, end)
-        return None if end == math.inf else math.ceil(end - self._selection.start)
+        source = self._videos[name]
+        selection = self._pipeline.options_of(source)[0]
+        length = None if source.kind is Kind.LIVE else stated_length(source)
+        return selection.start, min(length or math.inf, selection.end)

@@ -1,15 +1,17 @@
 """`pedhog prelabel`, `train`, `adapt` and `evaluate`"""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Exit
 
+from detector.base.runtime.progress import Progress
 from detector.base.wording import counted
-from detector.cli.console import complain, progress_bar, say, write_stdout
+from detector.cli.console import complain, print_lines, progress_bar, say
 from detector.cli.options import Inputs, Json, with_options
 from detector.detection.options import SearchOptions
 from detector.io.options import FOR_VIDEO_ONLY, ReadingOptions
@@ -36,8 +38,25 @@ _ROWS = {
     "miss_rate": ("  Miss rate", "{:.1%}"),
     "false_positives_per_window": ("  False positives per window", "{:.1e}"),
 }
-_OF_THE_DATA = ("images", "objects", "ignored", "positives")  # the same for every model
-_SHORT_HEADS = {"threshold": "Threshold", "false_positives_per_window": "   FPPW"}
+
+
+@contextmanager
+def _making(out: Path | None) -> Iterator[Progress]:
+    """Show a bar for long work, and after Ctrl-C say what became of its result."""
+
+    def stamp() -> int | None:
+        with suppress(OSError):
+            return out.stat().st_mtime_ns if out and out.is_file() else None
+        return None
+
+    before = stamp()
+    try:
+        with progress_bar() as progress:
+            yield progress
+    except KeyboardInterrupt:
+        state = "was not written" if stamp() == before else "holds the last finished round"
+        complain(f"interrupted; {out} {state}")
+        raise
 
 
 @with_options(required="out", without=(*FOR_VIDEO_ONLY, "reconnect"))
@@ -45,15 +64,10 @@ def prelabel(
     inputs: Inputs, *, options: PrelabelOptions, search: SearchOptions, reading: ReadingOptions
 ) -> None:
     """Write frames with proposed boxes, to correct in a labelling tool and train on."""
-    out = options.out
-    try:
+    with _making(out := options.out) as progress:
         from detector.training.adapting import prelabelling
 
-        with progress_bar() as progress:
-            written = prelabelling.prelabel(inputs, options, search, reading, progress)
-    except KeyboardInterrupt:
-        complain(f"interrupted; {out} was not written")
-        raise Exit(130) from None
+        written = prelabelling.prelabel(inputs, options, search, reading, progress)
     for failure in written.failures:
         complain(failure)
     boxes = sum(len(image.boxes) for image in written.images)
@@ -70,28 +84,15 @@ def prelabel(
 @with_options(required="out")
 def train(options: TrainingOptions) -> None:
     """Train a model on labelled images, on crops and negative images, or on both."""
-    from detector.training import run
-
     out, report = options.out, options.report
-    before = _stamp(out)
-    try:
-        with progress_bar() as progress:
-            model = run.train(options=options, progress=progress)
-    except KeyboardInterrupt:
-        state = "was not written" if _stamp(out) == before else "holds the last finished round"
-        complain(f"interrupted; {out} {state}")
-        raise Exit(130) from None
+    with _making(out) as progress:
+        from detector.training import run
+
+        model = run.train(options=options, progress=progress)
     say(f"Wrote {out}" + (f" and {report}" if report else ""))
     if unreadable := model.training["data"]["unreadable_images"]:
         complain(f"the model was trained without {unreadable} of the images, named above")
         raise Exit(1)
-
-
-def _stamp(path: Path | None) -> int | None:
-    try:
-        return path.stat().st_mtime_ns if path else None
-    except OSError:
-        return None
 
 
 @with_options(required="out", without=NOT_FOR_ADAPTING)
@@ -102,15 +103,11 @@ def adapt(
     reading: ReadingOptions,
 ) -> None:
     """Teach a model your own camera, without labels."""
-    from detector.training.adapting import run as adapting
-
-    try:
-        with progress_bar() as progress:
-            adapting.adapt(inputs, options=options, reading=reading, progress=progress)
-    except KeyboardInterrupt:
-        complain("stopped: no model was written, and the copied frames are deleted")
-        raise Exit(130) from None
     out, report = options.out, options.report
+    with _making(out) as progress:
+        from detector.training.adapting import run
+
+        run.adapt(inputs, options=options, reading=reading, progress=progress)
     say(f"Wrote {out}" + (f" and {report}" if report else "") + f". Use it with --model {out}")
 
 
@@ -127,13 +124,12 @@ def evaluate(*, options: EvaluationOptions, as_json: Json = False) -> None:
         name: {key.replace("1e_4", "1e-4"): value for key, value in asdict(each).items()}
         for name, each in results.items()
     }
-    if len(figures) == 1:
-        (own,) = figures.values()
-        print(json.dumps(own) if as_json else _table(own, _ROWS))
-    elif as_json:
-        print(json.dumps({"models": [{"model": name} | own for name, own in figures.items()]}))
+    if not as_json:
+        print_lines(*_table(figures))
+    elif len(figures) == 1:
+        print_lines(*map(json.dumps, figures.values()))
     else:
-        write_stdout(_comparison(figures))
+        print_lines(json.dumps({"models": [{"model": name} | figures[name] for name in figures]}))
 
 
 def _print_notes(notes: dict[str, tuple[str, ...]]) -> None:
@@ -149,23 +145,15 @@ def _print_notes(notes: dict[str, tuple[str, ...]]) -> None:
         complain(line)
 
 
-def _table(figures: dict[str, Any], keys: Iterable[str]) -> str:
-    return "\n".join(
-        f"{_ROWS[key][0]:<29}{_shown(figures, key):>11}" for key in keys if key in figures
-    )
-
-
-def _comparison(figures: dict[str, dict[str, Any]]) -> str:
-    """What the models were measured on, and then a row for each."""
-    first, width = next(iter(figures.values())), max(map(len, ["Model", *figures]))
-    keys = (key for key in _ROWS if key in first and key not in _OF_THE_DATA)
-    heads = {key: _SHORT_HEADS.get(key, _ROWS[key][0].strip()) for key in keys}
-    rows = [["Model".ljust(width), *heads.values()]] + [
-        [name.ljust(width), *(_shown(own, key).rjust(len(head)) for key, head in heads.items())]
-        for name, own in figures.items()
-    ]
-    return _table(first, _OF_THE_DATA) + "\n\n" + "".join("  ".join(row) + "\n" for row in rows)
-
-
-def _shown(figures: dict[str, Any], key: str) -> str:
-    return "none" if figures[key] is None else _ROWS[key][1].format(figures[key])
+def _table(figures: dict[str, dict[str, Any]]) -> Iterator[str]:
+    """A row for each figure, and a column for each model."""
+    if len(figures) > 1:
+        yield f"{'Model':<29}" + "".join(f"  {name:>9}" for name in figures)
+    for key, (title, form) in _ROWS.items():
+        values = {name: own[key] for name, own in figures.items() if key in own}
+        cells = (
+            ("none" if value is None else form.format(value)).rjust(max(len(name), 9) + 2)
+            for name, value in values.items()
+        )
+        if values:
+            yield f"{title:<29}{''.join(cells)}"

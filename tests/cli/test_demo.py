@@ -18,7 +18,6 @@ def test_the_demo_finds_people_and_its_commands_do_the_same(pedhog):
     assert pedhog(*shlex.split(result.out.splitlines()[-1])[1:]).status == 0
     assert records.read_text() == text
     assert "6 people in 20 frames" in result.out and "path: 0 in, 1 out" in result.out
-    assert "Found" not in result.err
     tracks = Path("my demo/tracks.jsonl")
     text = tracks.read_text()
     tracks.unlink()

@@ -36,12 +36,14 @@ def test_the_per_window_keys(tmp_path):
     assert figures.keys() >= {"negative_windows", "miss_rate_at_1e-4_fppw"}
 
 
-def test_several_models_get_a_row_and_a_curve_each(tmp_path):
+def test_several_models_get_a_column_and_a_curve_each(tmp_path):
     Image.new("RGB", (96, 160), "grey").save(tmp_path / "blank.png")
     names = ["pedestrian", "dalal-triggs"]
     arguments = ["--pos", tmp_path, "--neg", tmp_path, "--model", names[0], "--model", names[1]]
     table = run(*arguments, "--plot", tmp_path / "curves.svg")
-    assert [line.split()[0] for line in table.stdout.splitlines()[-2:]] == names
+    head, positives, *_ = table.stdout.splitlines()
+    assert (head.split()[1:], positives.split()) == (names, ["Positives", "1", "1"])
+    assert len(head) == len(positives)
     assert table.stderr.count("too few windows") == 1
     assert all(name in (tmp_path / "curves.svg").read_text() for name in names)
     rows = json.loads(run(*arguments, "--json").stdout)["models"]

@@ -14,7 +14,7 @@ def test_geometry_and_any_training_record(pedhog):
     assert [stage["window"]["height"] for stage in facts["stages"]] == [40, 80]
     assert (facts["label"], facts["threshold"], facts["object_aspect"]) == ("ring", 0.3, 0.5)
     text = " ".join(pedhog("info", "m.npz").out.split())
-    assert "window width 48, height 80 object width 32, height 64" in text
+    assert "window width 48 height 80 object width 32 height 64" in text
     assert text.endswith("seed 3 held out miss rate none rounds 1 found 5, 6 2 none 3 yes")
 
 

@@ -1,5 +1,6 @@
 import errno
 import sys
+from pathlib import Path
 from unittest.mock import Mock
 
 import pytest
@@ -27,3 +28,12 @@ def test_a_message_to_a_full_disk_does_not_end_the_work(monkeypatch):
     monkeypatch.setattr(sys, "stderr", Mock(write=write))
     say("the store cannot be written")
     write.assert_called_once()
+
+
+@pytest.mark.parametrize(("code", "status"), [(errno.EPIPE, 0), (errno.ENOSPC, 1)])
+def test_a_closed_pipe_or_a_full_disk_gives_no_traceback(pedhog, monkeypatch, code, status):
+    with Path("stdout").open("w") as file:
+        write = Mock(side_effect=OSError(code, "No space left on device"))
+        monkeypatch.setattr(sys, "stdout", Mock(write=write, encoding="", fileno=file.fileno))
+        result = pedhog("info")
+    assert (result.status, "No space left" in result.err) == (status, bool(status))

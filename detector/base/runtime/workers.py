@@ -10,7 +10,7 @@ import time
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
@@ -39,14 +39,9 @@ class Threads:
             return
         # A pool per call holds no state between calls, so it survives a fork.
         pool = ThreadPoolExecutor(self.count)
-        pending: deque[Future[Result]] = deque()
         try:
-            for item in items:
-                pending.append(pool.submit(function, item))
-                if len(pending) > 3 * self.count:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+            futures = (pool.submit(function, item) for item in items)
+            yield from (future.result() for future in _ahead(futures, 3 * self.count + 1))
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -71,6 +66,17 @@ class Threads:
             if not helper.cancel():  # it may still be waiting behind another caller's job
                 helper.result()
         return [results[index] for index in range(len(items))]
+
+
+def _ahead(futures: Iterable[Item], count: int) -> Iterator[Item]:
+    """Each in its turn, while so many have been started."""
+    pending: deque[Item] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) >= count:
+            yield pending.popleft()
+    while pending:
+        yield pending.popleft()
 
 
 def thread_count(threads: int | None) -> int:
@@ -111,111 +117,64 @@ def _helpers(count: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, "pedhog")
 
 
-@dataclass(frozen=True)
 class Cluster:
     """It has the `map` of `Threads`, for functions and items that can be sent to it."""
 
-    client: Any
-    address: str
+    def __init__(self, client: Any, address: str) -> None:
+        self._client, self._address = client, address
+        self._submit = partial(client.submit, pure=False)
 
     def map(self, function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         workers = self.wait_for_workers()
-        shared = self._share(function, workers)
-        in_flight = TASKS_PER_THREAD * sum(workers.values())
-        pending: deque[Any] = deque()
-        for item in items:
-            # Inside a partial, Dask does not search the item for task syntax.
-            pending.append(self._submit(partial(_apply, item), shared))
-            if len(pending) >= in_flight:
-                yield self._result(pending.popleft())
-        while pending:
-            yield self._result(pending.popleft())
+        # It is sent once. As a task's result, unlike scattered data, it outlives a kill.
+        shared = self._submit(pickle.loads, pickle.dumps(function))
+        # Dask favours workers that hold a task's inputs, so have each of them fetch it.
+        fetch = partial(self._submit, callable, shared, allow_other_workers=True)
+        try:
+            for future in [fetch(workers=[worker]) for worker in workers]:
+                self._result(future)
+        except (ImportError, AttributeError) as error:
+            why = f"the workers need the same version of pedhog: {error}"
+            raise PedhogError(f"{self._address}: {why}") from error
+        # Inside a partial, Dask does not search the item for task syntax.
+        futures = (self._submit(partial(_apply, item), shared) for item in items)
+        yield from map(self._result, _ahead(futures, TASKS_PER_THREAD * sum(workers.values())))
 
     def wait_for_workers(self) -> dict[str, int]:
         """Each worker's address and number of threads."""
-        with self._reporting_failure():
-            if workers := self._ask(self.client.scheduler.ncores):
-                return workers
-            # A cluster that adapts starts workers only for tasks that are waiting.
-            demand = self._submit(abs, 0)
-            deadline = time.monotonic() + self._seconds_to_wait()
-            while not (workers := self._ask(self.client.scheduler.ncores)):
-                if time.monotonic() > deadline:
-                    raise PedhogError(
-                        f"{self.address}: the scheduler has no workers; "
-                        f"start one with: dask worker {self.address}"
-                    )
-                time.sleep(0.1)
-            demand.release()
+        if workers := self._ask("ncores"):
+            return workers
+        demand = self._submit(abs, 0)  # a cluster that adapts starts workers only for a task
+        about = self._ask("get_metadata", keys=["cluster-manager-info"], default={})
+        is_managed = about and not str(about.get("type")).endswith("LocalCluster")
+        deadline = time.monotonic() + (MANAGED_WORKER_SECONDS if is_managed else WORKER_SECONDS)
+        while not (workers := self._ask("ncores")):
+            if time.monotonic() > deadline:
+                why = f"the scheduler has no workers; start one with: dask worker {self._address}"
+                raise PedhogError(f"{self._address}: {why}")
+            time.sleep(0.1)
+        demand.release()
         return workers
 
-    def _seconds_to_wait(self) -> float:
-        about = self._ask(
-            self.client.scheduler.get_metadata, keys=["cluster-manager-info"], default={}
-        )
-        is_managed = about and not str(about.get("type")).endswith("LocalCluster")
-        return MANAGED_WORKER_SECONDS if is_managed else WORKER_SECONDS
-
-    def _ask(self, question: Callable[..., Any], **arguments: Any) -> Any:
+    def _ask(self, question: str, **arguments: Any) -> Any:
         try:
-            return self.client.sync(question, callback_timeout=SILENCE_SECONDS, **arguments)
-        except TimeoutError:
-            raise PedhogError(
-                f"{self.address}: the scheduler has not answered for {SILENCE_SECONDS:g} s"
-            ) from None
-
-    def _share(self, function: Callable[..., Any], workers: Iterable[str]) -> Any:
-        """Send the function once. As a task's result, unlike scattered data, it outlives a kill."""
-        shared = self._submit(pickle.loads, pickle.dumps(function))
-        # Dask favours workers that hold a task's inputs, so have each of them fetch it.
-        fetches = [
-            self._submit(callable, shared, workers=[worker], allow_other_workers=True)
-            for worker in workers
-        ]
-        try:
-            for fetch in fetches:
-                self._result(fetch)
-        except (ImportError, AttributeError) as error:
-            raise PedhogError(
-                f"{self.address}: the workers need the same version of pedhog: {error}"
-            ) from error
-        return shared
-
-    def _submit(self, function: Callable[..., Any], argument: Any, **placement: Any) -> Any:
-        with self._reporting_failure():
-            return self.client.submit(function, argument, pure=False, **placement)
+            call = getattr(self._client.scheduler, question)
+            return self._client.sync(call, callback_timeout=SILENCE_SECONDS, **arguments)
+        except (OSError, AttributeError) as error:  # a closed client has no scheduler
+            why = f"the scheduler is lost, or has not answered for {SILENCE_SECONDS:g} s"
+            raise PedhogError(f"{self._address}: {why}") from error
 
     def _result(self, future: Any) -> Any:
-        from distributed import KilledWorker
-
-        error, patience = None, 1
-        with self._reporting_failure():
-            while error is None:
-                try:
-                    error = future.exception(timeout=1)
-                    if error is None:
-                        # A timeout starts the transfer anew, so a large result needs more time.
-                        patience *= 2
-                        return future.result(timeout=patience)
-                except TimeoutError:
-                    self.wait_for_workers()
-        if isinstance(error, KilledWorker):
-            raise PedhogError(
-                f"{self.address}: one task ended every worker that tried it; "
-                "they may need more memory"
-            )
-        raise error
-
-    @contextmanager
-    def _reporting_failure(self) -> Iterator[None]:
-        try:
-            yield
-        except PedhogError:
-            raise
-        except Exception as error:
-            if self.client.status == "running" and not isinstance(error, CancelledError | OSError):
-                raise
-            raise PedhogError(f"{self.address}: lost the connection to the scheduler") from error
+        patience = 1
+        while True:
+            try:
+                return future.result(timeout=patience)
+            except TimeoutError:
+                if future.status == "error":  # the task's own
+                    raise
+                self.wait_for_workers()
+                # A timeout starts the transfer anew, so a large result needs more time.
+                patience *= 2 if future.done() else 1
 
 
 def _apply(item: Item, function: Callable[[Item], Result]) -> Result:
@@ -235,10 +194,20 @@ def open_workers(threads: int | None, scheduler: str | None) -> Iterator[Workers
         yield Threads(thread_count(threads))
         return
     client = _connect(scheduler)
+    from distributed import KilledWorker, comm
+
     try:
         cluster = Cluster(client, scheduler)
         cluster.wait_for_workers()
         yield cluster
+    except KilledWorker:
+        why = "one task ended every worker that tried it; they may need more memory"
+        raise PedhogError(f"{scheduler}: {why}") from None
+    except Exception as error:
+        is_lost = isinstance(error, CancelledError | comm.CommClosedError)
+        if isinstance(error, PedhogError) or (client.status == "running" and not is_lost):
+            raise
+        raise PedhogError(f"{scheduler}: lost the connection to the scheduler") from error
     finally:
         with suppress(OSError):  # a silent scheduler does not answer this either
             client.close(timeout=CONNECT_SECONDS)

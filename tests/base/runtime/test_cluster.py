@@ -110,18 +110,22 @@ sys.stdin.read()
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGSTOP"), reason="needs a process that can be paused")
-def test_a_scheduler_that_goes_silent(monkeypatch):
+@pytest.mark.parametrize("end", ["SIGSTOP", "SIGKILL"])
+def test_a_scheduler_that_goes_silent_or_dies(end, monkeypatch):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([sys.executable, "-c", SERVE], text=True, **pipes) as server:
         try:
-            with open_workers(None, server.stdout.readline().strip()) as workers:
+            address = server.stdout.readline().strip()
+            with (
+                pytest.raises(PedhogError, match=f"{address}: .*lost"),
+                open_workers(None, address) as workers,
+            ):
                 results = workers.map(abs, range(1000))
                 next(results)
                 monkeypatch.setattr(cluster, "SILENCE_SECONDS", 0.5)
                 monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.5)
-                server.send_signal(signal.SIGSTOP)
-                with pytest.raises(PedhogError, match="has not answered"):
-                    list(results)
+                server.send_signal(getattr(signal, end))
+                list(results)
         finally:
             server.kill()
 
