@@ -118,7 +118,7 @@ class SourceCounter:
             *(
                 f"The line {name!r} is too near the frame's edge: {count:,} came or went there "
                 "and could not be counted. Move it a step or two inwards."
-                for name, count in self._finder.cut_off.items()
+                for name, count in self._finder.cut_off.copy().items()  # any thread may ask
                 if count > _MOST_CUT_OFF * sum(self.totals.line(name).values())
             ),
         ]

@@ -120,9 +120,10 @@ class DoubtWatch:
         for passing in self._tracks.update(people, *moment) + [p for p in blobs if not p.person]:
             self._weigh(passing, time, picture, picture.size[0] / scene.size[0])
 
-    def answer(self, are_people: bool) -> None:
+    def answer(self, are_people: bool | None) -> None:
+        """None takes the answer back."""
         self.memory.are_people = are_people
-        if not are_people:
+        if are_people is False:
             self.memory.is_missing = self.memory.is_unproven = False
             self._recent = []
 

@@ -247,12 +247,13 @@ class Checks:
         self._checks: dict[str, LineCheck] = {}
         self._lock, self._asks_at = threading.RLock(), 0.0
 
-    def begin(self, place: Place) -> None:
+    def begin(self, camera: str, line: str) -> None:
+        place = Place(camera, "line", line)
         with self._lock:
-            if place.camera in self._checks:
+            if camera in self._checks:
                 raise OptionError("This camera has a check already. Finish or cancel that first.")
             try:
-                self._checks[place.camera] = LineCheck(self._state, place)
+                self._checks[camera] = LineCheck(self._state, place)
             except OSError as error:
                 raise PedhogError(f"The footage cannot be kept: {cause(error)}.") from error
         _log.info(f"{place.title}: recording for a check, as asked on the page.")

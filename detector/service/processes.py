@@ -11,11 +11,15 @@ from collections.abc import Sequence
 from multiprocessing import resource_tracker
 from typing import Literal, NamedTuple
 
+from detector.base.shapes import Size
 from detector.counting.site import Camera
 from detector.service.store.store import Item
 
 SPAWN = multiprocessing.get_context("spawn")
+HANGS = "its worker hangs"  # at this trouble, its process is started again
 PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 30.0  # before what has failed is started again
+Word = Literal["yes", "no", "again", "lines"]
+"""Whether those are people, that a no is taken back, or that the lines are right."""
 
 
 class Shot(NamedTuple):
@@ -28,7 +32,7 @@ class Shot(NamedTuple):
 
 
 class Update(NamedTuple):
-    """What a worker has seen since its last one."""
+    """How a worker is doing, and what it has seen since its last one. It is its heartbeat too."""
 
     camera: str
     items: Sequence[Item] = ()
@@ -37,43 +41,33 @@ class Update(NamedTuple):
     frames: int = 0
     late: int = 0
     """How many frames were skipped to keep up."""
-    size: tuple[int, int] | None = None
+    size: Size | None = None
     notes: Sequence[str] = ()
     """What it is learning, and why its counts may be too low."""
     doubt: str | None = None
     """Why its counts are probably too low now."""
     shots: Sequence[Shot] = ()
-
-
-class Notice(NamedTuple):
-    """What a worker asks of a camera's owner, and what it must not forget. Sent at each change."""
-
-    camera: str
-    memory: str = "{}"
-    question: bytes = b""
-    learned: bytes = b""
-    """JPEGs: of things that may be people, and of those that it has learned to find."""
-    check_lines: bool = False
+    answers: Sequence[Word] = ()
+    """Those that its owner can give now."""
+    has_learned: bool = False
+    memory: str = ""
+    """What the camera's next worker must know, also after the service has been restarted."""
+    drawn_for: Size | None = None
+    """The size of the frames that its shapes in pixels refer to."""
 
 
 class Answer(NamedTuple):
     camera: str
-    word: Literal["yes", "no", "lines"]
-    """Whether those are people, or that the lines are right."""
+    word: Word
 
 
 class Photo(NamedTuple):
-    """The newest frame with its boxes. A worker that is sent an empty one answers with its own."""
+    """A worker that is sent an empty one answers with its own."""
 
     camera: str
+    subject: str
+    """The "question", whom it has "learned" to find, or else the newest frame with its boxes."""
     jpeg: bytes = b""
-
-
-class DrawnFor(NamedTuple):
-    """The size of the frames that a camera's shapes in pixels refer to."""
-
-    camera: str
-    size: tuple[int, int]
 
 
 class Film(NamedTuple):
@@ -83,7 +77,7 @@ class Film(NamedTuple):
     until: float
 
 
-Request = Answer | Camera | DrawnFor | Film | Photo
+Request = Answer | Camera | Film | Photo
 """What a worker is sent. A camera brings new shapes."""
 
 

@@ -13,7 +13,7 @@ from detector.io.records.file import companion
 from detector.service.checking import Checks
 from detector.service.clock import local_timezone
 from detector.service.mqtt import Mqtt
-from detector.service.processes import Answer, DrawnFor, Notice, Update
+from detector.service.processes import Answer, Photo, Update
 from detector.service.state import SiteState
 from detector.service.store.store import Store
 from detector.service.supervisor import WorkerProcess, shares
@@ -53,17 +53,14 @@ def serve(path: Path, stop: threading.Event) -> None:
 class Service:
     def __init__(self, path: Path, state: SiteState) -> None:
         self.state, self._path = state, path
-        self._heard: queue.SimpleQueue[Update | Notice] = queue.SimpleQueue()
+        self._heard: queue.SimpleQueue[Update] = queue.SimpleQueue()
         self._folder = folder = companion(state.store.path, "learn")
-        cameras = list(state.site.cameras.values())
-        self._processes = [
-            WorkerProcess(each, folder, self._heard.put, state.recall) for each in shares(cameras)
-        ]
+        cameras = [(each, state.cameras[name].last) for name, each in state.site.cameras.items()]
+        self._processes = [WorkerProcess(each, folder, self._heard.put) for each in shares(cameras)]
         self._process_of = {name: each for each in self._processes for name in each.cameras}
         self.checks = Checks(state, lambda film: self._process_of[film.camera].send(film))
         self.app = web_app(state, self.checks, self._photo, self._reshape, self._answer)
         self._editing = threading.Lock()
-        self._drawn_for: dict[str, tuple[int, int]] = {}
 
     def run(self, stop: threading.Event) -> None:
         with ExitStack() as stack:
@@ -76,11 +73,12 @@ class Service:
                 self._pass_on()
         self._pass_on()
 
-    def _photo(self, name: str) -> bytes:
-        return self._process_of[name].photo(name)
+    def _photo(self, wanted: Photo) -> bytes:
+        return self._process_of[wanted.camera].photo(wanted)
 
     def _answer(self, answer: Answer) -> None:
-        self.state.answer(answer)
+        if answer.word not in self.state.cameras[answer.camera].last.answers:
+            raise OptionError("That question is no longer open.")
         self._process_of[answer.camera].send(answer)
 
     def _reshape(self, name: str, drawing: Drawing) -> None:
@@ -97,27 +95,9 @@ class Service:
 
     def _pass_on(self) -> None:
         """All that has come, so that a slow disk makes fewer commits and no backlog."""
-        sent = []
+        heard = []
         with suppress(queue.Empty):
-            sent.append(self._heard.get(timeout=0.5))
-        sent += [self._heard.get() for _ in range(self._heard.qsize())]
-        heard = [each for each in sent if isinstance(each, Update)]
-        for notice in (each for each in sent if isinstance(each, Notice)):
-            self.state.remember(notice)
+            heard.append(self._heard.get(timeout=0.5))
+        heard += [self._heard.get() for _ in range(self._heard.qsize())]
         self.state.add(heard)
         self.checks.add(heard)
-        for each in heard:
-            if each.size and each.size != self._drawn_for.setdefault(each.camera, each.size):
-                self._keep_scale(each.camera, each.size)
-
-    def _keep_scale(self, name: str, size: tuple[int, int]) -> None:
-        """A worker that starts again takes pixels for those of its first frame, of whatever size.
-
-        If that leaves more shapes outside, it waits for the larger picture by itself.
-        """
-        shapes, before = self.state.site.cameras[name].shapes, self._drawn_for[name]
-        outside, outside_before = len(shapes.outside(size)), len(shapes.outside(before))
-        if outside < outside_before:
-            self._drawn_for[name] = size
-        elif outside == outside_before:
-            self._process_of[name].send(DrawnFor(name, before))

@@ -8,14 +8,14 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from detector.base.errors import OptionError
+from detector.base.shapes import Size
 from detector.base.wording import day_text
 from detector.counting.events import Event
 from detector.counting.local_time import DAY, HOUR, Span, interval_around
 from detector.counting.site import Camera, Site
 from detector.service.clock import Clock
 from detector.service.mqtt import Mqtt, Sensor
-from detector.service.processes import Answer, Notice, Update
+from detector.service.processes import Update
 from detector.service.store.checks import Check
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Store
@@ -23,38 +23,30 @@ from detector.service.web.editing import drawing_of
 
 COMMIT_SECONDS = 5.0
 """Without events, so much observed time waits for the next commit. That spares a memory card."""
-SILENT_SECONDS = 15.0  # a camera that has sent no update for so long is not observed
 DayTotals = dict[Place, dict[str, int]]
 
 
 class CameraState:
     """How a camera is doing. Its times are monotonic."""
 
-    def __init__(self, name: str) -> None:
-        self.last, self.frames, self.late = Update(name, trouble="starting"), 0, 0
-        self.notice = Notice(name)
-        self.heard = self.changed = time.monotonic()
-        """When its last update came, and when its trouble became what it is."""
+    def __init__(self, name: str, memory: str) -> None:
+        self.last, self.frames, self.late = Update(name, trouble="starting", memory=memory), 0, 0
+        self.changed = time.monotonic()
+        """When its trouble became what it is."""
         self.counted: float | None = None
-        self.size: tuple[int, int] | None = None
+        self.size: Size | None = None
 
     def hear(self, update: Update) -> None:
-        self.heard = time.monotonic()
         if update.trouble != self.last.trouble:
-            self.changed = self.heard
-        if not update.trouble:
-            self.counted = self.heard
+            self.changed = time.monotonic()
+        if update.frames and not update.trouble:
+            self.counted = time.monotonic()
         self.last, self.size = update, update.size or self.size
         self.frames, self.late = self.frames + update.frames, self.late + update.late
 
     @property
-    def trouble(self) -> str | None:
-        is_silent = time.monotonic() - self.heard > SILENT_SECONDS
-        return self.last.trouble or ("no frame is being tracked" if is_silent else None)
-
-    @property
     def doubt(self) -> str | None:
-        return None if self.trouble else self.last.doubt
+        return None if self.last.trouble else self.last.doubt
 
 
 class RoomNow(NamedTuple):
@@ -72,7 +64,10 @@ class SiteState:
 
     def __init__(self, site: Site, store: Store, mqtt: Mqtt | None) -> None:
         self.store, self.mqtt, self.clock = store, mqtt, Clock(store)
-        self.cameras = {name: CameraState(name) for name in site.cameras}
+        self.cameras = {
+            name: CameraState(name, store.setting(f"memory of {name}") or "")
+            for name in site.cameras
+        }
         self.totals: DayTotals = {}
         """Today's. A place has none while the store cannot be read."""
         self.occupancy: dict[str, int | None] = {}
@@ -106,6 +101,9 @@ class SiteState:
             for update in updates:
                 state = self.cameras[update.camera]
                 is_urgent |= update.size not in (None, state.size)
+                if update.memory not in ("", state.last.memory):
+                    self.store.set(f"memory of {update.camera}", update.memory)
+                    is_urgent = True
                 state.hear(update)
                 for item in update.items:
                     self.store.write(self._dated(item))
@@ -129,28 +127,6 @@ class SiteState:
             self.store.write(check)
             self._commit(is_stale=True)
 
-    def remember(self, notice: Notice) -> None:
-        with self._lock:
-            self.cameras[notice.camera].notice = notice
-            if notice.memory != self.recall(notice.camera):
-                self.store.set(f"memory of {notice.camera}", notice.memory)
-                self._commit(is_stale=False)
-
-    def recall(self, camera: str) -> str:
-        with self._lock:
-            return self.store.setting(f"memory of {camera}") or "{}"
-
-    def answer(self, answer: Answer) -> None:
-        """The page stops asking at once. If the answer is lost, the next worker asks again."""
-        with self._lock:
-            asked = (state := self.cameras[answer.camera]).notice
-            if answer.word == "lines":
-                state.notice = asked._replace(check_lines=False)
-            elif asked.question:
-                state.notice = asked._replace(question=b"")
-            else:
-                raise OptionError("That question is no longer open.")
-
     def troubles(self) -> list[str]:
         """Why something that happens now might not be counted, or not at its time."""
         cameras = [f"{name}: {why}" for name in self.cameras if (why := self._trouble_of(name))]
@@ -164,7 +140,7 @@ class SiteState:
     def is_observed(self, camera: str) -> bool:
         own = places(self.site.cameras[camera])
         is_all_outside = bool(own) and all(place in self._outside for place in own)
-        return not (self.cameras[camera].trouble or self.store.trouble or is_all_outside)
+        return not (self.cameras[camera].last.trouble or self.store.trouble or is_all_outside)
 
     def for_page(self) -> dict[str, Any]:
         mqtt = self.mqtt
@@ -195,9 +171,10 @@ class SiteState:
             "trouble": self._trouble_of(name),
             "doubt": state.doubt,
             "learning": " ".join(state.last.notes),
-            "question": bool(state.notice.question),
-            "learned": bool(state.notice.learned),
-            "check_lines": state.notice.check_lines,
+            "question": "yes" in state.last.answers,
+            "said_no": "again" in state.last.answers,
+            "check_lines": "lines" in state.last.answers,
+            "learned": state.last.has_learned,
             "size": state.size,
             "drawing": drawing_of(camera, state.size) if state.size else [],
             "today": [
@@ -218,12 +195,11 @@ class SiteState:
 
     def _trouble_of(self, camera: str) -> str | None:
         state = self.cameras[camera]
-        if not (why := state.trouble):
+        if not (why := state.last.trouble):
             outside = (text for place, text in self._outside.items() if place.camera == camera)
             return "; ".join(f"{text}, and is not observed" for text in outside) or None
-        since = state.changed if state.last.trouble else state.heard
-        text = f"{why}, since {self._when(since)}"
-        if state.counted is not None and since - state.counted > 1:
+        text = f"{why}, since {self._when(state.changed)}"
+        if state.counted is not None and state.changed - state.counted > 1:
             text += f"; it last counted at {self._when(state.counted)}"
         return text
 
@@ -304,7 +280,7 @@ class SiteState:
                 is_full = None if people is None else str(people >= capacity).lower()
                 figures[Sensor((*path, "full"), f"{name} full", doors, off="false")] = is_full
         for name, state in self.cameras.items():
-            doubt = None if state.trouble else state.doubt or "none"
+            doubt = None if state.last.trouble else state.doubt or "none"
             figures[Sensor((name, "doubt"), "doubt", (), off="none")] = doubt
         cameras = {name: self.is_observed(name) for name in self.cameras}
         self.mqtt.show(cameras, figures, self._last_reset, self._outside)

@@ -18,7 +18,7 @@ import numpy as np
 from detector.base.errors import PedhogError
 from detector.base.runtime.compiling import announce_compiling
 from detector.base.shapes import Line
-from detector.counting.counter import CountedFrame
+from detector.counting.counter import CountedFrame, SourceCounter
 from detector.counting.doubt import DoubtWatch, Memory
 from detector.counting.events import Event
 from detector.counting.live_learning import LiveLearner
@@ -27,16 +27,18 @@ from detector.counting.site import Camera
 from detector.counting.track import TrackingRun
 from detector.io.media.frames import Gap
 from detector.io.media.inputs import without_password
-from detector.io.records.record import Failure
+from detector.io.records.record import DOUBTS, Failure
 from detector.pictures.overlay import BOX_COLOUR
 from detector.service import processes
-from detector.service.processes import Answer, DrawnFor, Film, Notice, Photo, Shot, Update
+from detector.service.processes import HANGS, Answer, Film, Photo, Shot, Update, Word
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Stopped
 
 _log = logging.getLogger(__name__)
 
 _UPDATE_SECONDS = 0.5  # without an event, the service gets an update after so many seconds
+_SILENT_SECONDS = 15.0  # a camera is not observed once no frame was tracked for so long,
+HUNG_SECONDS = 300.0  # and hangs after so long, since compiling may take minutes
 _LATEST = 1.0  # a file that falls behind the clock by up to so many seconds catches up
 _LONGEST_WAIT = 15.0  # seconds from the arrival of a live frame until it is counted
 _WIDEST_PHOTO = 1280  # the page's picture is at most so many pixels wide
@@ -44,8 +46,8 @@ _SHOT_PIXELS, _SHOT_SECONDS = 640, 0.09  # a shot's longer side at most, and the
 _TRACKING = "pedhog-worker"
 
 
-def work(cameras: list[tuple[Camera, str]], folder: Path, pipe: Connection) -> None:
-    """A thread for each camera, with its memory. This one takes the service's requests."""
+def work(cameras: list[tuple[Camera, Update]], folder: Path, pipe: Connection) -> None:
+    """A thread for each camera. This one takes the service's requests, and keeps it up to date."""
     sending = threading.Lock()
 
     def send(message: object) -> None:
@@ -55,35 +57,41 @@ def work(cameras: list[tuple[Camera, str]], folder: Path, pipe: Connection) -> N
     logging.getLogger("detector").setLevel(logging.INFO)
     logging.getLogger("detector").addHandler(_Forwarder(send))
     announce_compiling(lambda: _log.info("Compiling for this processor, which is done only once."))
-    workers = {camera.name: Worker(camera, folder, send, memory) for camera, memory in cameras}
+    workers = {camera.name: Worker(camera, folder, send, last) for camera, last in cameras}
     for worker in workers.values():
         threading.Thread(target=worker.keep_running, name=_TRACKING, daemon=True).start()
     with suppress(EOFError, OSError):
-        while request := pipe.recv():
-            workers[request.name if isinstance(request, Camera) else request.camera].answer(request)
+        while True:
+            for worker in workers.values():
+                worker.update()
+            due = time.monotonic() + _UPDATE_SECONDS
+            while (left := due - time.monotonic()) > 0 and pipe.poll(left):
+                request = pipe.recv()
+                name = request.name if isinstance(request, Camera) else request.camera
+                workers[name].answer(request)
 
 
 class Worker:
     """It is its own run's output. The times that it sends are those of the monotonic clock."""
 
     def __init__(
-        self, camera: Camera, folder: Path, send: Callable[[object], None], memory: str = "{}"
+        self, camera: Camera, folder: Path, send: Callable[[object], None], last: Update
     ) -> None:
-        """It learns in `folder`."""
+        """It learns in `folder`, and goes on from the `last` update of the worker before it."""
         self._camera, self._name, self._send = camera, str(camera.name), send
         self._watch, out = DoubtWatch(), camera.own_model
         with suppress(ValueError):  # it can find all that out again
-            self._watch.memory = Memory.model_validate_json(memory)
+            self._watch.memory = Memory.model_validate_json(last.memory)
         self._learner = LiveLearner(camera, self._name, self._watch, out, folder) if out else None
-        self._told: object = None
+        self._drawn_for, self._lock = last.drawn_for, threading.Lock()
         self._run: TrackingRun | None = None
         self._last: CountedFrame | None = None
         self._trouble: str | None = "starting"
         self._items: list[Item] = []
-        self._frames, self._late, self._sent = 0, 0, 0.0
+        self._frames = self._late = 0
         self._shots: list[Shot] = []
         self._films_until = self._last_shot = -math.inf
-        self._lead = self._seen = 0.0
+        self._lead = self._seen = time.monotonic()
         """What makes a time of the source into a monotonic one, and that of the last frame."""
 
     def keep_running(self) -> None:
@@ -98,30 +106,24 @@ class Worker:
             except Exception as error:  # one camera's fault must not end the others
                 failure = without_password(f"{type(error).__name__}: {error}")
             self._trouble = failure or self._trouble
-            self._update(Stopped(self._name))
+            self.update(Stopped(self._name))
             if failure:
                 _log.warning(f"{self._name}: {failure}; trying again")
             time.sleep(pauses.next() if failure else max(began + 1 - time.monotonic(), 0))
 
     def answer(self, request: processes.Request) -> None:
         if isinstance(request, Photo):
-            self._send(Photo(self._name, _photo(self._last)))
+            self._send(request._replace(jpeg=self._photo(request.subject)))
         elif isinstance(request, Film):
             self._films_until = request.until
-        elif isinstance(request, DrawnFor):
-            if last := self._last:
-                last.counter.first_size = request.size
-                last.counter.typed_shapes = self._camera.shapes  # which places them anew
+        elif isinstance(request, Answer) and request.word == "lines":
+            self._watch.lines_are_right(were_changed=False)
         elif isinstance(request, Answer):
-            if request.word == "lines":
-                self._watch.lines_are_right(were_changed=False)
-            else:
-                self._watch.answer(are_people=request.word == "yes")
-            self._send_notice()
+            self._watch.answer(are_people={"yes": True, "no": False}.get(request.word))
         else:
             self._watch.lines_are_right(were_changed=request.shapes != self._camera.shapes)
-            self._send_notice()
-            self._camera = request
+            with self._lock:
+                self._camera = request
             if self._learner:
                 self._learner.camera = request
             if self._run:
@@ -132,11 +134,34 @@ class Worker:
             self._count(item)
         elif isinstance(item, Gap) and item.end is None:
             self._trouble = item.reason
-            self._update()
+            self.update()
         elif isinstance(item, Event):
             self._trouble = item.reason if item.event == "gap" else self._trouble
             moment = min(self._lead + (item.time or 0), time.monotonic())
-            self._update(replace(item, clock=datetime.fromtimestamp(moment, UTC)))
+            self.update(replace(item, clock=datetime.fromtimestamp(moment, UTC)))
+
+    def update(self, *items: Item) -> None:
+        """Send what has been seen since the last time, with these items."""
+        with self._lock:
+            watch, counter = self._watch, self._last.counter if self._last else None
+            update = Update(
+                self._name,
+                [*self._items, *items],
+                self._present_trouble(),
+                self._frames,
+                self._late,
+                size=counter.first_size if counter else None,
+                notes=[*self._learning(), *(counter.warnings if counter else ())],
+                # The counter's doubt ends with each run, while the watch's lasts.
+                doubt=DOUBTS.get(watch.doubt or "") or (counter.doubt if counter else None),
+                shots=self._shots,
+                answers=self._answers(),
+                has_learned=watch.has_learned and bool(watch.boxed),
+                memory=watch.memory.model_dump_json(),
+                drawn_for=self._drawn_for,
+            )
+            self._items, self._shots, self._frames, self._late = [], [], 0, 0
+            self._send(update)
 
     def _run_once(self) -> None:
         camera, self._last = self._camera, None
@@ -152,6 +177,12 @@ class Worker:
         frame.counter.clock_jump = math.inf  # the service sees to a clock that leaps
         if not frame.record.clock:
             self._wait_for(frame)
+        with self._lock:
+            if frame.counter.first_size != self._drawn_for:
+                self._keep_scale(frame.counter)
+            self._observe(frame)
+
+    def _observe(self, frame: CountedFrame) -> None:
         before, self._seen = self._seen, time.monotonic()
         if clock := frame.record.clock:  # it may have waited, but longer only by a clock that leapt
             waited = time.time() - clock.timestamp()
@@ -168,8 +199,17 @@ class Worker:
             step = (frame.record.frame or 0) - (self._last.record.frame or 0)
             self._late += max(step - self._camera.every, 0)
         self._last, self._frames = frame, self._frames + 1
-        if time.monotonic() - self._sent >= _UPDATE_SECONDS:
-            self._update()
+
+    def _keep_scale(self, counter: SourceCounter) -> None:
+        """A run that starts again takes pixels for those of its first frame, of whatever size.
+
+        If that leaves more shapes outside, it waits for the larger picture by itself.
+        """
+        shapes, sizes = self._camera.shapes, filter(None, [self._drawn_for, counter.first_size])
+        outside = {size: len(shapes.outside(size)) for size in sizes}
+        self._drawn_for = min(outside, key=outside.__getitem__)
+        if len(set(outside.values())) == 1:
+            counter.first_size, counter.typed_shapes = self._drawn_for, shapes  # placed anew
 
     def _film(self, frame: CountedFrame) -> None:
         now = frame.record.time or 0
@@ -188,40 +228,39 @@ class Worker:
         elif ahead > 0:
             time.sleep(ahead)
 
-    def _update(self, *items: Item) -> None:
-        counter = self._last and self._last.counter
-        size, notes = (counter.first_size, counter.warnings) if counter else (None, [])
-        if self._learner and self._learner.status:
-            notes = [self._learner.status, *notes]
-        elif not self._learner and self._watch.doubt in ("missed", "moved"):
-            notes = ["The site file keeps it from learning this view.", *notes]
-        self._items += items
-        doubt = counter.doubt if counter else None
-        states = self._trouble, self._frames, self._late, size, notes, doubt
-        self._send(Update(self._name, self._items, *states, shots=self._shots))
-        self._items, self._shots, self._sent = [], [], time.monotonic()
-        self._frames = self._late = 0
-        self._send_notice()
+    def _present_trouble(self) -> str | None:
+        silent = time.monotonic() - self._seen
+        if self._trouble in (None, "starting") and silent > HUNG_SECONDS:
+            return HANGS
+        return self._trouble or ("no frame is being tracked" if silent > _SILENT_SECONDS else None)
 
-    def _send_notice(self) -> None:
-        watch, learner = self._watch, self._learner
-        asks = watch.is_unanswered and (not learner or learner.is_stuck)
-        missed = [*watch.missed] if asks and not self._camera.from_motion else []
-        boxed = [*watch.boxed] if watch.has_learned else []
-        memory = watch.memory.model_dump_json()
-        if (told := (memory, len(missed), len(boxed))) != self._told:
-            self._told, check_lines = told, bool(watch.memory.home and any(self._camera.shapes))
-            self._send(Notice(self._name, memory, _sheet(missed), _sheet(boxed), check_lines))
+    def _learning(self) -> list[str]:
+        if self._learner:
+            return [self._learner.status] if self._learner.status else []
+        needs_it = self._watch.doubt in ("missed", "moved")
+        return ["The site file keeps it from learning this view."] if needs_it else []
 
+    def _answers(self) -> list[Word]:
+        watch, camera, answers = self._watch, self._camera, list[Word]()
+        is_stuck = not self._learner or self._learner.is_stuck
+        if watch.is_unanswered and is_stuck and watch.missed and not camera.from_motion:
+            answers += "yes", "no"
+        if watch.memory.are_people is False:
+            answers.append("again")
+        if watch.memory.home and any(camera.shapes):
+            answers.append("lines")
+        return answers
 
-def _photo(frame: CountedFrame | None) -> bytes:
-    if frame is None or frame.picture is None:
-        return b""
-    scale = min(_WIDEST_PHOTO / frame.record.width, 1)
-    pixels = _scaled(frame.picture.rgb, scale)
-    for x0, y0, x1, y1 in (scale * frame.record.found.boxes).round().astype(int).tolist():
-        cv2.rectangle(pixels, (x0, y0), (x1, y1), BOX_COLOUR, 1 + pixels.shape[1] // 500)
-    return jpeg(pixels, quality=75)
+    def _photo(self, subject: str) -> bytes:
+        if subject in ("question", "learned"):
+            return _sheet([*(self._watch.missed if subject == "question" else self._watch.boxed)])
+        if not (frame := self._last) or frame.picture is None:
+            return b""
+        scale = min(_WIDEST_PHOTO / frame.record.width, 1)
+        pixels = _scaled(frame.picture.rgb, scale)
+        for x0, y0, x1, y1 in (scale * frame.record.found.boxes).round().astype(int).tolist():
+            cv2.rectangle(pixels, (x0, y0), (x1, y1), BOX_COLOUR, 1 + pixels.shape[1] // 500)
+        return jpeg(pixels, quality=75)
 
 
 def _sheet(squares: list[np.ndarray]) -> bytes:

@@ -13,7 +13,7 @@ from detector.counting.passings import Passing
 from detector.counting.site import Camera
 from detector.counting.track import TrackingRun
 from detector.io.media.frames import Picture
-from detector.service.processes import Answer, Notice, Update
+from detector.service.processes import Answer, Photo, Update
 from detector.service.worker import Worker
 from detector.tracking.views import SIZE, change_between, view_of
 from tests.io.media.videos import make_video
@@ -139,19 +139,26 @@ def test_what_is_much_smaller_or_larger_than_people_raises_none(side, expected):
     assert states(DoubtWatch(), [True] * 5 + [False] * 30, side)[-1] == expected
 
 
-def test_a_worker_asks_and_a_no_ends_the_doubt_also_after_a_restart(passing, tmp_path, monkeypatch):
+def test_a_no_ends_the_doubt_across_a_restart_until_it_is_taken_back(
+    passing, tmp_path, monkeypatch
+):
     monkeypatch.setattr("time.sleep", lambda seconds: None)
     camera, sent = Camera(name="a", source=str(passing), threshold=20, lines={"a": LINE}), []
 
-    def last(kind):
-        return [each for each in sent if isinstance(each, kind)][-1]
+    def run(worker):
+        worker._run_once()
+        worker.update()
+        return sent[-1]
 
-    (worker := Worker(camera, tmp_path, sent.append))._run_once()
-    assert cv2.imdecode(np.frombuffer(last(Notice).question, np.uint8), 1).shape[0] >= 160
-    assert any(each.doubt for each in sent if isinstance(each, Update))
+    last = run(worker := Worker(camera, tmp_path, sent.append, Update("a")))
+    assert last.doubt and last.answers == ["yes", "no"]
+    worker.answer(Photo("a", "question"))
+    assert cv2.imdecode(np.frombuffer(sent[-1].jpeg, np.uint8), 1).shape[0] >= 160
     worker.answer(Answer("a", "no"))
-    assert not last(Notice).question
-    memory, sent[:] = last(Notice).memory, []
-    (worker := Worker(camera, tmp_path, sent.append, memory))._run_once()
-    worker._update()
-    assert not any(each.doubt if isinstance(each, Update) else each.question for each in sent)
+    worker.update()
+    last, sent[:] = sent[-1], []
+    worker = Worker(camera, tmp_path, sent.append, last)
+    assert run(worker).answers == ["again"]
+    assert not any(each.doubt for each in sent)
+    worker.answer(Answer("a", "again"))
+    assert run(worker).answers == ["yes", "no"]

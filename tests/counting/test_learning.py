@@ -268,8 +268,8 @@ def test_a_worker_says_what_it_learns(tmp_path, monkeypatch):
     monkeypatch.setattr(time, "sleep", lambda seconds: None)
     clip, sent = write_clip(tmp_path / "a.mp4", walkers()), []
     keys = {"source": str(clip), "learn": "motion", "model": str(tmp_path / "door.npz")}
-    worker = Worker(Camera(name="door", **keys), tmp_path / "learn", sent.append)
+    worker = Worker(Camera(name="door", **keys), tmp_path / "learn", sent.append, Update("door"))
     worker._run_once()
-    worker._update()
+    worker.update()
     worker._learner.close()
     assert "will learn" in [each for each in sent if isinstance(each, Update)][-1].notes[0]

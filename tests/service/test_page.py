@@ -8,7 +8,7 @@ import pytest
 from detector.cli import demo
 from detector.counting.report.pictures import jpeg
 from detector.counting.site import read_site
-from detector.service.processes import Notice, Update
+from detector.service.processes import Update
 from detector.service.store.database import Place
 from detector.service.store.store import Observed
 from tests.browsing import MARKUP
@@ -190,14 +190,16 @@ def test_the_owner_counts_a_checks_footage_across_a_reload(phone, door):  # noqa
 def test_the_card_asks_its_questions_and_remembers_a_doubt(phone, start, clock):  # noqa: F811
     state, now = (service := start()).state, clock.monotonic()
     doubtful = Observed((Place("door", "line", "entrance"),), now - 9, now, "it is foggy")
-    state.add([Update("door", [doubtful, clock.crossing("in")])])
-    state.remember(Notice("door", question=jpeg(FLOOR), check_lines=True))
+    state.add([Update("door", [doubtful, clock.crossing("in")], answers=["yes", "no"])])
+    phone.route("**/door?of=question", lambda route: route.fulfill(body=jpeg(FLOOR)))
     phone.goto(f"http://127.0.0.1:{service.port}/")
     assert "Part of today was in doubt" in phone.inner_text(".today")
-    for button, answer in ("No", "no"), ("They are right", "lines"):
-        with phone.expect_request("**/api/answer/door") as sent:
+    steps = ("No", "no", ["again"]), ("Take that back", "again", ["lines"])
+    for button, answer, then in (*steps, ("They are right", "lines", [])):
+        with phone.expect_response("**/api/answer/door") as got:
             phone.get_by_role("button", name=button, exact=True).tap()
-        assert sent.value.post_data_json == {"answer": answer}
+        assert (got.value.ok, got.value.request.post_data_json) == (True, {"answer": answer})
+        state.add([Update("door", answers=then)])
     phone.locator(".summary .state", has_text="counting").wait_for()
     assert phone.locator(".summary .note:visible").count() == 0
 

@@ -122,10 +122,20 @@ def test_a_line_in_pixels_keeps_its_place_when_a_worker_starts_on_another_pictur
 
 
 def test_a_worker_tells_each_new_reason_why_its_camera_is_lost(tmp_path):
-    worker = Worker(Camera(name="door", source="door.mp4"), tmp_path, (sent := []).append)
+    camera, sent = Camera(name="door", source="door.mp4"), []
+    worker = Worker(camera, tmp_path, sent.append, Update("door"))
     for reason in (reasons := ["Connection refused", "401 Unauthorized"]):
         worker.write(Gap("door", reason, 0, datetime.now(UTC)))
     assert [update.trouble for update in sent if isinstance(update, Update)] == reasons
+
+
+@pytest.mark.parametrize(("seconds", "trouble"), [(1, None), (20, "no frame"), (400, "hangs")])
+def test_a_worker_says_when_its_tracker_stands_still(tmp_path, seconds, trouble):
+    camera, sent = Camera(name="door", source="door.mp4"), []
+    worker = Worker(camera, tmp_path, sent.append, Update("door"))
+    worker._trouble, worker._seen = None, time.monotonic() - seconds
+    worker.update()
+    assert trouble in sent[-1].trouble if trouble else not sent[-1].trouble
 
 
 def test_stopping_says_how_many_events_the_disk_did_not_take(tmp_path, pedhog, monkeypatch):

@@ -46,7 +46,7 @@ class Shop(Machine):
         store = self._stack.enter_context(Store(site.store, site.timezone))
         store._database.execute("PRAGMA synchronous = OFF")
         self.state = SiteState(site, store, self.mqtt)
-        self.state.add([Update("door", size=(640, 480))])
+        self.state.add([Update("door", frames=1, size=(640, 480))])
 
     def live(self, seconds, step=5, is_seen=True):
         for _ in range(0, seconds, step):

@@ -17,11 +17,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it needs signal
 def test_a_frozen_worker_is_replaced_while_its_camera_is_down(tmp_path, monkeypatch):
     monkeypatch.setattr(supervisor, "FROZEN_SECONDS", 4)
     heard, camera = [], Camera(name="door", source=str(tmp_path / "missing.mp4"))
-
-    def hear(message):
-        heard.extend([message] * isinstance(message, Update))
-
-    with WorkerProcess([camera], tmp_path / "clips", hear, lambda name: "{}") as worker:
+    with WorkerProcess([(camera, Update("door"))], tmp_path / "clips", heard.append) as worker:
         wait_until(lambda: heard and "missing.mp4" in heard[-1].trouble, 300)
         first = worker._process
         time.sleep(5)

@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from detector.counting.site import read_site
 from detector.service import run
-from detector.service.processes import Notice, Update
+from detector.service.processes import Update
 from detector.service.state import SiteState
 from detector.service.store.store import Store
 from detector.service.web import server
@@ -236,12 +236,9 @@ def test_doubt_and_a_full_room_reach_every_output(start, clock):
     assert (published()["door/doubt"], published()["occupancy/shop/full"]) == ("none", "true")
 
 
-def test_a_question_is_answered_once_and_a_workers_memory_outlives_the_service(start):
-    service = start()
-    service.state.remember(Notice("door", '{"is_missing": true}', b"sheet"))
-    assert service.ask("/api/picture/door?of=question").data == b"sheet"
-    assert service.ask("/api/picture/door?of=learned").status == 204
-    assert service.ask("/api/answer/door", {"answer": "maybe"}).status == 400
-    assert not service.ask("/api/answer/door", {"answer": "no"}).json["cameras"][0]["question"]
-    assert service.ask("/api/answer/door", {"answer": "yes"}).status == 400
-    assert start().state.recall("door") == '{"is_missing": true}'
+def test_only_an_open_question_is_answered_and_a_workers_memory_outlives_the_service(start):
+    service, memory = start(), '{"is_missing": true}'
+    service.state.add([Update("door", answers=["yes", "no"], memory=memory)])
+    for word, status in ("maybe", 400), ("again", 400), ("no", 200):
+        assert service.ask("/api/answer/door", {"answer": word}).status == status
+    assert start().state.store.setting("memory of door") == memory

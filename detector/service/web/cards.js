@@ -38,6 +38,7 @@ function showCamera(card, camera, check) {
   find(".shapeless").hidden = camera.today.length > 0;
   find(".shapeless button").disabled = !camera.size;
   find(".question").hidden = !camera.question;
+  find(".said-no").hidden = !camera.said_no;
   find(".moved").hidden = !camera.check_lines;
   find(".learned").hidden = !camera.learned;
   const today = find(".today"), key = JSON.stringify(camera.today.map((place) => [place.kind, place.name]));

@@ -1,7 +1,7 @@
 """The page, and the routes behind it."""
 
 import sqlite3
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, TypeVar
 
 import pydantic
@@ -20,10 +20,10 @@ from detector.base.errors import OptionError, PedhogError
 from detector.base.hiding import without_secrets
 from detector.pictures.pages.rendering import render
 from detector.service.checking import Checks, Crossing
-from detector.service.processes import Answer
+from detector.service.processes import Answer, Photo, Word
 from detector.service.state import SiteState
 from detector.service.store.counts import read_counts
-from detector.service.store.database import Place, is_damage
+from detector.service.store.database import is_damage
 from detector.service.store.report import as_page, counts_json, week_charts
 from detector.service.web.editing import Drawing
 from detector.service.web.server import Guard
@@ -32,12 +32,12 @@ LARGEST_REQUEST = 2**16  # a body may have so many bytes
 Body = TypeVar("Body", bound=pydantic.BaseModel)
 
 
-class _Correction(pydantic.BaseModel, extra="forbid", strict=True):
+class _People(pydantic.BaseModel, extra="forbid", strict=True):
     people: int = pydantic.Field(ge=0, le=1_000_000)
 
 
 class _Answer(pydantic.BaseModel, extra="forbid", strict=True):
-    answer: Literal["yes", "no", "lines"]
+    answer: Word
 
 
 class _Line(pydantic.BaseModel, extra="forbid", strict=True):
@@ -55,7 +55,7 @@ class _Step(pydantic.BaseModel, extra="forbid", strict=True, allow_inf_nan=False
 def web_app(
     state: SiteState,
     checks: Checks,
-    photo: Callable[[str], bytes],
+    photo: Callable[[Photo], bytes],
     reshape: Callable[[str, Drawing], None],
     answer: Callable[[Answer], None],
 ) -> ASGIApp:
@@ -81,32 +81,26 @@ def web_app(
     def counts(request: Request) -> Response:
         return JSONResponse(counts_json(store.path, *_query(request, "from", "to", "interval")))
 
+    def named(request: Request) -> Any:
+        """The camera, occupancy or check that the path names."""
+        ((kind, name),) = request.path_params.items()
+        if kind != "check" and name not in getattr(state.site, kind):
+            raise HTTPException(404, "The site file has no such name.")
+        return name
+
     def picture(request: Request) -> Response:
-        name, subject = _name(request, state.site.cameras), request.query_params.get("of", "")
-        notice = state.cameras[name].notice
-        sheets = {"question": notice.question, "learned": notice.learned}
-        jpeg = sheets[subject] if subject in sheets else photo(name)
+        subject = request.query_params.get("of", "")
+        jpeg = photo(Photo(named(request), subject if subject in ("question", "learned") else ""))
         return Response(jpeg, media_type="image/jpeg") if jpeg else Response(status_code=204)
 
-    async def shapes(request: Request) -> Response:
-        name, drawing = _name(request, state.site.cameras), await _body(request, Drawing)
-        await run_in_threadpool(reshape, name, drawing)
-        return JSONResponse(shown())
+    def change(path: str, form: type[Body], make: Callable[[Any, Body], None]) -> Route:
+        """It makes a change to what the path names, and answers with the page's new state."""
 
-    async def answered(request: Request) -> Response:
-        name, body = _name(request, state.site.cameras), await _body(request, _Answer)
-        await run_in_threadpool(answer, Answer(name, body.answer))
-        return JSONResponse(shown())
+        async def endpoint(request: Request) -> Response:
+            await run_in_threadpool(make, named(request), await _body(request, form))
+            return JSONResponse(await run_in_threadpool(shown))
 
-    async def occupancy(request: Request) -> Response:
-        name, correction = _name(request, state.site.occupancy), await _body(request, _Correction)
-        await run_in_threadpool(state.correct, name, correction.people)
-        return JSONResponse(shown())
-
-    async def record(request: Request) -> Response:
-        name, body = _name(request, state.site.cameras), await _body(request, _Line)
-        await run_in_threadpool(checks.begin, Place(name, "line", body.line))
-        return JSONResponse(shown())
+        return Route(f"/api/{path}", endpoint, methods=["PUT"])
 
     def take_step(check_id: int, body: _Step) -> None:
         with checks.using(check_id) as check:
@@ -117,12 +111,8 @@ def web_app(
             else:
                 checks.delete(lambda each: each is check)
 
-    async def step(request: Request) -> Response:
-        await run_in_threadpool(take_step, request.path_params["id"], await _body(request, _Step))
-        return JSONResponse(shown())
-
     def footage(request: Request) -> Response:
-        with checks.using(request.path_params["id"]) as check:
+        with checks.using(request.path_params["check"]) as check:
             if (index := request.path_params.get("index")) is None:
                 return JSONResponse(check.for_player())
             return Response(check.footage.jpeg(index), media_type="image/jpeg")
@@ -140,14 +130,14 @@ def web_app(
         Route("/api/counts", counts),
         Route("/api/state", lambda request: JSONResponse(shown())),
         Route("/api/week", lambda request: HTMLResponse(week_charts(store.path))),
-        Route("/api/picture/{name:path}", picture),
-        Route("/api/shapes/{name:path}", shapes, methods=["PUT"]),
-        Route("/api/answer/{name:path}", answered, methods=["PUT"]),
-        Route("/api/occupancy/{name:path}", occupancy, methods=["PUT"]),
-        Route("/api/record/{name:path}", record, methods=["PUT"]),
-        Route("/api/check/{id:int}", step, methods=["PUT"]),
-        Route("/api/footage/{id:int}", footage),
-        Route("/api/footage/{id:int}/{index:int}", footage),
+        Route("/api/picture/{cameras:path}", picture),
+        Route("/api/footage/{check:int}", footage),
+        Route("/api/footage/{check:int}/{index:int}", footage),
+        change("shapes/{cameras:path}", Drawing, reshape),
+        change("answer/{cameras:path}", _Answer, lambda name, it: answer(Answer(name, it.answer))),
+        change("occupancy/{occupancy:path}", _People, lambda n, it: state.correct(n, it.people)),
+        change("record/{cameras:path}", _Line, lambda name, it: checks.begin(name, it.line)),
+        change("check/{check:int}", _Step, take_step),
     ]
     handlers = dict.fromkeys((PedhogError, ClientDisconnect), failed)
     return Guard(Starlette(routes=routes, exception_handlers=handlers), state.site.web)
@@ -200,12 +190,6 @@ def _shown(value: Any) -> Any:
     if isinstance(value, list):
         return [_shown(each) for each in value]
     return without_secrets(value) if isinstance(value, str) else value
-
-
-def _name(request: Request, known: Container[str]) -> str:
-    if (name := request.path_params["name"]) not in known:
-        raise HTTPException(404, "The site file has no such name.")
-    return name
 
 
 def _query(request: Request, *keys: str) -> list[str | None]:
