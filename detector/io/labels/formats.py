@@ -47,10 +47,7 @@ _EXPORTS = {
     "Label Studio CSV": "export from Label Studio as 'JSON'",
     "Label Studio video": "label the frames as images, and export as 'JSON'",
     "VIA": "use VIA's 'Export Annotations (COCO format)'",
-    "VoTT": "export from VoTT as 'Pascal VOC'",
-    "Supervisely": "use Supervisely's 'Export to COCO'",
     "CreateML": "export as Pascal VOC or COCO instead",
-    "TFRecord": "name the CSV or XML files that it was made from",
 }
 
 _NUMBER = r"-?[\d.,]+(?:e[-+]?\d+)?"
@@ -62,7 +59,6 @@ _CSV = {
     "TensorFlow CSV": r"(?m)^(?=.*x[_ -]?min)(?=.*y[_ -]?max).*(?:file|image|path|frame)",
     "Label Studio CSV": r"annotation_id.*lead_time",
     "VIA": r"region_shape_attributes",
-    "RetinaNet CSV": rf"{_IMAGE}(?:,\d+){{4}},",
 }
 # A format is known by its ending and a pattern in its start. The first that fits decides.
 _SIGNATURES = {
@@ -75,9 +71,6 @@ _SIGNATURES = {
         "CreateML": r'(?s)^\[.*"coordinates"\s*:\s*\{',
         "Datumaro": r'(?s)^\{.*"categories"\s*:\s*\{\s*"label"',
         "VIA": r'"_via_|"shape_attributes"',
-        "Supervisely": r'"classTitle"',
-        "VoTT": r'(?s)"asset"\s*:.*"regions"',
-        "BDD100K": r'"box2d"',
     },
     ".xml": {
         "LabelMe XML": r"(?s)^(?!.*<bndbox).*<annotation>.*<(?:imagesize|pt)>",
@@ -88,21 +81,12 @@ _SIGNATURES = {
     ".txt": {
         "PASCAL": r"(?m)^\s*Image\s+filename\s*:",
         "KITTI": rf"^[^\W\d][\w -]*?(?:[ \t]+{_NUMBER}){{14,15}}[ \t]*(?:\n|$)",
-        "KITTI tracking": rf"^\d+ -?\d+ [a-z_]+(?: {_NUMBER}){{14}}",
-        "Keras YOLO": rf"{_IMAGE} \d+(?:,\d+){{4}}",
-        "WIDER FACE": rf"^\S+{_IMAGE}\n\d+\n\d+ \d+ \d+ \d+",
         **_OPENCV,
     },
     **dict.fromkeys((".yaml", ".yml"), _YAML),
     ".data": {"Darknet": r"(?m)^\s*(?:train|valid|names)\s*="},
     **dict.fromkeys((".csv", ".tsv"), _CSV),
     **dict.fromkeys((".dat", ".info", ".lst"), _OPENCV),
-}
-_OWN_ENDINGS = {
-    **dict.fromkeys((".tfrecord", ".record"), "TFRecord"),
-    ".vbb": "Caltech VBB",
-    ".odgt": "CrowdHuman",
-    ".ndjson": "Labelbox",
 }
 LABEL_ENDINGS = frozenset({*_SIGNATURES, ".names", ".labels", ".ini"})
 
@@ -238,7 +222,7 @@ def format_of(path: Path) -> str | None:
     """The name of a file's format, whether or not it can be read. Bare YOLO text has none."""
     ending = path.suffix.lower()
     if ending not in _SIGNATURES:
-        return _OWN_ENDINGS.get(ending)
+        return None
     start = read_start(path)
     if path.name.lower() == "gt.txt" and not re.search(_OPENCV["OpenCV"], start, re.I):
         return "MOT"

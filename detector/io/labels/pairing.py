@@ -32,12 +32,8 @@ def find_entry_images(entries: list[Entry], context: ReadContext) -> None:
         wanted: dict[_Origin, list[tuple[Entry, Parts]]] = defaultdict(list)
         for entry in entries:
             names, file = entry.spellings or (entry.name,), entry.label_file
-            if (
-                file
-                and not entry.path
-                and turn < len(names)
-                and (parts := locating.path_parts(names[turn]))
-            ):
+            parts = locating.path_parts(names[turn]) if turn < len(names) and not entry.path else ()
+            if file and parts:
                 # A label file's name may tell its images' folder, as in instances_default.
                 told = file.stem.removeprefix("instances_"), split_word(file.stem)
                 hints = () if entry.spellings else told

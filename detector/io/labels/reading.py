@@ -47,11 +47,13 @@ def read_labels(
     find_entry_images(entries, context)
     chosen = _chosen_class(entries, label, model_label, path, notes)
     name = printable(chosen.label or "")
-    claims = _claims(entries)
+    claims = defaultdict(list)  # the entries that came to one image, however it is spelled
+    for entry in entries:
+        claims[entry.path and os.path.normpath(entry.path)].append(entry)
     usable, faults = [], []
     for place, entry in enumerate(entries, 1):
         try:
-            if _is_a_repeat(entry, claims.get(entry.path, [entry]), notes):
+            if entry.path and _is_a_repeat(entry, claims[os.path.normpath(entry.path)], notes):
                 continue
             size = _checked_size(entry, need_pixels, notes)
         except PedhogError as error:
@@ -100,15 +102,6 @@ def _chosen_class(
     if "\\x" in (classes := printable(classes)):
         classes += ". The file that names them is not UTF-8: save it as UTF-8 to see the names"
     raise OptionError(f"{path}: {problem}; choose one with --label: {classes}")
-
-
-def _claims(entries: list[Entry]) -> dict[Path | None, list[Entry]]:
-    """For each image's path, the entries that came to the same place, however it is spelled."""
-    by_place = defaultdict(list)
-    for entry in entries:
-        if entry.path:
-            by_place[os.path.normpath(entry.path)].append(entry)
-    return {entry.path: same for same in by_place.values() for entry in same}
 
 
 def _is_a_repeat(entry: Entry, claims: list[Entry], notes: list[str]) -> bool:

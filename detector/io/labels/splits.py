@@ -66,21 +66,17 @@ class SplitChoice:
 
     def of_lists(self, files: list[Path], folder: Path, locator: Locator) -> list[Path]:
         """The files that the lists in ImageSets choose, as in VOC and KITTI, or else subfolders."""
-        lists = {home: _image_sets(home, folder, locator) for home in {f.parent for f in files}}
-        groups: dict[Path | None, list[Path]] = defaultdict(list)
+        homes = {home: _image_sets(home, folder, locator) for home in {f.parent for f in files}}
+        groups: dict[Path, list[Path]] = defaultdict(list)
         for file in files:
-            groups[lists[file.parent]].append(file)
-        if None in groups:
-            return self.files(files, folder)
-        if any(split_word(str(sets.parent).removeprefix(str(folder))) for sets in groups if sets):
+            if not (sets := homes[file.parent]):
+                return self.files(files, folder)
+            groups[sets].append(file)
+        if any(split_word(str(sets.parent).removeprefix(str(folder))) for sets in groups):
             with suppress(OptionError):  # such as VOCtrainval/ and VOCtest/, each with its lists
                 return self.files(files, folder)
-        return [
-            file
-            for sets, group in groups.items()
-            if sets
-            for file in self._listed(group, sets, folder, locator)
-        ]
+        listed = (self._listed(group, sets, folder, locator) for sets, group in groups.items())
+        return [file for group in listed for file in group]
 
     def _listed(self, files: list[Path], sets: Path, folder: Path, locator: Locator) -> list[Path]:
         lists = {path.stem: path for path in sets.glob("*.txt")}

@@ -12,7 +12,6 @@ from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from detector.base.defaults import MAX_PIXELS
-from detector.base.errors import PedhogError, cause
 from detector.io.media.frames import Moment, Picture
 from detector.io.media.images import Levels, levels_for, used_range
 
@@ -155,7 +154,7 @@ class VideoPictures:
     def __call__(self, frame: av.VideoFrame) -> Picture:
         if frame.colorspace == _RESERVED_MATRIX:
             frame.colorspace = _UNSPECIFIED_MATRIX
-        layout = frame.width, frame.height, frame.format.name
+        layout = frame.width, frame.height, frame.format.name, frame.colorspace
         is_new, self._layout = layout != self._layout, layout
         if is_new:
             width = max(1, round(frame.width * self._pixel_aspect()))
@@ -190,7 +189,7 @@ def _orientation(frame: av.VideoFrame) -> tuple[bool, tuple[int, int]]:
 
 class _DecodedPicture(Picture):
     def __init__(self, frame: av.VideoFrame, display: _Display, rgb: np.ndarray | None) -> None:
-        super().__init__(rgb, partial(_read_later, display, frame))
+        super().__init__(rgb, partial(display.pixels, frame))
         self._frame, self._display = frame, display
 
     @property
@@ -200,15 +199,8 @@ class _DecodedPicture(Picture):
     @property
     def luma(self) -> np.ndarray:
         if not (self._frame.format.name in _LUMA_FIRST and self._display.is_as_stored(self._frame)):
-            return _read_later(self._display, self._frame, "gray")
+            return self._display.pixels(self._frame, "gray")
         plane = self._frame.planes[0]
         rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size)
         rows.flags.writeable = False  # the decoder predicts later frames from these bytes
         return rows.reshape(plane.height, plane.line_size)[:, : plane.width]
-
-
-def _read_later(display: _Display, frame: av.VideoFrame, form: str = "rgb24") -> np.ndarray:
-    try:
-        return display.pixels(frame, form)
-    except FAILURES as error:
-        raise PedhogError(f"cannot read the video: {cause(error)}") from error

@@ -26,7 +26,6 @@ _log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.125  # between two snapshots: eight a second are enough to follow a walker
 SLOWEST_POLL_SECONDS = 1.0  # the same, while the picture does not change
-UNCHANGED_SECONDS = 5.0  # after so long with the same bytes, a message says so
 ENDLESS_BYTES = 2**31 - 1  # some cameras state a length of this or more for a stream
 _LARGEST_PICTURE_BYTES = 2**26
 _CHUNK_BYTES, _HEAD_BYTES = 2**16, 256  # read at a time, and enough to tell an answer's kind
@@ -160,7 +159,6 @@ class HttpCamera:
     def _polled(self, last: bytes) -> Iterator[bytes]:
         """The same bytes again are no new frame, but one a second shows a frozen picture."""
         asked = changed = given = time.monotonic()
-        has_said = False
         while True:
             pause = min(max(POLL_SECONDS, (given - changed) / 10), SLOWEST_POLL_SECONDS)
             time.sleep(max(0, asked + pause - time.monotonic()))
@@ -173,9 +171,5 @@ class HttpCamera:
                 changed = asked
             elif asked - given < SLOWEST_POLL_SECONDS:
                 continue
-            elif asked - changed > UNCHANGED_SECONDS and not has_said:
-                seconds = asked - changed
-                _log.warning(f"{self._name}: its picture has not changed for {seconds:.0f} s")
-                has_said = True
             last, given = data, asked
             yield data

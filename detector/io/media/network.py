@@ -61,16 +61,15 @@ class Client:
         """The response's `url` is where redirects led, with the login if that may go there."""
         url, is_challenged = self._url, False
         for _ in range(_MOST_REDIRECTS):
-            response = self._ask(url, headers or {})
-            status, location = response.status, response.getheader("Location")
-            if status < 300:
+            response, location = self._ask(url, headers or {})
+            if (status := response.status) < 300:
                 if self._takes_login(url):
                     url = url._replace(netloc=f"{self._user}:{self._password}@{url.netloc}")
                 response.url = url.geturl()
                 return response
             response.close()
-            if status in _REDIRECTS and location:
-                url = urlsplit(urljoin(url.geturl(), location))
+            if status in _REDIRECTS:
+                url = location
                 if url.username or not is_on_the_web(url.geturl()):
                     raise VideoError("it redirects to an address that is not a plain web address")
             elif status == 401 and self._takes_login(url) and not is_challenged:
@@ -84,13 +83,15 @@ class Client:
                 raise VideoError(f"the server answered {status} {name}".strip())
         raise VideoError("it redirects too often")
 
-    def _ask(self, url: SplitResult, headers: dict[str, str]) -> HTTPResponse:
+    def _ask(self, url: SplitResult, headers: dict[str, str]) -> tuple[HTTPResponse, SplitResult]:
+        """The answer, and the address that it points to."""
         try:
             question = request.Request(quote(url.geturl(), string.punctuation), headers=headers)
             if self._challenge and self._takes_login(url):
                 question.add_header("Authorization", self._login(question, self._challenge))
             opener = self._opener(f"{url.scheme}://{url.netloc}")
-            return opener.open(question, timeout=TIMEOUT_SECONDS)
+            response = opener.open(question, timeout=TIMEOUT_SECONDS)
+            return response, urlsplit(urljoin(url.geturl(), response.getheader("Location")))
         except URLError as error:
             if isinstance(error.reason, ssl.SSLCertVerificationError):
                 raise VideoError(distrust(url.geturl(), error.reason.verify_message)) from None

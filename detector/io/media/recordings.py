@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -202,25 +202,20 @@ def _frame_paths(folder: str) -> list[Path]:
 
 
 def _read_sequence(source: Source, selection: Selection) -> Frames:
-    paths, rate = _frame_paths(source.address), source.fps
-    frames = (
-        (Moment(index, round(index / rate, 6), min(selection.every, len(paths) - index) / rate), at)
-        for index, at in enumerate(paths)
+    yield from selection.choose(
+        (Moment(index, round(index / source.fps, 6), 1 / source.fps), ImageFile(str(path)))
+        for index, path in enumerate(_frame_paths(source.address))
     )
-    for moment, path in islice(selection.within(frames), 0, None, selection.every):
-        yield moment, ImageFile(str(path))
 
 
 def _stated_rate(folder: Path) -> float | None:
     """MOTChallenge keeps seqinfo.ini beside the folder of frames."""
-    places = (place / "seqinfo.ini" for place in (folder, folder.resolve().parent))
-    if not (path := next((place for place in places if place.is_file()), None)):
-        return None
-    if (text := read_settings(path).get("framerate")) is None:
-        return None
-    if not 0 < (rate := number(text, "frameRate", str(path))) < math.inf:
-        raise PedhogError(f"{path}: frameRate must be above 0, not {text}")
-    return rate
+    for path in (folder / "seqinfo.ini", folder.resolve().parent / "seqinfo.ini"):
+        if path.is_file() and (text := read_settings(path).get("framerate")):
+            if not 0 < (rate := number(text, "frameRate", str(path))) < math.inf:
+                raise PedhogError(f"{path}: frameRate must be above 0, not {text}")
+            return rate
+    return None
 
 
 def _natural_order(path: Path) -> list[str]:

@@ -113,36 +113,30 @@ class _Decoder:
         self._container, self._stream = container, stream
         self._last: Moment | None = None
         self._last_sound: Moment | None = None
-        self._damaged = self._is_cut = False
+        self._is_damaged = self._is_cut = False
         self._damaged_stamp = math.inf
         """Of the first damaged packet, whose frame leaves the decoder some packets later."""
 
     def frames(self, fps: float) -> Iterator[tuple[Moment, av.VideoFrame]]:
         timer = FrameTimer(self._stream, fps=fps)
         for frame in self._frames():
-            if frame.pts is not None and frame.pts >= self._damaged_stamp:
-                self._note_damage()
+            self._is_damaged |= frame.pts is not None and frame.pts >= self._damaged_stamp
+            self._is_damaged |= frame.is_corrupt and self._last is not None
             self._last = timer.place(frame)
+            self._last_sound = self._last_sound if self._is_damaged else self._last
             yield self._last, frame
-        if self._damaged_stamp < math.inf:
-            self._note_damage()
+        self._is_damaged |= self._is_cut or self._damaged_stamp < math.inf
 
     def report_damage(self) -> None:
         last, sound = self._last, self._last_sound
         if last is None:
-            cut = "it is cut short or damaged, and" if self._damaged else "it"
-            raise VideoError(f"{cut} holds no frame that can be decoded")
-        if not self._damaged:
-            return
+            raise VideoError("it is cut short or damaged, and holds no frame that can be decoded")
         where = f"after frame {sound.index} ({sound.time:.2f} s)" if sound else "at its start"
-        if self._is_cut:
+        if last is not sound:
+            end = f"frame {last.index} ({last.time:.2f} s)"
+            raise VideoError(f"it is damaged {where}; what could be decoded was read, up to {end}")
+        if self._is_damaged:
             raise VideoError(f"it is cut short or damaged {where}")
-        end = f"frame {last.index} ({last.time:.2f} s)"
-        raise VideoError(f"it is damaged {where}; what could be decoded was read, up to {end}")
-
-    def _note_damage(self) -> None:
-        if not self._damaged:
-            self._damaged, self._last_sound = True, self._last
 
     def _note_damaged_packet(self, packet: av.Packet) -> None:
         self._damaged_stamp = min(self._damaged_stamp, packet.pts or packet.dts or 0)
@@ -153,34 +147,19 @@ class _Decoder:
             # A recording may begin between two key frames, which is no damage.
             started = started or packet.is_keyframe
             try:
-                frames, failures = self._stream.decode(packet), 0
+                yield from self._stream.decode(packet)
+                failures = 0
             except av.FFmpegError:
-                frames, failures = [], failures + started
-            for frame in frames:
-                if frame.is_corrupt and self._last:
-                    self._note_damage()
-                yield frame
-            if failures:
-                self._note_damage()
+                self._is_damaged, failures = self._is_damaged or started, failures + started
             if failures > _MOST_FAILURES and (self._container.size or 0) <= 0:
                 return
-        yield from self._held_back()
-
-    def _held_back(self) -> Iterator[av.VideoFrame]:
-        was_sound = not self._damaged and self._damaged_stamp == math.inf
         try:
-            frames = self._stream.decode(None)
+            for frame in self._stream.decode(None):
+                # After a cut, those with no decoding time may follow one that was lost.
+                if not (self._is_cut and (frame.dts is None or frame.is_corrupt)):
+                    yield frame
         except av.FFmpegError:
-            frames, self._is_cut = [], True
-        for frame in frames:
-            if frame.is_corrupt and not self._is_cut:
-                self._note_damage()
-            # After a cut, those with no decoding time may follow one that was lost.
-            if not (self._is_cut and (frame.dts is None or frame.is_corrupt)):
-                yield frame
-        if self._is_cut:
-            self._note_damage()
-            self._is_cut = was_sound
+            self._is_cut = True
 
     def _packets(self) -> Iterator[av.Packet]:
         """The stream's packets. FFmpeg takes most cuts for the file's end, so look for signs."""

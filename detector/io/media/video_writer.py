@@ -109,8 +109,9 @@ class _Encoder:
         self._container = container
         self._stream = container.add_stream("libx264", options=x264)
         assert isinstance(self._stream, av.VideoStream)
-        self._codec = self._stream.codec_context
-        self._codec.thread_count = threads
+        self._codec = codec = self._stream.codec_context
+        codec.thread_count, codec.pix_fmt, codec.colorspace = threads, "yuv420p", _SMPTE_170M
+        codec.time_base = self._stream.time_base = Fraction(1, _TICKS_PER_SECOND)
         self._converter = VideoReformatter()
         self._origin: float | None = None
         self._last_stamp = -1
@@ -122,7 +123,8 @@ class _Encoder:
             pixels = np.pad(pixels, ((0, height % 2), (0, width % 2), (0, 0)), "edge")
         if self._origin is None:
             self._origin = moment.time
-            self._configure(moment, pixels)
+            self._codec.height, self._codec.width = pixels.shape[:2]
+            self._codec.framerate = Fraction(1 / moment.duration).limit_denominator(1001)
         frame = self._converter.reformat(
             av.VideoFrame.from_ndarray(pixels, "rgb24"),
             self._codec.width,
@@ -143,10 +145,3 @@ class _Encoder:
         for packet in self._stream.encode(frame):
             packet.duration = self._durations.popleft()
             self._container.mux(packet)
-
-    def _configure(self, moment: Moment, pixels: np.ndarray) -> None:
-        codec = self._codec
-        codec.height, codec.width = pixels.shape[:2]
-        codec.pix_fmt, codec.colorspace = "yuv420p", _SMPTE_170M
-        codec.time_base = self._stream.time_base = Fraction(1, _TICKS_PER_SECOND)
-        codec.framerate = Fraction(1 / moment.duration).limit_denominator(1001)

@@ -8,7 +8,7 @@ An output that is also a context manager is entered before the first item and le
 from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 from detector.base.errors import ReaderGone
 
@@ -30,23 +30,21 @@ class End:
     was_interrupted: bool = False
 
 
-class Outputs:
+class Outputs(ExitStack):
     """Several as one. If the reader of one goes away, the others carry on."""
 
     def __init__(self, outputs: Iterable[Output]) -> None:
-        self._outputs, self._stack = list(outputs), ExitStack()
+        super().__init__()
+        self._outputs = list(outputs)
         self.reader_left = self.was_interrupted = False
 
     def __enter__(self) -> Self:
-        with ExitStack() as stack:
+        with ExitStack() as entered:
             for output in self._outputs:
                 if isinstance(output, AbstractContextManager):
-                    stack.enter_context(output)
-            self._stack = stack.pop_all()
+                    entered.enter_context(output)
+            self.push(entered.pop_all())
         return self
-
-    def __exit__(self, *failure: Any) -> None:
-        self._stack.__exit__(*failure)
 
     def write(self, *items: object) -> None:
         for item in items:

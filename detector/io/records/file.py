@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 from filelock import FileLock, Timeout
 
@@ -28,7 +28,7 @@ _LONGEST_LINE = 2**22  # bytes: so much is read at each end of a log before appe
 _NEW_COLUMNS = ("doubt", "doubtful_seconds")  # the last ones, which an older log lacks
 
 
-class Log:
+class Log(ExitStack):
     """Text to a path or a function. A path is locked during the `with` block.
 
     A file that is not `growing` appears whole when the block succeeds. Unless it is appended to,
@@ -36,20 +36,18 @@ class Log:
     """
 
     def __init__(self, target: Path | Write, *, growing: bool = True, append: bool = False) -> None:
+        super().__init__()
         self.path = target if isinstance(target, Path) else None
         self.append, self.is_open, self.is_appended_file = append, False, False
         self._target, self._growing = target, growing or append
-        self._stack, self._is_locked, self._draft = ExitStack(), False, b""
+        self._is_locked, self._draft = False, b""
 
     def __enter__(self) -> Self:
         """A second time changes nothing, so that a caller can lock the file before the run."""
         if self.path and not self._is_locked:
-            self._stack.enter_context(locked(self.path))
+            self.enter_context(locked(self.path))
             self._is_locked = True
         return self
-
-    def __exit__(self, *failure: Any) -> None:
-        self._stack.__exit__(*failure)
 
     def open(self, header: str = "", start: str = "") -> str:
         """Gives the last line of the file that is appended to. The arguments are `mend_log`'s."""
@@ -57,13 +55,11 @@ class Log:
         if path := self.path:
             with writing(path):
                 last = mend_log(path, header, start) if self.append else ""
-                if not path.parent.exists():
-                    path.parent.mkdir(parents=True)
                 if not (self._growing or _is_device_or_pipe(path)):
-                    path = self._stack.enter_context(atomic_path(path))
+                    path = self.enter_context(atomic_path(path))
                 self.is_appended_file = self.append and not _is_device_or_pipe(path)
                 mode = ("rb+" if path.exists() else "wb+") if self.is_appended_file else "wb"
-                self._file = self._stack.enter_context(path.open(mode, buffering=0))
+                self._file = self.enter_context(path.open(mode, buffering=0))
         self.is_open = True
         self.put("" if last else header)
         return last

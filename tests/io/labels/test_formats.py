@@ -261,11 +261,11 @@ def test_a_csv_goes_by_its_header(tmp_path):
         ("a.json", '{"categories": {"label": {}}, "items": []}', "Datumaro.*COCO 1.0"),
         ("a.json", '{"a.jpg1": {"regions": [{"shape_attributes": {}}]}}', "VIA.*COCO"),
         ("a.xml", "<annotation><imagesize></imagesize></annotation>", "LabelMe XML.*COCO 1.0"),
-        ("a.txt", "a.jpg 10,20,30,60,0", "Keras YOLO.*COCO"),
-        ("a.tfrecord", "", "TFRecord.*CSV"),
+        ("a.txt", "a.jpg 10,20,30,60,0", "any of these formats: COCO"),
+        ("a.tfrecord", "", "any of these formats: COCO"),
     ],
 )
-def test_a_format_that_is_not_read_is_named(tmp_path, name, text, message):
+def test_a_format_that_is_not_read_gets_one_that_is(tmp_path, name, text, message):
     for path in (write(tmp_path / name, text), tmp_path):
         with pytest.raises(PedhogError, match=message):
             read_labels(path)

@@ -134,15 +134,13 @@ def send_snapshot(request, number):
     request.wfile.write(OK + SNAPSHOTS["length"](jpeg(numbered(number))))
 
 
-def test_a_snapshot_that_never_changes_is_named_and_asked_for_at_a_pace(monkeypatch, caplog):
+def test_a_snapshot_that_never_changes_is_asked_for_at_a_pace(monkeypatch):
     monkeypatch.setattr(http_cameras, "POLL_SECONDS", 0.05)
     monkeypatch.setattr(http_cameras, "SLOWEST_POLL_SECONDS", 0.2)
-    monkeypatch.setattr(http_cameras, "UNCHANGED_SECONDS", 0.1)
     asked = count()
     with serving(lambda request, _: send_snapshot(request, 0 * next(asked))) as host:
         *frames, _ = watch(f"http://{host}/", end=1)
     assert len(frames) <= 6 and next(asked) <= 27
-    assert caplog.text.count("has not changed") == 1
 
 
 def test_a_snapshot_of_another_kind_is_not_read_once_and_called_done():
@@ -203,6 +201,12 @@ def test_a_digest_login_follows_the_nonce(qop):
 
     with serving(camera) as host:
         assert watch(f"http://ann:se%2Fsame@{host}/still?a=1", until=7)[-1] >= 7
+
+
+def test_a_redirect_to_a_malformed_address_gets_a_message():
+    answer = b"HTTP/1.1 302 Found\r\nLocation: http://[/\r\n\r\n"
+    with serving(lambda request, _: request.wfile.write(answer)) as host:
+        assert "no valid HTTP answer" in str(watch(f"http://{host}/")[-1])
 
 
 def test_a_redirect_takes_no_password_to_another_server():
