@@ -13,31 +13,9 @@ from detector.cli import counting, models
 from detector.cli.console import print_lines, say
 from detector.cli.detect import detect
 
+_SAMPLE = files("detector._sample")
 LINE = "path=205,170,205,330"
-SITE = """\
-# Paths are relative to this file, and ${NAME} comes from the environment.
-store = "counts.db"
-# timezone = "Europe/Berlin"
-# keep_days = 400
-
-[web]
-listen = "127.0.0.1:8750"
-# password = "${PEDHOG_PASSWORD}"  # needed for any other address, such as 0.0.0.0
-
-# [mqtt]
-# url = "mqtt://counter:${MQTT_PASSWORD}@192.0.2.1:1883"
-
-[cameras.street]
-source = "street.mp4"  # a file plays round and round
-# source = "rtsp://admin:${CAMERA_PASSWORD}@192.0.2.7/stream2"
-# learn = "motion"  # if the camera looks straight down, and only people move
-lines.path = "205,330,205,170"
-zones.crossing = "45%,30%,85%,30%,85%,65%,45%,65%"
-
-[occupancy.square]
-lines = ["street.path"]
-reset = "03:00"
-"""
+SITE = (_SAMPLE / "site.toml").read_text("utf-8")
 
 
 def demo(
@@ -111,7 +89,7 @@ def _find_people(out: Path) -> None:
 
 
 def _copy_sample(name: str, folder: Path) -> Path:
-    _write(folder / name, (files("detector._sample") / name).read_bytes())
+    _write(folder / name, (_SAMPLE / name).read_bytes())
     return folder / name
 
 

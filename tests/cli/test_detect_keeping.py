@@ -1,5 +1,6 @@
 """No run of `pedhog detect` costs the results of another."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -117,3 +118,14 @@ def test_no_output_replaces_an_input(pedhog, arguments):
     else:
         assert pedhog("detect", *arguments.split()).status == 2
     assert {path: path.read_bytes() for path in Path().rglob("*.*")} == before
+
+
+def test_a_run_noted_before_rotate_existed_is_not_resumed_with_it(pedhog):
+    make_photos("a.jpg")
+    assert pedhog("detect", "a.jpg", "--out", "r.jsonl").status == 0
+    note = json.loads(Path(".r.jsonl.run").read_text())
+    del note["settings"]["rotate"], note["settings"]["frame_aspect"]
+    Path(".r.jsonl.run").write_text(json.dumps(note))
+    resume = "detect", "a.jpg", "--out", "r.jsonl", "--resume"
+    assert "begun with no --rotate" in pedhog(*resume, "--rotate", "90").err
+    assert pedhog(*resume).status == 0

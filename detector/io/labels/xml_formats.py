@@ -32,10 +32,8 @@ def _voc_mark(element: Element, where: str) -> Mark:
         *(number(element.findtext(f"bndbox/{e}"), e, where) for e in outlines.EDGES)
     )
     rotation = element.findtext("attributes/attribute[name='rotation']/value")  # CVAT's
-    difficult = flag(element.findtext("difficult"), "difficult", where)
-    return Mark(
-        where, label, outlines.turned(box, number(rotation or 0, "rotation", where)), difficult
-    )
+    box = outlines.turned(box, number(rotation or 0, "rotation", where))
+    return Mark(where, label, box, flag(element.findtext("difficult"), "difficult", where))
 
 
 def read_imglab(path: Path, context: ReadContext) -> list[Entry]:

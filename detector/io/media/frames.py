@@ -2,12 +2,13 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -15,8 +16,6 @@ from PIL import Image
 from detector.io.media.images import image_size, read_image
 
 _Read = Callable[[], np.ndarray]
-
-Content = TypeVar("Content")
 
 
 class Picture:
@@ -52,9 +51,6 @@ class Picture:
     def forget(self) -> None:
         """Free the pixels of a picture that can read them again."""
         self._rgb = None
-
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
-        return self.rgb.astype(dtype or np.uint8, copy=bool(copy))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Picture, (self.rgb,)
@@ -173,17 +169,12 @@ class Selection:
     end: float = math.inf
     every: int = 1
 
-    def within(self, frames: Iterable[tuple[Moment, Content]]) -> Iterator[tuple[Moment, Content]]:
-        for moment, frame in frames:
-            if moment.time >= self.end:
-                return
-            if moment.time >= self.start:
-                yield moment, frame
-
     def choose(self, frames: Frames) -> Frames:
         """Each chosen frame lasts as long as those that it stands for, and has their gaps."""
         held, gap = None, None
-        for count, (moment, picture) in enumerate(self.within(frames)):
+        before_end = takewhile(lambda frame: frame[0].time < self.end, frames)
+        within = (frame for frame in before_end if frame[0].time >= self.start)
+        for count, (moment, picture) in enumerate(within):
             if moment.gap is not None:
                 gap = min((gap or 0) + moment.gap, moment.time - self.start)
                 if held:  # MP4 says that the frame before a leap lasts through it

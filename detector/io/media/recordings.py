@@ -39,11 +39,7 @@ def as_recordings(
     sources: Iterable[Source], fps: float | None = None, join: bool = False
 ) -> list[Source]:
     """Each folder becomes a sequence of frames, or with `join` all videos become one source."""
-    sources = [_timed(source, fps) for source in (_joined(list(sources)) if join else sources)]
-    for source in sources:
-        if fps and source.kind in (Kind.VIDEO, Kind.LIVE) and not source.fps:
-            _log.warning(f"{source.name}: {UNUSED_RATE}")
-    return sources
+    return [_timed(source, fps) for source in (_joined(list(sources)) if join else sources)]
 
 
 def _timed(source: Source, fps: float | None) -> Source:
@@ -57,13 +53,11 @@ def _timed(source: Source, fps: float | None) -> Source:
         return replace(source, kind=Kind.FAILED, error=f"{source.name}: {advice}")
     if source.is_stdin or is_on_the_web(source.address):  # its kind shows only once it is open
         return replace(source, fps=fps or 0.0)
-    if source.kind is not Kind.VIDEO:
-        return source
-    headers = (read_header(path) for path in source.files)
-    if fps:
-        return replace(source, fps=fps) if any(header.is_raw for header in headers) else source
-    if any(header.lacks_rate for header in headers):
-        _log.warning(f"{source.name}: {GUESSED_RATE}")
+    headers = (read_header(path) for path in source.files if source.kind is Kind.VIDEO)
+    if fps and any(header.is_raw for header in headers):
+        return replace(source, fps=fps)
+    if source.kind is not Kind.FAILED and (fps or any(header.lacks_rate for header in headers)):
+        _log.warning(f"{source.name}: {UNUSED_RATE if fps else GUESSED_RATE}")
     return source
 
 

@@ -18,7 +18,7 @@ from detector.io.pipeline import reading
 from detector.io.pipeline.drawn_paths import DrawnPaths
 from detector.io.pipeline.frame import Frame, Step
 from detector.io.pipeline.outputs import Hold, Items, Output, Outputs, in_turn
-from detector.io.pipeline.reading import Arrival, Arrivals, Detect, Draw, OpenSource
+from detector.io.pipeline.reading import Arrivals, Detect, Draw, OpenSource
 from detector.io.records.record import Failure
 from detector.io.records.resume import Checkpoint
 
@@ -85,14 +85,7 @@ class Pipeline:
             yield from in_turn(each, self._finish_all(), hold)
 
     def frames(self, sources: Sequence[Source]) -> Generator[Frame, None, None]:
-        """For a caller's own loop: the frames alone. A failure is raised."""
-        # Leaving the loop is no error, so drawn videos are finished.
-        with self, suppress(GeneratorExit), closing(self.run(sources)) as items:
-            for item in items:
-                if isinstance(item, Failure):
-                    raise PedhogError(item.error)
-                if isinstance(item, Frame):
-                    yield item
+        return Run(self, sources, ()).frames()
 
     def options_of(self, source: Source) -> tuple[Selection, float]:
         return self.own.get(source, (self.selection, self.reconnect))
@@ -107,6 +100,8 @@ class Pipeline:
         # Decoding a frame takes about a quarter of the time of scanning it, or less.
         share = max(1, self.threads * self.selection.every // 4) if self.detect else self.threads
         read = partial(reading.read_file, drawn=self.drawn, threads=min(share, self.threads))
+        keep_images = self.keep_images or self.keep_drawings
+        scanned = partial(reading.with_detections, draw=self.draw, keep_images=keep_images)
         for is_live, group in groupby(self._opened(sources), lambda o: o.source.kind is Kind.LIVE):
             if is_live:
                 if (last := _live_together(sources)[-1]).kind is not Kind.LIVE:
@@ -115,24 +110,18 @@ class Pipeline:
             else:
                 arrivals = (arrival for opened in group for arrival in read(opened))
             with closing(arrivals):
-                if is_live or is_lone_image:
-                    yield from self._scanned(arrivals, Threads(1), self.detect_alone or self.detect)
+                if self.detect is None:
+                    yield from arrivals
+                elif is_live or is_lone_image:
+                    yield from scanned(arrivals, Threads(1), self.detect_alone or self.detect)
                 else:
-                    yield from self._scanned(arrivals, workers, self.detect)
+                    yield from scanned(arrivals, workers, self.detect)
 
     def _opened(self, sources: Sequence[Source]) -> Iterator[OpenSource]:
         last_recorded = self.resumed.last_frame if self.resumed.continued(sources) else -1
         for number, source in enumerate(self.remaining(sources)):
             yield OpenSource(number, source, *self.options_of(source), last_recorded)
             last_recorded = -1
-
-    def _scanned(
-        self, arrivals: Arrivals, workers: Workers, detect: Detect | None
-    ) -> Iterator[Arrival]:
-        if detect is None:
-            return arrivals
-        keep_images = self.keep_images or self.keep_drawings
-        return reading.with_detections(arrivals, workers, detect, self.draw, keep_images)
 
     def _handle(self, opened: OpenSource, item: Frame | Gap | Failure | None) -> Iterator[object]:
         if opened.has_failed:
@@ -205,6 +194,19 @@ class Run:
         """Each item, once the outputs have it. Leaving the loop early is no error."""
         with self.outputs, self.pipeline, suppress(GeneratorExit):
             yield from self.outputs.deliver(self.pipeline.run(self.sources, hold), self.stop, hold)
+
+    def frames(self) -> Generator[Frame, None, None]:
+        """For a caller's own loop. A failure ends the run, and is then raised."""
+        failure = None
+        with closing(self.items()) as items:
+            for item in items:
+                if isinstance(item, Failure):
+                    failure = item
+                    self.stop()
+                elif isinstance(item, Frame):
+                    yield replace(item, extra=None)
+        if failure:
+            raise PedhogError(failure.error)
 
     def stop(self) -> None:
         """Read no further frame. Any thread may call it."""

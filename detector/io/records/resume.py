@@ -129,6 +129,7 @@ def _noted(path: Path, first_line: str) -> Checkpoint:
                 if digest == _digest(first_line):
                     places = [identity(str(note.parent / name)) for name in names]
                     elsewhere = [] if identity(".") in places else places
+                    settings = {"rotate": None, "frame_aspect": None} | settings  # newer options
                     return Checkpoint(next(filter(os.path.isdir, elsewhere), ""), settings)
     return Checkpoint()
 

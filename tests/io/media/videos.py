@@ -27,7 +27,7 @@ def numbered(number, height=48, width=64):
 
 
 def number_of(pixels):
-    return round(np.asarray(pixels)[20:28, 20:28].mean() / 10)
+    return round(getattr(pixels, "rgb", pixels)[20:28, 20:28].mean() / 10)
 
 
 def make_video(
