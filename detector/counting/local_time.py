@@ -52,11 +52,6 @@ def has_offsets(zone: tzinfo | None, offsets: Mapping[float, float]) -> bool:
     return all(utc_offset(zone, moment) == offset for moment, offset in offsets.items())
 
 
-def zones_with(offsets: Mapping[float, float]) -> list[ZoneInfo]:
-    zones = map(ZoneInfo, sorted(available_timezones() - {"localtime"}))
-    return [zone for zone in zones if has_offsets(zone, offsets)]
-
-
 class LocalTime:
     """A source's time zone: the one that is given, or else that of its clocks. A file has none."""
 
@@ -74,5 +69,8 @@ class LocalTime:
         if self.zone is None:
             self.zone = clock.tzinfo
         elif not has_offsets(self.zone, offset):
-            self.zone = [clock.tzinfo, *zones_with(self._last | offset)][-1]
+            zones = map(ZoneInfo, sorted(available_timezones() - {"localtime"}, reverse=True))
+            self.zone = next(
+                (z for z in zones if has_offsets(z, self._last | offset)), clock.tzinfo
+            )
         self._last = offset

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from tzlocal import get_localzone_name
 
 from detector.base.errors import OptionError
-from detector.counting.local_time import DAY, HOUR, has_offsets, utc_offset, zones_with
+from detector.counting.local_time import DAY, HOUR, has_offsets
 from detector.service.store.store import Redated, Store
 
 _log = logging.getLogger(__name__)
@@ -140,18 +140,11 @@ class Clock:
 
 
 def local_timezone() -> ZoneInfo:
-    """A zone that runs as the machine's clock does. Its own may have no name, or a wrong one."""
+    """The machine's zone. It may have no name, or one that its clock does not follow."""
     now = int(max(time.time(), EARLIEST))
-    coming, past = range(now, now + 366 * DAY, HOUR), range(DAY, now, 60 * DAY)
-    offsets = {float(moment): time.localtime(moment).tm_gmtoff for moment in coming}
-
-    def likeness(zone: ZoneInfo) -> tuple[int, bool]:
-        agreeing = sum(utc_offset(zone, each) == time.localtime(each).tm_gmtoff for each in past)
-        return agreeing, zone.key.startswith("Etc/")
-
+    offsets = {float(t): time.localtime(t).tm_gmtoff for t in range(now, now + 366 * DAY, HOUR)}
     with suppress(LookupError, ValueError, OSError):
         if has_offsets(named := ZoneInfo(get_localzone_name() or "UTC"), offsets):
             return named
-    if zones := zones_with(offsets):
-        return max(zones, key=likeness)
-    raise OptionError('this machine\'s time zone has no name; set timezone = "..."')
+    advice = 'set timezone, as in timezone = "Europe/Berlin"'
+    raise OptionError(f"this machine's time zone has no name that fits its clock; {advice}")

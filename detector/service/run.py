@@ -89,7 +89,7 @@ class Service:
             areas, inside = self.state.site.occupancy, dict(self.state.occupancy)
             self.state.use(site)
             for area, people in inside.items():  # a line that is renamed starts a new history
-                if people is not None and site.occupancy[area] != areas[area]:
+                if site.occupancy[area] != areas[area]:
                     self.state.correct(area, people)
         _log.info(f"{name}: its shapes were changed on the page.")
 

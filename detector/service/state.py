@@ -16,8 +16,10 @@ from detector.counting.site import Camera, Site
 from detector.service.clock import Clock
 from detector.service.mqtt import Mqtt, Sensor
 from detector.service.processes import Update
-from detector.service.store.checks import Check
+from detector.service.store.checks import Check, read_checks
 from detector.service.store.database import Place
+from detector.service.store.occupancy import Course, Room
+from detector.service.store.outages import first_missed, read_outages
 from detector.service.store.store import Item, Observed, Store
 from detector.service.web.editing import drawing_of
 
@@ -69,8 +71,8 @@ class SiteState:
             for name in site.cameras
         }
         self.totals: DayTotals = {}
-        """Today's. A place has none while the store cannot be read."""
-        self.occupancy: dict[str, int | None] = {}
+        """Today's. A place has none, and a room no occupancy, while the store cannot be read."""
+        self.occupancy: dict[str, int] = {}
         self._lock = threading.RLock()
         self._commit_at = self._remove_at = 0.0
         self._outside: dict[Place, str] = {}
@@ -83,24 +85,28 @@ class SiteState:
             self.site, self._days = site, list[Span]()
             self._places = [place for camera in site.cameras.values() for place in places(camera)]
             self._lines = [place for place in self._places if place.kind == "line"]
-            self._doors = {
-                name: tuple(line for line in self._lines if line.title in area.lines)
-                for name, area in site.occupancy.items()
-            }
-            self.store.use(self._places)
-            rooms = [
-                (n, self._doors[n], str(o.reset), o.capacity) for n, o in site.occupancy.items()
+            self._rooms = [
+                Room(
+                    name,
+                    tuple(e for e in self._lines if e.title in it.lines),
+                    it.reset,
+                    it.capacity,
+                )
+                for name, it in site.occupancy.items()
             ]
-            self.store.set("occupancies", json.dumps(rooms))  # for reports, which have no site file
+            self.store.use(self._places)
+            # For reports, which have no site file.
+            self.store.set("occupancies", json.dumps(self._rooms, default=str))
             self.add([])
 
     def add(self, updates: Iterable[Update]) -> None:
         """Call it every second at least, also with no update."""
         with self._lock:
-            is_urgent = False
+            is_urgent = is_stale = False
             for update in updates:
                 state = self.cameras[update.camera]
                 is_urgent |= update.size not in (None, state.size)
+                is_stale |= (update.trouble, update.doubt) != (state.last.trouble, state.last.doubt)
                 if update.memory not in ("", state.last.memory):
                     self.store.set(f"memory of {update.camera}", update.memory)
                     is_urgent = True
@@ -110,7 +116,7 @@ class SiteState:
                     is_urgent |= not isinstance(item, Observed)
             has_leapt = self.clock.check()
             before, self._days = self._days, self._current_days()
-            is_stale = has_leapt or before != self._days
+            is_stale |= has_leapt or before != self._days
             if is_urgent or is_stale or time.monotonic() >= self._commit_at:
                 self._commit(is_stale)
             self._remove_old()
@@ -135,7 +141,7 @@ class SiteState:
 
     def rooms(self) -> list[RoomNow]:
         with self._lock:
-            return [self._room(name, doors) for name, doors in self._doors.items()]
+            return list(map(self._now_of, self._rooms))
 
     def is_observed(self, camera: str) -> bool:
         own = places(self.site.cameras[camera])
@@ -155,13 +161,11 @@ class SiteState:
     def is_watched(self, place: Place) -> bool:
         return self.is_observed(place.camera) and place not in self._outside
 
-    def _room(self, name: str, doors: tuple[Place, ...]) -> RoomNow:
-        """Whoever was missed stays missing, until the next reset or correction."""
-        reasons = [self.cameras[door.camera].doubt for door in doors]
-        reasons += ["people may have been missed since it was last set"] * self._were_doubtful[name]
-        people = self.occupancy[name] if all(map(self.is_watched, doors)) else None
-        doubt = next(filter(None, reasons), None)
-        return RoomNow(name, people, self.site.occupancy[name].capacity, doubt)
+    def _now_of(self, room: Room) -> RoomNow:
+        reasons = [self.cameras[line.camera].doubt for line in room.lines]
+        reasons += ["people may have been missed since it was last set"] * (room in self._doubtful)
+        people = self.occupancy.get(room.name) if all(map(self.is_watched, room.lines)) else None
+        return RoomNow(room.name, people, room.capacity, next(filter(None, reasons), None))
 
     def _camera_for_page(self, name: str, camera: Camera) -> dict[str, Any]:
         state = self.cameras[name]
@@ -241,13 +245,19 @@ class SiteState:
             self.store.remove_before(interval_around(min(midday, lived), DAY, timezone)[0])
 
     def _add_up(self) -> None:
-        today, *days = self._days
-        self.totals = {place: self.store.total(place, *today) for place in self._places}
-        self._checks = {check.place: check for check in self.store.checks()}
-        self._doubtful = {p for p in self._places if self.store.was_doubtful(None, [p], *today)}
-        areas = [(*area, *day) for area, day in zip(self._doors.items(), days, strict=True)]
-        self.occupancy = {area[0]: self.store.occupancy(*area) for area in areas}
-        self._were_doubtful = {area[0]: self.store.was_doubtful(*area) for area in areas}
+        (today, *days), store = self._days, self.store
+        now = self.clock.now() + 1  # which takes in what has just happened
+        self.totals = {place: store.total(place, *today) for place in self._places}
+        self._checks = {check.place: check for check in store.read(read_checks) or ()}
+        lost = {place: store.read(read_outages, place, today[0]) or [] for place in self._places}
+        doubtful: set[Place | Room] = {p for p in lost if first_missed(lost[p], today[0], now)}
+        courses = [
+            course
+            for room, (reset, _) in zip(self._rooms, days, strict=True)
+            if (course := store.read(Course, room, [*map(self.clock.local, (reset, now))]))
+        ]
+        self.occupancy = {each.room.name: each.people for each in courses}
+        self._doubtful = doubtful | {each.room for each in courses if each.is_doubtful}
         self._last_reset, self._published = self._totals_to_publish(*today)
 
     def _totals_to_publish(self, midnight: float, end: float) -> tuple[datetime, DayTotals]:
@@ -272,9 +282,10 @@ class SiteState:
             for key in ("in", "out") if is_line else ("now",):
                 topic = place.camera, place.name, key
                 figures[Sensor(topic, f"{place.name} {key}", (place,), is_line)] = known.get(key)
-        for name, people, capacity, doubt in self.rooms():
-            path, doors = ("occupancy", name), self._doors[name]
-            figures[Sensor(path, name, doors)] = self.occupancy[name]
+        for room in self._rooms:
+            name, people, capacity, doubt = self._now_of(room)
+            path, doors = ("occupancy", name), room.lines
+            figures[Sensor(path, name, doors)] = self.occupancy.get(name)
             figures[Sensor((*path, "doubt"), f"{name} doubt", doors, off="none")] = doubt or "none"
             if capacity:
                 is_full = None if people is None else str(people >= capacity).lower()

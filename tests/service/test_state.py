@@ -246,8 +246,8 @@ def test_a_line_outside_the_picture_is_named_and_not_observed(shop):
 @pytest.mark.parametrize(
     ("zone", "hours"),
     [
-        ("JST-9", (9, 9)),
-        ("CET-1CEST,M3.5.0,M10.5.0/3", (1, 2)),
+        ("JST-9", None),
+        ("Europe/Berlin", (1, 2)),
         ("Asia/Dubai", (4, 4)),
         ("XYZ-1:07", None),
     ],
@@ -257,6 +257,7 @@ def test_days_follow_the_machines_zone_or_a_name_is_asked_for(zone, hours):
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("TZ", zone)
             time.tzset()
+            patch.setattr("tzlocal.unix._cache_tz_name", None)
             if hours is None:
                 with pytest.raises(OptionError, match="set timezone"):
                     local_timezone()
@@ -284,3 +285,13 @@ def test_an_occupancy_is_doubtful_after_a_long_outage_until_it_is_set(shop, seco
     assert bool(shop.state.rooms()[0].doubt) == is_doubtful
     shop.state.correct("shop", 3)
     assert shop.state.rooms()[0][1:] == (3, None, None)
+
+
+@pytest.mark.parametrize(("seconds", "is_doubtful"), [(30, False), (90, True)])
+def test_the_page_and_the_report_agree_on_the_doubt_after_a_restart(shop, seconds, is_doubtful):
+    shop.start()
+    shop.live(10)
+    shop.start(after=seconds)
+    shop.live(10)
+    room = counts_json(shop.state.store.path, last="2024-01-02")["occupancy"]["shop"]
+    assert bool(shop.state.rooms()[0].doubt) == bool(room["doubtful_share"]) == is_doubtful

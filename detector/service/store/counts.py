@@ -19,7 +19,7 @@ import numpy as np
 from detector.base.errors import OptionError, PedhogError
 from detector.counting.local_time import DAY, HOUR, interval_edges
 from detector.service.store.checks import Check, read_checks
-from detector.service.store.database import Place, reading
+from detector.service.store.database import WITHIN, Place, reading
 from detector.service.store.occupancy import Course, read_rooms
 from detector.service.store.outages import Outage, between, read_outages, seconds_between
 
@@ -27,7 +27,6 @@ MOST_DAYS, MOST_INTERVALS = 3660, 100_000  # a period may have so many of each
 _NAMED_INTERVALS = {"minute": 60, "hour": HOUR, "day": DAY}
 Key = TypeVar("Key", bound=Hashable)
 _Slot = tuple[datetime, float, float]  # its start on the wall clock, and its start and end
-_WITHIN = "WHERE shape = ? AND time >= ? AND time < ?"
 
 
 @dataclass(frozen=True)
@@ -208,22 +207,22 @@ def read_counts(
         whole_hours = slots if interval == HOUR else period.slots(HOUR)
         held = None if until is None else (period.clock(since), period.clock(until))
         checks = [each for each in read_checks(database) if each.time < period.end.timestamp()]
-        counts, shapes = Counts(period, now, [], {}, {}, [], checks, held), {}
-        query = "SELECT id, camera, kind, name, in_use FROM shapes ORDER BY camera, kind, name"
-        for shape, *names, in_use in database.execute(query).fetchall():
-            place, outages = Place(*names), read_outages(database, shape, in_use)
-            count = cache(partial(_counted, database, shape, place.kind))
-            series, shapes[place] = _series(place, outages, slots, now, count), (shape, outages)
+        counts = Counts(period, now, [], {}, {}, [], checks, held)
+        query = "SELECT camera, kind, name, in_use FROM shapes ORDER BY camera, kind, name"
+        for *names, in_use in database.execute(query).fetchall():
+            outages = read_outages(database, place := Place(*names))
+            count = cache(partial(_counted, database, place))
+            series = _series(place, outages, slots, now, count)
             if in_use or series.total.is_known:
                 counts.series.append(series)
                 counts.before[place] = _series(place, outages, slots_before, now, count)
                 counts.compared[place] = _compared(counts, series, whole_hours, count)
-            stays = f"SELECT seconds FROM visits {_WITHIN} AND seconds IS NOT NULL"
+            stays = f"SELECT seconds FROM visits {WITHIN} AND seconds IS NOT NULL"
             for _, *span in slots if series.total.ended else ():
-                series.stays.extend(each for (each,) in database.execute(stays, (shape, *span)))
+                series.stays.extend(each for (each,) in database.execute(stays, (*place, *span)))
+        days = [period.days[0] - timedelta(1), *period.days, period.last_day + timedelta(1)]
         for room in read_rooms(database):
-            doors = dict(shapes[line] for line in room.lines)
-            course = Course(database, room, doors, period.days, zone)
+            course = Course(database, room, [datetime.combine(d, room.reset, zone) for d in days])
             place, peak = Place("", "occupancy", room.name), partial(_peak, course)
             counts.rooms.append((course, _series(place, course.outages, slots, now, peak)))
     return counts
@@ -320,14 +319,14 @@ def _compared(
     return pair
 
 
-def _counted(database: sqlite3.Connection, shape: int, kind: str, *span: float) -> Sums:
+def _counted(database: sqlite3.Connection, place: Place, *span: float) -> Sums:
     """A query for each slot reads one stretch of the table, and nothing has to be sorted."""
-    if kind == "line":
-        query = f"SELECT count(*), total(direction > 0) FROM crossings {_WITHIN}"
-        crossings, inward = database.execute(query, (shape, *span)).fetchone()
+    if place.kind == "line":
+        query = f"SELECT count(*), total(direction > 0) FROM crossings {WITHIN}"
+        crossings, inward = database.execute(query, (*place, *span)).fetchone()
         return Sums(inward=int(inward), outward=crossings - int(inward))
-    query = f"SELECT count(*), count(seconds), total(seconds) FROM visits {_WITHIN}"
-    visits, ended, stayed = database.execute(query, (shape, *span)).fetchone()
+    query = f"SELECT count(*), count(seconds), total(seconds) FROM visits {WITHIN}"
+    visits, ended, stayed = database.execute(query, (*place, *span)).fetchone()
     return Sums(visits=visits, ended=ended, stayed=stayed)
 
 

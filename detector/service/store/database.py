@@ -76,6 +76,9 @@ CREATE TABLE checks (  -- an owner's count of a line's footage, beside pedhog's
 """
 _UPGRADE = f"{_ADDED_IN_2} PRAGMA user_version = {VERSION};"
 SCHEMA = _VERSION_1 + _UPGRADE
+SHAPE = "(SELECT id FROM shapes WHERE camera = ?1 AND kind = ?2 AND name = ?3)"
+WITHIN = f"WHERE shape = {SHAPE} AND time >= ?4 AND time < ?5"
+"""Parts of queries, whose values are a `Place` and then two times."""
 
 
 class Place(NamedTuple):

@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from detector.pictures.pages.charts import NOTICED
+from detector.service.store.database import SHAPE, Place
+
 NEVER = 1e10  # seconds since 1970, at which the last stretch ends
 NOT_BEGUN = "counting had not begun"
 
@@ -18,16 +21,31 @@ class Outage(NamedTuple):
     reason: str | None = None
 
 
-def read_outages(database: sqlite3.Connection, shape: int, in_use: bool) -> list[Outage]:
-    """Through all of time, so the first and the last are those before and after all counting."""
-    query = "SELECT start, stop FROM observed WHERE shape = ?"
-    lost = between(database.execute(query, (shape,)).fetchall()).tolist()
+def read_outages(database: sqlite3.Connection, place: Place, since: float = 0) -> list[Outage]:
+    """From `since` on. The first and the last are those before and after all counting."""
+    latest = f"SELECT coalesce(max(start), 0) FROM observed WHERE shape = {SHAPE} AND start <= ?4"
+    query = f"SELECT start, stop FROM observed WHERE shape = {SHAPE} AND start >= ({latest})"
+    lost = between(database.execute(query, (*place, since)).fetchall()).tolist()
     outages = [Outage(start, stop, "unobserved") for start, stop in lost]
-    if not in_use:
+    if database.execute(
+        f"SELECT 1 FROM shapes WHERE id = {SHAPE} AND NOT in_use", place
+    ).fetchone():
         outages[-1] = outages[-1]._replace(reason="it has left the site file")
     outages[0] = outages[0]._replace(reason=NOT_BEGUN)
-    query = "SELECT start, stop, 'doubtful', reason FROM doubtful WHERE shape = ?"
-    return outages + list(map(Outage._make, database.execute(query, (shape,))))
+    query = f"SELECT start, stop, 'doubtful', reason FROM doubtful WHERE shape = {SHAPE}"
+    doubts = database.execute(f"{query} AND stop > ?4", (*place, since))
+    return outages + list(map(Outage._make, doubts))
+
+
+def first_missed(outages: Sequence[Outage], since: float, until: float) -> float | None:
+    """When people may first have been missed between those times. A short outage is let pass."""
+    starts = (
+        max(start, since)
+        for start, stop, kind, reason in outages
+        if min(stop, until) - max(start, since) > (0 if kind == "doubtful" else NOTICED)
+        and reason != NOT_BEGUN
+    )
+    return min(starts, default=None)
 
 
 def between(stretches: Sequence[tuple]) -> np.ndarray:

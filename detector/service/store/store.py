@@ -4,30 +4,37 @@ import logging
 import math
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 from zoneinfo import ZoneInfo
 
 from detector.base.errors import PedhogError
 from detector.counting.events import Event
 from detector.io.records.file import locked
-from detector.service.store.checks import Check, read_checks, write_check
-from detector.service.store.database import Place, is_damage, is_new, open_for_writing, read_only
+from detector.service.store.checks import Check, write_check
+from detector.service.store.database import (
+    SHAPE,
+    WITHIN,
+    Place,
+    is_damage,
+    is_new,
+    open_for_writing,
+    read_only,
+)
 
 _log = logging.getLogger(__name__)
 
 MOST_WAITING = 100_000
 """So many items wait in memory while the disk is full. Time after that is unobserved."""
 _SEAM = 1.0  # observed stretches that are at most so many seconds apart are one
-_SHAPE = "(SELECT id FROM shapes WHERE camera = ? AND kind = ? AND name = ?)"
-_WITHIN = f"WHERE shape = {_SHAPE} AND time >= ? AND time < ?"
 _SET = "INSERT OR REPLACE INTO settings VALUES (?, ?)"
 _EVERY_SHAPE = "shape IN (SELECT id FROM shapes)"  # so that the key finds the rows
 _DIRECTIONS = {"in": 1, "out": -1}
+Found = TypeVar("Found")
 
 
 @dataclass
@@ -164,45 +171,23 @@ class Store:
 
     # These give nothing if the store cannot be read.
 
+    def read(self, reader: Callable[..., Found], *arguments: object) -> Found | None:
+        """What the reader makes of the database and these arguments."""
+        with self._guarded():
+            if self._database and not self._is_damaged:
+                return reader(self._database, *arguments)
+        return None
+
     def total(self, place: Place, start: float, stop: float) -> dict[str, int]:
         """A line's `in` and `out`, or a zone's `visits` and how many are in it `now`."""
         if place.kind == "zone":
-            rows = self._read(f"SELECT count(*) FROM visits {_WITHIN}", *place, start, stop)
-            still = f"INDEXED BY open_visits WHERE shape = {_SHAPE} AND seconds IS NULL"
+            rows = self._read(f"SELECT count(*) FROM visits {WITHIN}", *place, start, stop)
+            still = f"INDEXED BY open_visits WHERE shape = {SHAPE} AND seconds IS NULL"
             rows += self._read(f"SELECT count(*) FROM visits {still}", *place)
             return {key: row[0] for key, row in zip(("visits", "now"), rows, strict=False)}
         sums = "SELECT total(direction > 0), total(direction < 0)"
-        rows = self._read(f"{sums} FROM crossings {_WITHIN}", *place, start, stop)
+        rows = self._read(f"{sums} FROM crossings {WITHIN}", *place, start, stop)
         return dict(zip(_DIRECTIONS, map(int, rows[0] if rows else ()), strict=False))
-
-    def occupancy(self, name: str, doors: Iterable[Place], start: float, stop: float) -> int | None:
-        """How many are inside, from the last correction between those times or else from 0."""
-        start, people = self._last_correction(name, start, stop)
-        query = f"SELECT time, direction FROM crossings {_WITHIN}"
-        steps = [step for door in doors for step in self._read(query, *door, start, stop)]
-        for _, direction in sorted(steps, key=lambda step: (step[0], -step[1])):
-            people = max(people + direction, 0)  # nobody leaves an empty room
-        return people if self._database and not self._is_damaged else None
-
-    def was_doubtful(
-        self, name: str | None, doors: Iterable[Place], start: float, stop: float
-    ) -> bool:
-        """Whether doubtful time, or an outage of over a minute, has gone into that occupancy."""
-        start = self._last_correction(name, start, stop)[0] if name else start  # a plain total
-        query = f"""
-            SELECT 1 FROM doubtful WHERE shape = {_SHAPE} AND stop > ?4 AND start < ?5
-            UNION ALL SELECT 1 FROM observed AS later
-            WHERE shape = (SELECT id FROM shapes WHERE camera = ?1 AND kind = ?2 AND name = ?3)
-            AND start < ?5 AND start > ?4 + 60 AND start > 60 + (
-                SELECT stop FROM observed WHERE shape = later.shape AND start < later.start
-                ORDER BY start DESC LIMIT 1)"""
-        return any(self._read(query, *door, start, stop) for door in doors)
-
-    def checks(self) -> list[Check]:
-        with self._guarded():
-            if self._database and not self._is_damaged:
-                return read_checks(self._database)
-        return []
 
     def setting(self, name: str) -> str | None:
         rows = self._read("SELECT value FROM settings WHERE name = ?", name)
@@ -243,10 +228,6 @@ class Store:
             _log.warning(trouble)
         self.trouble = trouble
 
-    def _last_correction(self, name: str, start: float, stop: float) -> tuple[float, int]:
-        made = "SELECT time, people FROM corrections WHERE occupancy = ? AND time >= ? AND time < ?"
-        return max(self._read(made, name, start, stop), default=(start, 0))
-
     def _extend_last(self, item: Observed) -> bool:
         """Lengthen the last stretch of the same places that waits, if this one continues it."""
         stretches = (each for each in reversed(self._waiting) if isinstance(each, Observed))
@@ -264,10 +245,7 @@ class Store:
             self.notice(error)
 
     def _read(self, query: str, *values: object) -> list[Any]:
-        with self._guarded():
-            if self._database and not self._is_damaged:
-                return self._database.execute(query, values).fetchall()
-        return []
+        return self.read(lambda database: database.execute(query, values).fetchall()) or []
 
     def _number(self, otherwise: float, selection: str, *values: object) -> float:
         rows = self._read(f"SELECT {selection}", *values)
@@ -346,7 +324,7 @@ def _is_counted(item: Item) -> bool:
 
 def _shape(database: sqlite3.Connection, place: Place) -> int:
     database.execute("INSERT OR IGNORE INTO shapes VALUES (NULL, ?, ?, ?, 0)", place)
-    return database.execute(f"SELECT {_SHAPE}", place).fetchone()[0]
+    return database.execute(f"SELECT {SHAPE}", place).fetchone()[0]
 
 
 def _add_event(database: sqlite3.Connection, event: Event) -> None:

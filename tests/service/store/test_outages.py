@@ -13,10 +13,8 @@ import numpy as np
 import pytest
 
 from detector.service.store.counts import read_counts
-from detector.service.store.database import Place
 from detector.service.store.outages import between
 from detector.service.store.report import as_json, counts_json, week_charts
-from detector.service.store.store import Store
 from tests.service.store.stores import at, make_store
 
 WEEK = "--from", "2025-03-10", "--to", "2025-03-16"
@@ -162,7 +160,7 @@ def test_an_occupancy_is_unknown_in_an_outage_and_doubtful_until_it_is_set(tmp_p
     assert tuesday == [(4, 0), (None, 0), (None, 0), (4, 1), (4, 1), (4, 1), (11, 0)]
 
 
-def test_an_occupancy_s_peaks_are_those_of_the_service(tmp_path):
+def test_an_occupancy_s_peaks_are_those_of_a_plain_count(tmp_path):
     random, start = np.random.default_rng(0), at("2025-03-29")
     times = (start + random.uniform(0, 2 * 86400, 300)).tolist()
     crossings = [(each, int(random.choice([1, -1]))) for each in times]
@@ -174,13 +172,12 @@ def test_an_occupancy_s_peaks_are_those_of_the_service(tmp_path):
     resets = [at(f"{date(2025, 3, day)} 03:00") for day in (28, 29, 30)]
     starts = [at(hour["start"]) for hour in course["course"]]
     moments = [*times, *starts, *(moment for moment, _ in corrections)]
-    with Store(path, ZoneInfo("Europe/Berlin")) as store:
 
-        def inside(moment):
-            since = max(each for each in resets if each <= moment)
-            return store.occupancy(
-                "shop", [Place("door", "line", "entrance")], since, moment + 1e-4
-            )
+    def inside(moment):
+        since, people = max(e for e in [*corrections, *((r, 0) for r in resets)] if e[0] <= moment)
+        for when, way in sorted(crossings):
+            people = max(people + way * (since <= when <= moment), 0)
+        return people
 
-        peaks = [max(inside(m) for m in moments if s <= m < s + 3600) for s in starts]
+    peaks = [max(inside(m) for m in moments if s <= m < s + 3600) for s in starts]
     assert [hour["peak"] for hour in course["course"]] == peaks and len(peaks) == 47

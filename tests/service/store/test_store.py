@@ -182,7 +182,7 @@ def test_a_store_of_version_1_opens_whole(path):
     shutil.copy(FIXTURES / "store-1.db", path)
     with Store(path, BERLIN) as store:
         assert [each.seconds for each in committed(store, event("out", 4000, 9))] == [600, None]
-        assert store.occupancy("shop", [], 0, 2 * NOON) == 4
+    assert rows(path, "SELECT occupancy, people FROM corrections") == [("shop", 4)]
     counts = counts_json(path, "2024-01-02", "2024-01-02")
     line, zone = counts["lines"]["door.entrance"], counts["zones"]["door.till"]
     assert (line["in"], line["out"], zone["visits"], zone["mean_seconds"]) == (2, 2, 2, 320)
