@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from detector.base.boxes import areas, centres, sizes
 from detector.counting.counter import SourceCounter
-from detector.counting.passings import Passing, PassingFinder, blobs_of
+from detector.counting.passings import Passing, PassingFinder, Sight, blobs_of
 from detector.detection.model.geometry import Geometry
 from detector.io.media.frames import Picture
 from detector.tracking.camera_motion import quantile_picture, thumbnail_of
@@ -114,11 +114,11 @@ class DoubtWatch:
             return
         people = scene.people(tracker.association.tracks)
         shapes = counter.typed_shapes.at(scene.size, counter.first_size)
-        moment = people, time, shapes, counter.anchor
+        moment = people, time, shapes, counter.anchor, picture, picture.size[0] / scene.size[0]
         # One blob may hold a whole crowd, so those with a box are counted by their tracks.
-        blobs = self._blobs.update(blobs_of(background), *moment)
-        for passing in self._tracks.update(people, *moment) + [p for p in blobs if not p.person]:
-            self._weigh(passing, time, picture, picture.size[0] / scene.size[0])
+        missed = [e for e in self._blobs.update(blobs_of(background), *moment) if not e[0].person]
+        for passing, sight in self._tracks.update(people, *moment) + missed:
+            self._weigh(passing, time, sight)
 
     def answer(self, are_people: bool | None) -> None:
         """None takes the answer back."""
@@ -182,16 +182,16 @@ class DoubtWatch:
             memory.view = view.tobytes().hex()
             self._changes.clear()
 
-    def _weigh(self, passing: Passing, time: float, picture: Picture, zoom: float) -> None:
+    def _weigh(self, passing: Passing, time: float, sight: Sight) -> None:
         memory = self.memory
         if passing.person:
             self._people.append(passing.person)
             if len(self.boxed) < _EXAMPLES:
-                self.boxed.append(_example(picture, zoom * passing.box))
+                self.boxed.append(_example(*sight))
         elif memory.are_people is False or not self._counts(passing):
             return
         else:
-            self.missed.append(_example(picture, zoom * passing.box))
+            self.missed.append(_example(*sight))
         recent = [each for each in [*self._recent, (time, passing)] if self._counts(each[1])]
         lately = sum(0 <= time - then <= _RECENT[1] for then, _ in recent)
         self._recent = recent[-max(lately, _RECENT[0]) :]

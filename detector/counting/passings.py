@@ -7,6 +7,7 @@ import numpy as np
 
 from detector.base.boxes import areas, centres, intersections
 from detector.base.shapes import Shapes, anchors_of
+from detector.io.media.frames import Picture
 from detector.tracking.assignment import best_pairs
 from detector.tracking.background import Background
 
@@ -27,11 +28,25 @@ class Passing(NamedTuple):
     """The area of the tracker's box, or 0 if it had none."""
 
 
+class Sight(NamedTuple):
+    """A frame, and a box in its pixels."""
+
+    picture: Picture
+    box: np.ndarray
+
+    @property
+    def clearance(self) -> float:
+        """From the frame's nearest edge."""
+        return min(*self.box[:2], *(self.picture.size - self.box[2:]))
+
+
 @dataclass
 class _Mover:
     box: np.ndarray
     origin: np.ndarray
     person: float
+    sight: Sight
+    """Where the frame's edge has cut it least."""
     steps: int = 1
     has_travelled: bool = False
     due: float | None = None
@@ -47,8 +62,15 @@ class PassingFinder:
         self._movers: list[_Mover] = []
 
     def update(
-        self, boxes: np.ndarray, people: np.ndarray, time: float, shapes: Shapes, anchor: str
-    ) -> list[Passing]:
+        self,
+        boxes: np.ndarray,
+        people: np.ndarray,
+        time: float,
+        shapes: Shapes,
+        anchor: str,
+        picture: Picture,
+        zoom: float,
+    ) -> list[tuple[Passing, Sight]]:
         """The `boxes` are followed from call to call. `people` are the tracker's."""
         seconds, self._time = time - self._time, time
         if not (len(boxes) or self._movers):
@@ -58,9 +80,11 @@ class PassingFinder:
         pairs = _continued(np.reshape([each.box for each in earlier], (-1, 4)), boxes, seconds)
         self._movers = []
         for at, (box, person) in enumerate(zip(boxes, _boxed(boxes, people), strict=True)):
-            mover = earlier[pairs[at]] if at in pairs else _Mover(box, centres(box), person)
+            sight = Sight(picture, zoom * box)
+            mover = earlier[pairs[at]] if at in pairs else _Mover(box, centres(box), person, sight)
             if at in pairs and not mover.is_told:
                 _step(mover, box, person, time, shapes, anchor)
+                mover.sight = max(sight, mover.sight, key=lambda each: each.clearance)
             mover.box = box
             self._movers.append(mover)
         passings = []
@@ -68,7 +92,7 @@ class PassingFinder:
             is_over = mover.due is not None and (time >= mover.due or at not in pairs.values())
             if is_over and mover.has_travelled and not mover.is_told:
                 mover.is_told = True
-                passings.append(Passing(mover.box, mover.person))
+                passings.append((Passing(mover.box, mover.person), mover.sight))
         return passings
 
 

@@ -24,7 +24,8 @@ from detector.counting.site import Camera, cameras_of
 from detector.detection.detector import SourceLike
 from detector.detection.model import Model
 from detector.detection.model.archive import check_model_path
-from detector.io.media.frames import Gap, Selection
+from detector.io.media.frames import Gap, Moment, Selection
+from detector.io.media.gaps import SHORTEST_LEAP_SECONDS
 from detector.io.media.inputs import Kind, Source
 from detector.io.media.recordings import read_footage
 from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
@@ -220,12 +221,13 @@ class CountingStep:
         self._painter = TrackPainter() if drawn else None
         tracking.tracker.clearances = lambda boxes: counter.shapes.distances(boxes, self._anchor)
         self._said = 0
+        self._last: Moment | None = None
 
     def feed(self, frame: Frame) -> list[object]:
         if self._lone:
             self._counter.typed_shapes.check_within((frame.source, frame.size))
             self._lone = False
-        frames, tracker = self._tracking.feed(frame), self._tracking.tracker
+        frames, tracker = self._tracking.feed(self._after_stall(frame)), self._tracking.tracker
         before, moves = self._watch.doubt, self._watch.moves
         self._watch.see(tracker, frame.picture, self._counter)
         if self._watch.moves != moves:  # what it knows of the heights of people is outdated
@@ -242,6 +244,15 @@ class CountingStep:
         items = self._counted(self._tracking.flush())
         self._counter.camera = self._tracking.tracker.camera
         return [*items, *self._counter.finish()]
+
+    def _after_stall(self, frame: Frame) -> Frame:
+        """A live source's frames are skipped while we stand still, and so are not observed."""
+        last, self._last = self._last, frame.moment
+        if last and (now := frame.moment) and now.clock and now.gap is None:
+            seconds, skips = now.time - last.time, now.index - last.index > 2 * self._camera.every
+            if skips and seconds > SHORTEST_LEAP_SECONDS:
+                return replace(frame, moment=replace(now, gap=round(seconds, 3)))
+        return frame
 
     def _counted(self, frames: list[Frame]) -> list[object]:
         items: list[object] = []

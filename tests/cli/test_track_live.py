@@ -31,6 +31,11 @@ def test_an_outage_and_a_kill_lose_nothing_and_ids_go_on(pedhog):
                 return None
             request.send_frames([pictures[number % len(pictures)]])
 
+    def outages(source):
+        """A busy machine may add gaps of its own, in which the tracker stood still."""
+        gaps = logged("e.jsonl", event="gap", source=source)
+        return [gap for gap in gaps if gap["reason"] != "no frames were recorded"]
+
     def unobserved(source):
         rows = csv.DictReader(Path("c.csv").read_text().splitlines())
         # A first frame just before a full second also rounds to 0.0, but that row has counts.
@@ -45,20 +50,19 @@ def test_an_outage_and_a_kill_lose_nothing_and_ids_go_on(pedhog):
             wait_until(lambda: ids(logged(source=door)) and ids(logged(source=yard)), 240)
             assert "another run is writing" in pedhog(*call).err
             door_is_down.set()
-            (gap,) = wait_until(lambda: logged("e.jsonl", event="gap"))
+            gap = wait_until(lambda: outages(door))[0]
             before_outage, meanwhile = ids(logged(source=door)), logged(source=yard)[-1]["time"]
             wait_until(lambda: logged(source=yard)[-1]["time"] > meanwhile + 2.5)
             door_is_down.clear()
             wait_until(lambda: ids(logged(source=door)) - before_outage and unobserved(door))
             process.kill()
         earlier, counts = logged(), Path("c.csv").read_text()
-        assert not unobserved(yard)
+        assert not outages(yard)
         (recording,) = Path("out").glob("*yard*")
         assert pedhog(*call, "--end", 1.5).status == 0
 
     records = parsed(Path("r.jsonl").read_text())
     assert records[: len(earlier)] == earlier
-    assert gap["source"] == door
     assert not ids(r for r in logged(source=door) if r["time"] > gap["time"] + 2) & before_outage
     for source in (door, yard):
         new = ids(record for record in records[len(earlier) :] if record["source"] == source)

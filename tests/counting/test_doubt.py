@@ -1,22 +1,24 @@
 """When a camera is in doubt. Dark discs stand for people whom the model does not know."""
 
 import json
-from itertools import groupby
+import threading
+from itertools import count, groupby
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 
+from detector.base.shapes import Shapes
 from detector.counting.doubt import DoubtWatch, Memory
-from detector.counting.passings import Passing
+from detector.counting.passings import Passing, PassingFinder, Sight
 from detector.counting.site import Camera
 from detector.counting.track import TrackingRun
 from detector.io.media.frames import Picture
 from detector.service.processes import Answer, Photo, Update
 from detector.service.worker import Worker
 from detector.tracking.views import SIZE, change_between, view_of
-from tests.io.media.videos import make_video
+from tests.io.media.videos import make_video, serving
 
 LINE = "80,70,80,120"
 
@@ -121,7 +123,8 @@ def states(watch, are_boxed, side=30):
     """After each passing. They are 5 s apart, and a person's box is a square of 30 px."""
     picture, found = Picture(np.zeros((*SIZE, 3), np.uint8)), []
     for number, is_boxed in enumerate(are_boxed):
-        watch._weigh(Passing(np.array([0, 0, side, side]), 900 * is_boxed), 5 * number, picture, 1)
+        box = np.array([0, 0, side, side])
+        watch._weigh(Passing(box, 900 * is_boxed), 5 * number, Sight(picture, box))
         found.append(watch.doubt)
     return found
 
@@ -137,6 +140,17 @@ def test_it_notices_soon_after_a_long_run_and_does_not_flicker(seed):
 @pytest.mark.parametrize(("side", "expected"), [(8, None), (40, "missed"), (80, None)])
 def test_what_is_much_smaller_or_larger_than_people_raises_none(side, expected):
     assert states(DoubtWatch(), [True] * 5 + [False] * 30, side)[-1] == expected
+
+
+def test_what_passes_is_pictured_where_the_edge_cuts_it_least():
+    finder, shapes, told = PassingFinder(), Shapes.parse("a=130,0,130,120", ()), []
+    for step in range(8):
+        picture = Picture(np.full((120, 160, 3), step, np.uint8))
+        box = np.array([[20.0 * step, 40, min(20 * step + 40, 160), 80]])
+        told += finder.update(box, np.empty((0, 4)), step / 5, shapes, "centre", picture, 1)
+    ((passing, sight),) = told
+    assert (passing.box[2], sight.clearance) == (160, 40)
+    assert sight.box[0] == 20 * sight.picture.rgb[0, 0, 0]
 
 
 def test_a_no_ends_the_doubt_across_a_restart_until_it_is_taken_back(
@@ -162,3 +176,26 @@ def test_a_no_ends_the_doubt_across_a_restart_until_it_is_taken_back(
     assert not any(each.doubt for each in sent)
     worker.answer(Answer("a", "again"))
     assert run(worker).answers == ["yes", "no"]
+
+
+def test_the_time_in_which_the_tracker_stands_still_is_not_observed():
+    is_stalled, is_over = threading.Event(), threading.Event()
+
+    def camera(request, connection):
+        request.start_camera()
+        missed = 0
+        for number in count():
+            request.send_frames([np.dstack([grey(floor(number))] * 3)])
+            if (missed := missed + is_stalled.is_set()) == 35:
+                is_over.set()
+            if request.stall(0.1):
+                return
+
+    with serving(camera) as host:
+        run = TrackingRun([Camera(source=f"http://{host}/door")])
+        for frame in run.frames():
+            if is_stalled.is_set():
+                break
+            is_stalled.set()
+            assert is_over.wait(60) and frame.clock
+    assert run.counters[0].unobserved > 2
