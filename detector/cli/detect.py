@@ -16,7 +16,7 @@ from detector.io.options import FOR_VIDEO_ONLY, ReadingOptions
 
 if TYPE_CHECKING:
     from detector.cli.running import Terminal
-    from detector.detection.run import ScannedHeights
+    from detector.detection.detector import Detector
 
 
 _HEIGHT_HELP = f"{MIN_HEIGHT_HELP} With auto, it is chosen from a sample of the inputs."
@@ -46,22 +46,24 @@ def detect(
     options = options.model_copy(update={"format": options.format or usual})
     with detection_run(
         inputs, search, reading, options, write_stdout, draw_boxes, show=show, choose_height=is_auto
-    ) as (run, records, heights):
+    ) as (run, records, detector):
         terminal = Terminal(run)
         terminal.follow()
     terminal.failures += records.refused
     if not run.outputs.reader_left:
-        terminal.summarise(*_sentences(terminal, heights))
+        terminal.summarise(*_sentences(terminal, detector))
     if terminal.status:
         raise Exit(terminal.status)
 
 
-def _sentences(run: "Terminal", heights: "ScannedHeights") -> Iterator[str]:
-    detector = heights.detector
+def _sentences(run: "Terminal", detector: "Detector") -> Iterator[str]:
+    from detector.detection.detector import search_of
+
     noun = defaults.nouns(detector.model.label)
     counts = {"image": run.images, "frame": run.frames}
     scanned = " and ".join(counted(n, what) for what, n in counts.items() if n) or "0 images"
-    ends = (heights.least, heights.greatest) if heights.greatest else (detector.min_height,)
+    starts = sorted(search_of(detector, size).cascade.min_height for size in run.sizes)
+    ends = starts[:1] + starts[-1:] or [detector.min_height]
     shortest = "–".join(dict.fromkeys(f"{round(height, 1):g}" for height in ends))
     tallest = "up" if detector.max_height is None else f"to {detector.max_height:g} px"
     yield f"Found {counted(run.found, *noun)} in {scanned}; {run.pace}."

@@ -27,6 +27,7 @@ class Terminal:
             self._preview = Preview()
         self.images = self.frames = self.found = self.skipped = 0
         self.failures = run.pipeline.resumed.failures
+        self.sizes: set[tuple[int, int]] = set()
         self._next_live_frame: dict[int, int] = {}
         self.seconds = 0.0
 
@@ -71,6 +72,7 @@ class Terminal:
 
     def _count(self, frame: Frame) -> None:
         self.found += len(frame.detections)
+        self.sizes.add(frame.size)
         if frame.index is None:
             self.images += 1
             return

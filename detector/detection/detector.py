@@ -114,7 +114,13 @@ def pixels_for(detector: Detector, image: ImageLike) -> np.ndarray:
     """A file that is too large to search is refused before it is read."""
     if not isinstance(image, str | os.PathLike):
         return as_pixels(image)
-    size = _image_size(path := os.fspath(image))
+    try:
+        size = image_size(path := os.fspath(image))
+    except PedhogError:
+        if any(source.kind in (Kind.VIDEO, Kind.LIVE) for source in resolve([path])):
+            remedy = "detect takes one image; for video, loop over Detector.stream(...)"
+            raise OptionError(f"{without_password(path)}: {remedy}") from None
+        raise
     try:
         search_of(detector, size)
     except PedhogError as error:
@@ -139,15 +145,3 @@ def for_detecting(inputs: SourceLike, reading: ReadingOptions) -> list[Source]:
     """A picture on the web is a photo, unless one of the options for cameras is given."""
     is_polled = reading.end is not None or bool(reading.reconnect)
     return [replace(source, is_polled=is_polled) for source in reading.sources(inputs)]
-
-
-def _image_size(path: str) -> tuple[int, int]:
-    try:
-        return image_size(path)
-    except PedhogError:
-        if any(source.kind in (Kind.VIDEO, Kind.LIVE) for source in resolve([path])):
-            raise OptionError(
-                f"{without_password(path)}: detect takes one image; "
-                "for video, loop over Detector.stream(...)"
-            ) from None
-        raise

@@ -5,7 +5,7 @@ import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ from detector.base.errors import OptionError
 from detector.base.files.documents import stream_lines
 from detector.base.runtime.workers import Threads, open_workers, thread_count
 from detector.base.wording import counted
-from detector.detection.detector import Detector, for_detecting, pipeline_of, search_of
+from detector.detection.detector import Detector, for_detecting, pipeline_of
 from detector.detection.model import Model
 from detector.detection.options import DetectOptions, SearchOptions
 from detector.detection.scanning.cascade import Cascade
@@ -25,7 +25,6 @@ from detector.detection.scanning.search import Search
 from detector.io.media.inputs import Kind, Source
 from detector.io.options import ReadingOptions
 from detector.io.pipeline.drawn_paths import DrawnPaths, check_results_path
-from detector.io.pipeline.frame import Frame
 from detector.io.pipeline.pipeline import Run
 from detector.io.pipeline.reading import Draw
 from detector.io.records.file import ResultFile, Write
@@ -40,20 +39,6 @@ _SURE = 0.3  # the score above the threshold that a sample's box needs to count
 _MOST_PIXELS = 8_000_000  # of a sample's first level: a large photo is not searched for specks
 
 
-@dataclass
-class ScannedHeights:
-    """The least and the greatest height that the scans of a run's pictures have started from."""
-
-    detector: Detector
-    least: float = math.inf
-    greatest: float = 0
-
-    def write(self, item: object) -> None:
-        if isinstance(item, Frame):
-            height = search_of(self.detector, item.size).cascade.min_height
-            self.least, self.greatest = min(self.least, height), max(self.greatest, height)
-
-
 @contextmanager
 def detection_run(
     inputs: Sequence[str],
@@ -65,8 +50,8 @@ def detection_run(
     *,
     show: bool = False,
     choose_height: bool = False,
-) -> Iterator[tuple[Run, ResultFile, ScannedHeights]]:
-    """A run that is ready, and its outputs. A wrong option fails before any file is touched."""
+) -> Iterator[tuple[Run, ResultFile, Detector]]:
+    """A ready run, its file and its detector. A wrong option fails before any file is touched."""
     sources, out = for_detecting(inputs, reading), options.out
     _check_output(sources, options)
     check_results_path(out, sources, search.model, options.ids)
@@ -111,8 +96,7 @@ def detection_run(
             resumed=resumed,
         )
         records.name_of = resumed.name_of
-        heights = ScannedHeights(detector)
-        yield Run(pipeline, sources, [records, heights]), records, heights
+        yield Run(pipeline, sources, [records]), records, detector
 
 
 def _check_output(sources: Sequence[Source], options: DetectOptions) -> None:

@@ -1,8 +1,6 @@
 """A window that shows results as they come. OpenCV's headless build has none."""
 
 import math
-import os
-import sys
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,10 @@ class Preview:
             raise PedhogError(f"--show cannot open a window: {cause(error)}") from error
         if self._figure.canvas.required_interactive_framework is None:
             pyplot.close(self._figure)
-            raise PedhogError(f"--show {_what_is_missing()}; --draw DIR writes pictures instead")
+            raise PedhogError(
+                "--show needs a display, and Python's tkinter or pip install PyQt6; "
+                "--draw DIR writes pictures instead"
+            )
         self._panels: dict[int | None, Any] = {}
 
     @property
@@ -55,10 +56,3 @@ class Preview:
     def wait_until_closed(self) -> None:
         while self.is_open:
             self._figure.canvas.start_event_loop(0.1)
-
-
-def _what_is_missing() -> str:
-    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
-    if sys.platform == "linux" and not has_display:
-        return "needs a display, and neither DISPLAY nor WAYLAND_DISPLAY is set"
-    return "needs a working display and a window toolkit: Python's tkinter, or pip install PyQt6"

@@ -1,6 +1,7 @@
 """What the SVM learned: Figure 6 of Dalal and Triggs (2005), and a map for every other channel."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.colors import Colormap
@@ -47,8 +48,7 @@ class _PanelRow:
         return max(len(self.panels), self.width)
 
 
-@dataclass(frozen=True, eq=False)
-class TestWindow:
+class _TestWindow(NamedTuple):
     """The window that the weights are tried on."""
 
     origin: str
@@ -64,26 +64,25 @@ def plot_weights(model: ModelLike = defaults.MODEL, image: ImageLike | None = No
         image: the window, or a photo whose best detection is used. Default: the mean positive.
     """
     model = as_model(model)
-    return draw_weights(model, None if image is None else _test_window(model, image))
-
-
-def draw_weights(model: Model, test: TestWindow | None = None) -> Figure:
-    test = test or _mean_positive(model)
+    first, last = model.stages[0], model.stages[-1]
+    test = _mean_positive(model) if image is None else _test_window(model, image)
     paper, notes = _paper_row(model, test)
-    rows = [paper, *_channel_rows(model)]
-    if (kernel := model.stages[-1].kernel) and test:
-        local = replace(model.stages[-1], weights=kernel.gradient(test.features))
-        heading = "The kernel stage's weights near (d): its gradient there"
-        row = _stage_row(heading, local)
-        if row.window.extractor.has_edges:  # the glyphs show the edges, and room is short
-            row = replace(row, panels=row.panels[:2] + row.panels[4:])
-        rows.insert(-1, row)
-    if kernel:
+    rows = [paper]
+    if others := _label_maps(last)[2:]:  # the first pair is (b) and (c)
+        heading = "Its other channels: the largest positive and negative weight in each cell"
+        rows.append(_PanelRow(heading, last.window, others))
+    if last.kernel and test:
+        local = replace(last, weights=last.kernel.gradient(test.features))
+        rows.append(_stage_row("The kernel stage's weights near (d): its gradient there", local))
+        del rows[-1].panels[2:4]  # the glyphs show the edges, and room is short
+    if last.kernel:
         notes.append(
-            f"The kernel stage compares a window with {len(kernel.centres):,} centres in "
-            f"{len(kernel.projection.axes)} components. It has other weights at every window."
+            f"The kernel stage compares a window with {len(last.kernel.centres):,} centres in "
+            f"{len(last.kernel.projection.axes)} components. It has other weights at every window."
         )
-    inches = min(_PANEL_WIDTH, 5 * paper.window.width / paper.window.height)
+    if first is not last:
+        rows.append(_stage_row(f"Where to look is chosen by the {_stage_title(model, 0)}", first))
+    inches = min(_PANEL_WIDTH, 5 * last.window.width / last.window.height)
     return _draw_rows(rows, notes, max(inches * paper.columns, 9))
 
 
@@ -108,7 +107,7 @@ def _draw_rows(rows: list[_PanelRow], notes: list[str], width: float) -> Figure:
     return figure
 
 
-def _paper_row(model: Model, test: TestWindow | None) -> tuple[_PanelRow, list[str]]:
+def _paper_row(model: Model, test: _TestWindow | None) -> tuple[_PanelRow, list[str]]:
     stage = model.stages[-1]
     window, shown = stage.window, []
     notes = [_LEGEND]
@@ -117,30 +116,24 @@ def _paper_row(model: Model, test: TestWindow | None) -> tuple[_PanelRow, list[s
     else:
         title, gradient = "(a) Mean gradient\nof the positives", model.mean_gradient
         shown.append(_Panel(title, gradient, None, "gray", _limits(gradient)))
-    label, channels = next(iter(window.extractor.channels_by_label.items()))
-    titles = [f"({letter}) Largest {{}}\nweight: {label}" for letter in "bc"]
-    shown += _weight_maps(stage.weights[..., channels], titles)
+    titles = [f"({letter}) Largest {{}}\nweight: edges" for letter in "bc"]
+    shown += _weight_maps(stage.weights[..., stage.used_channels["edges"]], titles)
 
-    if test is not None:
-        shown.append(_Panel(f"(d) Test window:\n{test.origin}", test.pixels))
-    if not window.extractor.has_edges:
-        notes.append("(e) to (i) are left out: the model has no oriented channels.")
-    elif test is None:
+    if test is None:
         notes.append("(d) to (g) are left out: the model holds no mean window; give an image.")
     else:
-        features = test.features
-        shown.append(_glyphs("(e) Its HOG\ndescriptor", window, features, "gray"))
+        shown.append(_Panel(f"(d) Test window:\n{test.origin}", test.pixels))
+        shown.append(_glyphs("(e) Its HOG\ndescriptor", window, test.features, "gray"))
         titles = [f"({letter}) Weighted by the\n{{}} weights" for letter in "fg"]
-        shown += _signed_glyphs(window, stage.weights * features, titles)
-    if window.extractor.has_edges:
-        titles = [f"({letter}) The {{}}\nweights as glyphs" for letter in "hi"]
-        shown += _signed_glyphs(window, stage.weights, titles)
+        shown += _signed_glyphs(window, stage.weights * test.features, titles)
+    titles = [f"({letter}) The {{}}\nweights as glyphs" for letter in "hi"]
+    shown += _signed_glyphs(window, stage.weights, titles)
     heading = f"What the SVM learned of “{model.label}”: {_stage_title(model, -1)}"
     alone = len(model.stages) == 1 and len(stage.used_channels) == 1
     return _PanelRow(heading, window, shown, len(shown) if alone else _LARGE), notes
 
 
-def _test_window(model: Model, image: ImageLike) -> TestWindow:
+def _test_window(model: Model, image: ImageLike) -> _TestWindow:
     window = model.stages[-1].window
     scan = Scan(image, SearchOptions.of(model=model))
     height, width, _ = scan.pixels.shape
@@ -152,33 +145,21 @@ def _test_window(model: Model, image: ImageLike) -> TestWindow:
         size = scale * np.array([window.object_width, window.object_height])
         source = "the image" if is_window else "no detection, so centred"
         evidence = scan.evidence_around(around(np.array([width, height]) / 2, size))
-    return TestWindow(source, evidence.pixels, evidence.features)
+    return _TestWindow(source, evidence.pixels, evidence.features)
 
 
-def _mean_positive(model: Model) -> TestWindow | None:
+def _mean_positive(model: Model) -> _TestWindow | None:
     if model.mean_window is None:
         return None
     planes = np.ascontiguousarray(model.mean_window.transpose(2, 0, 1))
     features = model.stages[-1].window.extractor(planes[None])[0]
     pixels = model.mean_window[BORDER:-BORDER, BORDER:-BORDER]
-    return TestWindow("the mean positive", pixels, features)
-
-
-def _channel_rows(model: Model) -> list[_PanelRow]:
-    first, last, rows = model.stages[0], model.stages[-1], []
-    if others := _label_maps(last)[2:]:  # the first pair is (b) and (c)
-        heading = "Its other channels: the largest positive and negative weight in each cell"
-        rows.append(_PanelRow(heading, last.window, others))
-    if first is not last:
-        rows.append(_stage_row(f"Where to look is chosen by the {_stage_title(model, 0)}", first))
-    return rows
+    return _TestWindow("the mean positive", pixels, features)
 
 
 def _stage_row(heading: str, stage: Stage) -> _PanelRow:
-    shown = _label_maps(stage)
-    if stage.window.extractor.has_edges:
-        shown = _signed_glyphs(stage.window, stage.weights, ["glyphs\n{}"] * 2) + shown
-    return _PanelRow(heading, stage.window, shown)
+    glyphs = _signed_glyphs(stage.window, stage.weights, ["glyphs\n{}"] * 2)
+    return _PanelRow(heading, stage.window, glyphs + _label_maps(stage))
 
 
 def _stage_title(model: Model, index: int) -> str:
@@ -233,7 +214,7 @@ def _draw_row(band: SubFigure, row: _PanelRow) -> None:
     panels.heading(band, row.heading, 15 if large else 13)
     grid = band.add_gridspec(1, row.columns)
     for column, panel in enumerate(row.panels):
-        axes = band.add_subplot(grid[column], facecolor="black", anchor="N")
+        axes = band.add_subplot(grid[column], facecolor="black")
         axes.set_title(panel.title, fontsize=12 if large else 10)
         image = panels.show(
             axes, row.window, panel.picture, panel.cells, cmap=panel.shades, clim=panel.limits

@@ -114,7 +114,7 @@ class HeldOut:
             photos = [image for image in self.images if image.is_background]
             positives = list(self.runner.workers.map(partial(_crop_score, model), crops))
             negatives = self.runner.map(partial(_photo_scores, model), photos, "Validating windows")
-            windows = per_window.window_curve(np.array(positives), negatives, 0)
+            windows = per_window.WindowCurve(np.array(positives), negatives, 0)
             if windows.negative_windows >= 10_000:  # Dalal and Triggs' figure
                 quality["miss_rate_at_1e-4_fppw"] = round(windows.miss_rate_at(1e-4), 4)
             quality["centred_crops"] = True

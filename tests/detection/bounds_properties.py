@@ -10,7 +10,7 @@ from detector.detection.features.extractor import FAMILIES, Extractor
 from detector.detection.scanning.candidates import Candidates
 from detector.detection.scanning.pyramid import Pyramid
 from detector.detection.scanning.sliding import Templates
-from detector.pictures.explanation.scan import HeatMap
+from detector.pictures.explanation.scan import heat_map
 from tests.detection.scanning.stages import random_stage
 
 
@@ -83,7 +83,8 @@ def test_detection(preset, stages):
     random, boxes = np.random.default_rng([stages, len(preset)]), 0
 
     def stage():
-        names = tuple(random.permutation(list(FAMILIES))[: side(random, 3)].tolist())
+        hog = str(random.choice([name for name in FAMILIES if FAMILIES[name].angles]))
+        names = hog, *random.permutation(list(FAMILIES))[: random.integers(3)].tolist()
         cell, rows, columns = random.integers((2, 1, 1), (11, 7, 5)).tolist()
         return random_stage(names, cell, rows, columns, random.integers(1000))
 
@@ -107,9 +108,8 @@ def test_heat_maps(random):
         starts = random.uniform(-1, 2, (20, 2)) * (width, height)
         windows = np.hstack([starts, starts + random.uniform(1, 500, (20, 2))])
         scores = random.normal(size=20)
-        marks = HeatMap(0.5, width, height)
-        marks.add(Candidates.at(windows, scores))
-        heat, zoom = marks.scores, min(640 / max(width, height), 1)
+        heat = heat_map([Candidates.at(windows, scores)], 0.5, (width, height))
+        zoom = min(640 / max(width, height), 1)
         expected = np.full(heat.shape, np.nan)
         for index in np.argsort(scores):  # the best is painted last
             x0, y0, x1, y1 = windows[index]

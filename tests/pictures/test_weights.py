@@ -8,9 +8,8 @@ import pytest
 from detector import explain, plot_weights
 from detector.detection.features.extractor import FAMILIES
 from detector.detection.features.glyphs import draw_glyphs, edge_strengths
-from detector.detection.model import Model
 from tests.detection.model.kernels import with_kernel
-from tests.pictures.explanation.scenes import KINDS, RICH, ring, ring_model, ring_stage, scene
+from tests.pictures.explanation.scenes import KINDS, RICH, ring, ring_model, scene
 
 
 def with_means(model):
@@ -103,13 +102,6 @@ def test_panels_without_data_are_left_out_with_a_note():
     figure = plot_weights(ring_model("dalal"))
     assert "".join(lettered(figure)) == "bchi"
     assert "(a) is left out" in notes(figure) and "(d) to (g) are left out" in notes(figure)
-
-
-def test_a_model_without_oriented_channels():
-    names = tuple(name for name in RICH if not FAMILIES[name].angles)
-    figure = plot_weights(with_means(Model((ring_stage(names),), 0, 64)))
-    assert "".join(lettered(figure)) == "abcd"
-    assert "(e) to (i) are left out" in notes(figure)
 
 
 def test_the_image_is_the_window_or_a_photo():

@@ -64,6 +64,7 @@ class Extractor:
     """
 
     names: tuple[str, ...]
+    """A model's begin with a kind of HOG."""
     cell: int
     """Pixels from one cell to the next."""
 
@@ -78,10 +79,6 @@ class Extractor:
     def channels_by_label(self) -> dict[str, np.ndarray]:
         labels = [label for family, _ in self.families for label in family.labels]
         return {label: np.flatnonzero(np.array(labels) == label) for label in labels}
-
-    @property
-    def has_edges(self) -> bool:
-        return any(family.angles for family, _ in self.families)
 
     @cached_property
     def channels(self) -> int:

@@ -14,10 +14,10 @@ _HALF_LENGTH, _HALF_WIDTH = 0.48, 0.045  # of a stroke, in cells
 def edge_strengths(extractor: Extractor, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Fold (rows, columns, channels) values into one for each cell and direction of an edge.
 
-    Returns those, and the directions in degrees below 180. Only the first oriented family is
-    used. If its grid positions are blocks, a cell gets the mean of the blocks that hold it.
+    Returns those, and the directions in degrees below 180. Only the first family is used.
+    If its grid positions are blocks, a cell gets the mean of the blocks that hold it.
     """
-    family, channels = next(pair for pair in extractor.families if pair[0].angles)
+    family, _ = extractor.families[0]
     along_edge = (np.array(family.angles) + 90) % 180
     directions, slots = np.unique(along_edge.round(6), return_inverse=True)
     places = np.array(family.places or [(0, 0)] * len(slots))
@@ -26,7 +26,7 @@ def edge_strengths(extractor: Extractor, values: np.ndarray) -> tuple[np.ndarray
     more_columns, more_rows = offsets.max(axis=0)
     sums = np.zeros((rows + more_rows, columns + more_columns, len(directions)))
     counts = np.zeros_like(sums)
-    for channel, (slot, (x, y)) in enumerate(zip(slots, offsets, strict=True), channels.start):
+    for channel, (slot, (x, y)) in enumerate(zip(slots, offsets, strict=True)):
         sums[y : y + rows, x : x + columns, slot] += values[..., channel]
         counts[y : y + rows, x : x + columns, slot] += 1
     return sums / counts.clip(1), directions

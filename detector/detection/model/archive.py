@@ -1,6 +1,7 @@
 """The model file: an npz archive of arrays and one JSON text. See docs/reference/formats.md."""
 
 import json
+import logging
 import os
 import zipfile
 from dataclasses import asdict
@@ -19,6 +20,8 @@ from detector.detection.model.kernel_stage import ByteMatrix, KernelStage, Proje
 from detector.detection.model.opencv_file import OPENCV_ENDINGS
 from detector.detection.model.stage import Stage, Window
 
+_log = logging.getLogger(__name__)
+
 FORMAT_VERSION = 4
 _UPGRADE = "upgrade pedhog to open it"
 # Up to version 3, a model of two stages without gates was scanned like this.
@@ -26,6 +29,7 @@ _UNGATED_SCAN = {
     "balanced": {"shifts": ((0, 0),), "spacing": 0.6, "retry": -0.5, "retry_spacing": 0.8},
     "accurate": {"shifts": ((0, 0), (0.5, 0.5)), "spacing": 0.8, "retry": -1, "retry_spacing": 0.8},
 }
+_MODEL_KEYS = "label", "threshold", "object_height", "training"
 _STAGE_ARRAYS = "weights", "box_weights", "box_bias", "mean_features", "unadapted"
 _WINDOW_KEYS = "rows", "columns", "object_width", "object_height", "overhang", "max_gain", "gamma"
 
@@ -92,14 +96,11 @@ def write_archive(path: Path, model: dict[str, Any]) -> None:
     metadata = {
         "format": "pedhog",
         "version": FORMAT_VERSION,
-        "label": model["label"],
-        "threshold": float(model["threshold"]),
-        "object_height": float(model["object_height"]),
+        **{key: model[key] for key in _MODEL_KEYS},
         "stages": [_stage_entry(stage) for stage in stages],
-        "training": model["training"],
         "geometry": model["geometry"] and asdict(model["geometry"]),
     }
-    text = json.dumps(_present(metadata), allow_nan=False)
+    text = json.dumps(_present(metadata), allow_nan=False, default=float)  # NumPy's numbers too
     arrays: dict[str, Any] = {"metadata": np.frombuffer(text.encode(), np.uint8)}
     arrays |= {name: model[name] for name in ("mean_gradient", "mean_window")}
     for index, stage in enumerate(stages):
@@ -124,9 +125,9 @@ def _stage_entry(stage: Stage) -> dict[str, Any]:
         "features": window.extractor.names,
         "cell": window.extractor.cell,
         **{key: getattr(window, key) for key in _WINDOW_KEYS},
-        "bias": float(stage.bias),
+        "bias": stage.bias,
         "gates": stage.gates,
-        "kernel": kernel and kernel.facts() | {"bias": float(kernel.bias)},
+        "kernel": kernel and kernel.facts() | {"bias": kernel.bias},
         "preset_changes": stage.preset_changes,
     }
     return _present(entry)
@@ -171,20 +172,20 @@ def _model(arrays: _Arrays) -> dict[str, Any]:
     if given["version"] < 4 and later and not ("gates" in first or "kernel" in later[-1]):
         first["preset_changes"] = _UNGATED_SCAN
     metadata = _Metadata.model_validate(given)
-    if any(entry.kernel for entry in metadata.stages[:-1] or metadata.stages):
+    if metadata.stages[0].kernel:
         raise ValueError("only the last of several stages can have a kernel stage")
     stages = tuple(_stage(entry, index, arrays) for index, entry in enumerate(metadata.stages))
+    if stages[1:-1]:  # versions 2 and 3 had room for them, though training made none
+        _log.warning("The model's middle stages are left out: only its first and last are run.")
+        stages = stages[0], stages[-1]
     if metadata.object_height < stages[0].window.object_height / 4:
         raise ValueError(f"its object_height cannot be {metadata.object_height}")
     width, height = stages[-1].window.pixels()
     return {
         "stages": stages,
-        "threshold": metadata.threshold,
-        "object_height": metadata.object_height,
-        "label": metadata.label,
+        **{key: getattr(metadata, key) for key in _MODEL_KEYS},
         "mean_gradient": _optional(arrays, "mean_gradient", (height - 2, width - 2)),
         "mean_window": _optional(arrays, "mean_window", (height, width, 3), np.uint8),
-        "training": metadata.training,
         "geometry": metadata.geometry,
     }
 
@@ -192,6 +193,8 @@ def _model(arrays: _Arrays) -> dict[str, Any]:
 def _stage(entry: _Stage, index: int, arrays: _Arrays) -> Stage:
     if unknown := [name for name in entry.features if name not in FAMILIES]:
         raise PedhogError(f"it uses the feature family {unknown[0]!r}: {_UPGRADE}")
+    if not FAMILIES[entry.features[0]].angles:
+        raise ValueError("a stage's features must begin with a kind of HOG")
     fields = entry.model_dump()
     window = Window(Extractor(entry.features, entry.cell), *(fields[key] for key in _WINDOW_KEYS))
     if max(window.width, window.height) > MAX_WINDOW_SIDE:

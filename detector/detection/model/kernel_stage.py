@@ -6,12 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from detector.base.runtime.compiling import brief_kernel, inlined, kernel
-from detector.base.runtime.simd import convert, every, load, prefer_wide_vectors, total, zeros
+from detector.base.runtime.simd import convert, every, load, prefer_wide_vectors, total
+from svmcore.rows import compare
 
 _LARGEST = 127  # that a signed byte holds
 _COLUMNS, _ROWS = 32, 4  # of a byte matrix, which are multiplied together
 _NOTHING = np.zeros(16, np.int32)
-_LANES = 16  # values in one vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,44 +165,15 @@ class KernelStage:
 
     def _likeness(self, points: np.ndarray) -> np.ndarray:
         """exp(−γ‖z − centre‖²), with a row for each point."""
-        products = self.centres.times(points)
-        _to_exponents(products, points, self._squared_norms, np.float32(self.gamma))
-        return np.exp(products, out=products)
+        distances = (points**2).sum(axis=1, keepdims=True) + self._squared_norms
+        distances -= 2 * self.centres.times(points)
+        return np.exp(np.float32(-self.gamma) * np.maximum(distances, 0))
 
     @cached_property
     def _squared_norms(self) -> np.ndarray:
         return (self.centres.dense() ** 2).sum(axis=1)
 
 
-@brief_kernel
-def _to_exponents(
-    products: np.ndarray, points: np.ndarray, squared_norms: np.ndarray, gamma: np.float32
-) -> None:
-    """From z · centre to −γ‖z − centre‖², in place."""
-    for row in range(len(points)):
-        own = np.float32(0)
-        for at in range(points.shape[1]):
-            own += points[row, at] * points[row, at]
-        for at in range(len(squared_norms)):
-            distance = own + squared_norms[at] - (products[row, at] + products[row, at])
-            products[row, at] = -gamma * max(distance, np.float32(0))
-
-
 def _dots(rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Not `@`: BLAS would start threads, and round a window's sum by its place in the batch."""
-    dots = np.empty(len(rows))
-    _fill_dots(np.ascontiguousarray(rows, np.float32), np.asarray(weights, np.float32), dots)
-    return dots
-
-
-@brief_kernel
-def _fill_dots(rows: np.ndarray, weights: np.ndarray, dots: np.ndarray) -> None:
-    length = len(weights)
-    whole = length - length % _LANES
-    for row in range(len(rows)):
-        sums = zeros(_LANES)
-        for at in range(0, whole, _LANES):
-            sums += load(rows, row * length + at, _LANES) * load(weights, at, _LANES)
-        dots[row] = total(sums)
-        for at in range(whole, length):
-            dots[row] += rows[row, at] * weights[at]
+    return compare(np.ascontiguousarray(rows, np.float32), np.arange(len(rows)), weights[None])[0]

@@ -21,6 +21,12 @@ _FEATURES = {
 }
 # How each library orders our axes, which are block y, block x, bin, cell y, cell x.
 _AXES = {"opencv": (1, 0, 4, 3, 2), "skimage": (0, 1, 3, 4, 2)}
+# For each order, the likely cause of a wrong number of weights.
+_HINTS = {
+    "hog": ". A vector that ends in its bias needs order='opencv', and no other bias",
+    "opencv": ", and may have a bias after them",
+    "skimage": ", from orientations=9, pixels_per_cell=({cell}, {cell}) and cells_per_block=(2, 2)",
+}
 _PERSON_FILL = 0.75  # a person's height over the window's, as in INRIA's crops
 _PERSON_ASPECT = 0.41  # a person's width over their height, as in Caltech's benchmark
 
@@ -85,25 +91,13 @@ def stage_of(window: Window, weights: Any, bias: Any, order: str) -> Stage:
     if len(values) != length:
         raise OptionError(
             f"there are {len(values)} weights, but a {window.width}×{window.height} window needs "
-            f"{length}{_likely_cause(window, len(values), order)}"
+            f"{length}{_HINTS[order].format(cell=window.extractor.cell)}"
         )
     if bias is None or len(biases := finite_numbers("the bias", bias)) != 1:
         raise OptionError("the bias must be one number, such as a binary classifier's intercept_")
     ordered = np.empty(length, np.float32)
     ordered[in_order(np.arange(length).reshape(window.shape), order)] = values
     return Stage(window, ordered.reshape(window.shape), float(biases[0]))
-
-
-def _likely_cause(window: Window, count: int, order: str) -> str:
-    if count == window.length + 1:
-        return ". A vector that ends in its bias needs order='opencv', and no other bias"
-    if order == "skimage":
-        cell = window.extractor.cell
-        return (
-            f", from orientations={BINS}, pixels_per_cell=({cell}, {cell}) and "
-            "cells_per_block=(2, 2)"
-        )
-    return ", and may have a bias after them" if order == "opencv" else ""
 
 
 def finite_numbers(name: str, values: Any) -> np.ndarray:

@@ -107,25 +107,20 @@ class Cascade:
 
     def rescore(self, pyramid: Pyramid, selector: Selector, first: Candidates) -> Candidates:
         """Take the first stage's candidates through the second."""
-        score, boxes = partial(self._score, pyramid, selector), selector.pass_on(first)
-        for stage in self.stages[1:-1]:  # training makes none, but the file format allows them
-            found = score(stage, boxes)
-            boxes = thinned(found[found.scores >= Preset.gate], Preset.retry_spacing).boxes
-        found = score(self.stages[-1], boxes)
+        found = self._score(pyramid, selector, selector.pass_on(first))
         if not (retry := found.scores >= self.preset.retry).any():
             return found
         boxes = thinned(found[retry], self.preset.retry_spacing).boxes
-        return Candidates.join([found, score(self.stages[-1], boxes)])
+        return Candidates.join([found, self._score(pyramid, selector, boxes)])
 
     def _slide(self, pyramid: Pyramid, selector: Selector, tile: Tile) -> np.ndarray:
         scan = TileScan(self.stages[0], pyramid, tile)
         chosen = selector.choose(scan)
         return scan.table(chosen) if len(chosen) else _NO_WINDOWS
 
-    def _score(
-        self, pyramid: Pyramid, selector: Selector, stage: Stage, boxes: np.ndarray
-    ) -> Candidates:
+    def _score(self, pyramid: Pyramid, selector: Selector, boxes: np.ndarray) -> Candidates:
         """A window cut around each box."""
+        stage = self.stages[-1]
 
         def score_batch(batch: np.ndarray) -> np.ndarray:
             features = cut_features(stage.window, pyramid, batch)

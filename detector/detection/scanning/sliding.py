@@ -23,7 +23,6 @@ from detector.detection.scanning.tiles import Tile
 
 _MOST_CELLS = 12_000  # cells in a batch of tiles, whose pixels then stay in the cache
 _FHOG_CHANNELS = len(FAMILIES["fhog"].labels)
-
 _BLANK = 2  # rows of zeros above and below a template
 
 
@@ -192,13 +191,13 @@ def _scan(
 
 
 class Templates:
-    """(k, rows, columns, channels) weights and k biases, laid out for the kernels."""
+    """(k, rows, columns, channels) weights and k biases, laid out for the kernels.
+
+    A row of cells must fill a vector, as the channels of any HOG do.
+    """
 
     def __init__(self, weights: np.ndarray, biases: np.ndarray) -> None:
-        count, rows, columns, channels = weights.shape
-        # Blank channels lengthen a row that is shorter than one vector.
-        self._blank_channels = FLOATS if columns * channels < FLOATS else 0
-        flat = self._widened(weights).reshape(count, rows, -1)
+        flat = weights.reshape(*weights.shape[:2], -1)
         self.run, self.biases = flat.shape[2], np.asarray(biases, float)
         # A row's last vector ends with the row, and is 0 where it overlaps the one before.
         whole, overlap = self.run - self.run % FLOATS, -self.run % FLOATS
@@ -215,19 +214,14 @@ class Templates:
         """
         vectors, biases = self.vectors[first:], self.biases[first:]
         products = np.empty((len(corners), len(biases)))
-        at_corners(self._widened(grid), corners, vectors, self.run, biases, products)
+        at_corners(grid, corners, vectors, self.run, biases, products)
         return products
 
     def everywhere(self, grid: np.ndarray, corner: int, down: int, across: int) -> np.ndarray:
         """The first template's `w·x + b` for a rectangle of windows, which begins at `corner`."""
         products = np.empty((down, across))
-        slide(self._widened(grid), corner, self.vectors[0], self.run, self.biases[0], products)
+        slide(grid, corner, self.vectors[0], self.run, self.biases[0], products)
         return products
-
-    def _widened(self, array: np.ndarray) -> np.ndarray:
-        if not self._blank_channels:
-            return array
-        return np.pad(array, ((0, 0), (0, 0), (0, 0), (0, self._blank_channels)))
 
 
 @lru_cache(maxsize=8)

@@ -25,11 +25,10 @@ _log = logging.getLogger(__name__)
 _MATCH_IOU = 0.5  # from this on a box lies on the object
 _MAX_ZOOM = 4  # the greatest enlargement that is suggested: beyond it there is no detail to find
 _MOST_SCANS = 10  # that are run to find a remedy
+MOST_DETECTIONS = 12  # that get a card in one figure
 
 Changes = dict[str, Any]
 """Other values for some of the options."""
-
-MOST_DETECTIONS = 12  # that get a card in one figure
 
 
 class Reason(StrEnum):
@@ -144,28 +143,10 @@ def _finer_presets(scan: Scan) -> tuple[Changes, ...]:
     return tuple({"preset": name} for name in names[names.index(scan.options.preset) + 1 :])
 
 
-@dataclass(frozen=True)
-class Remedy:
-    options: Changes
-    reason: Reason
-    """With these options."""
-    boxes: int
-    """How many detections the photo then has in all."""
+def find_remedy(scan: Scan, target: np.ndarray, verdict: Verdict) -> str:
+    """Remove one obstacle after another, trying the fewest changes first, and say what helped.
 
-    @property
-    def advice(self) -> str:
-        given = (f"--{key.replace('_', '-')} {value}" for key, value in self.options.items())
-        flags = " ".join(flag.removesuffix(" True") for flag in given)
-        if self.reason is Reason.FOUND:
-            return f"{flags} finds it. The photo then has {counted(self.boxes, 'detection')}."
-        then = self.reason.lower()
-        return f"{flags} changes this, but it is then {then}. Nothing tried finds it."
-
-
-def find_remedy(scan: Scan, target: np.ndarray, verdict: Verdict) -> Remedy | None:
-    """Remove one obstacle after another, trying the fewest changes first.
-
-    If nothing finds the object, this is the first change that gets it to another obstacle.
+    If nothing finds the object, that is the first change that gets it to another obstacle.
     """
     waiting = deque(verdict.changes)
     tried: list[Changes] = []
@@ -180,13 +161,16 @@ def find_remedy(scan: Scan, target: np.ndarray, verdict: Verdict) -> Remedy | No
             then = judge(trial, target)
         except PedhogError:  # the heights contradict each other, or enlarge beyond the limit
             continue
-        remedy = Remedy(options, then.reason, len(trial.detections))
+        given = (f"--{key.replace('_', '-')} {value}" for key, value in options.items())
+        flags = " ".join(flag.removesuffix(" True") for flag in given)
         if then.reason is Reason.FOUND:
-            return remedy
-        if then.reason is not verdict.reason:
-            partial = partial or remedy
+            boxes = counted(len(trial.detections), "detection")
+            return f"{flags} finds it. The photo then has {boxes}."
+        if then.reason is not verdict.reason and not partial:
+            obstacle = then.reason.lower()
+            partial = f"{flags} changes this, but it is then {obstacle}. Nothing tried finds it."
         waiting.extend(options | change for change in then.changes)
-    return partial
+    return partial or "No option was found that changes this."
 
 
 @dataclass(frozen=True, eq=False)
@@ -225,8 +209,7 @@ def _target(scan: Scan, target: np.ndarray) -> Explanation:
     verdict = judge(scan, target)
     summary = [f"{verdict.reason}: {verdict.detail}."]
     if verdict.reason is not Reason.FOUND:
-        remedy = find_remedy(scan, target, verdict)
-        summary.append(remedy.advice if remedy else "No option was found that changes this.")
+        summary.append(find_remedy(scan, target, verdict))
     return Explanation(scan, summary, _windows_on(scan, target, verdict), target)
 
 

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.patches import Rectangle
+from numpy import ndarray
 from PIL import Image
 
 from detector.base.options import with_keywords
@@ -38,7 +39,7 @@ _PANEL_WIDTH = 1.15  # inches
 
 @with_keywords(positional="model", without=["threads"])
 def explain(
-    image: ImageLike, *, box: Sequence[float] | np.ndarray | None = None, options: SearchOptions
+    image: ImageLike, *, box: Sequence[float] | ndarray | None = None, options: SearchOptions
 ) -> Figure:
     """Draw the best score at each place of a photo, and the evidence for each detection.
 
@@ -54,7 +55,8 @@ def explain(
 
 def draw_explanation(explanation: Explanation) -> Figure:
     windows = list(explanation.windows.items())
-    height = max((_card_height(evidence) for _, evidence in windows), default=0)
+    shapes = [each.stage.window.height / each.stage.window.width for _, each in windows]
+    height = float(np.clip(_PANEL_WIDTH * max(shapes, default=0), 2, 3.5)) + 1.05  # of a card
     has_kernel = explanation.scan.model.stages[-1].kernel is not None
     abreast = _CARDS - has_kernel  # the kernel stage's map makes a card wider
     # Too few cards to fill a row each get one, with a map for every kind of channel.
@@ -121,7 +123,7 @@ def _draw_photo_and_heat(band: SubFigure, explanation: Explanation) -> None:
         scores = np.r_[heat[np.isfinite(heat)], -1, 1]
         low, high = min(np.percentile(scores, 25), -1), scores.max()
         image = axes.imshow(heat, extent=extent, cmap="magma", vmin=low, vmax=high, alpha=0.8)
-        panels.colour_bar(axes, image, "SVM score", ticks=7, share=0.025)
+        panels.colour_bar(axes, image, share=0.025).set_label("SVM score", labelpad=-8)
         axes.set(title=title, xticks=[], yticks=[])
     for axes in (photo, *maps):
         if explanation.target is not None:
@@ -130,15 +132,9 @@ def _draw_photo_and_heat(band: SubFigure, explanation: Explanation) -> None:
     photo.tick_params(labelsize=8)  # to read off a box
 
 
-def _outline(axes: Axes, box: np.ndarray, colour: str, dashes: str) -> None:
+def _outline(axes: Axes, box: ndarray, colour: str, dashes: str) -> None:
     x0, y0, x1, y1 = box
     axes.add_patch(Rectangle((x0, y0), x1 - x0, y1 - y0, fill=False, ec=colour, ls=dashes, lw=1.6))
-
-
-def _card_height(evidence: Evidence) -> float:
-    """In inches."""
-    window = evidence.stage.window
-    return float(np.clip(_PANEL_WIDTH * window.height / window.width, 2, 3.5)) + 1.05
 
 
 def _draw_card(card: SubFigure, title: str, evidence: Evidence) -> None:
@@ -147,12 +143,9 @@ def _draw_card(card: SubFigure, title: str, evidence: Evidence) -> None:
     pixels, cells, *others, sums = card.subplots(1, len(widths), width_ratios=widths)
     panels.show(pixels, evidence.stage.window, evidence.pixels)
     pixels.set_title("window", fontsize=10)
-    pixels.set_anchor("N")
-    parts = evidence.parts.sum(axis=2)
-    _draw_cells(cells, evidence, "all channels", parts, np.abs(parts).max())
-    if evidence.kernel:
-        local = evidence.kernel_parts.sum(axis=2)
-        _draw_cells(others[0], evidence, "kernel stage", local, np.abs(local).max())
+    _draw_cells(cells, evidence, "all channels", evidence.parts.sum(axis=2))
+    if evidence.kernel_parts is not None:
+        _draw_cells(others[0], evidence, "kernel stage", evidence.kernel_parts.sum(axis=2))
     elif others:
         others[0].text(0.5, 0.5, "under the\nkernel stage's\ngate", ha="center", color="0.3")
         others[0].set_axis_off()
@@ -169,15 +162,13 @@ def _draw_label_maps(band: SubFigure, evidence: Evidence) -> None:
         _draw_cells(band.add_subplot(grid[column]), evidence, label, parts, top)
 
 
-def _draw_cells(axes: Axes, evidence: Evidence, title: str, parts: np.ndarray, top: float) -> None:
-    window, top = evidence.stage.window, top or 1
-    cells = (window.rows, window.columns)
-    image = panels.show(axes, window, parts, cells, cmap=_SHADES, vmin=-top, vmax=top)
+def _draw_cells(axes: Axes, evidence: Evidence, name: str, parts: ndarray, top: float = 0) -> None:
+    window, top = evidence.stage.window, top or np.abs(parts).max() or 1
+    image = panels.show(axes, window, parts, parts.shape, cmap=_SHADES, vmin=-top, vmax=top)
     grey = evidence.pixels.mean(axis=2)
     panels.show(axes, window, grey, cmap="gray", vmin=0, vmax=160, alpha=0.2)
-    panels.colour_bar(axes, image, size=8, ticks=2)
-    axes.set_title(title, fontsize=10)
-    axes.set_anchor("N")
+    panels.colour_bar(axes, image, size=8)
+    axes.set_title(name, fontsize=10)
 
 
 def _draw_sums(axes: Axes, evidence: Evidence) -> None:

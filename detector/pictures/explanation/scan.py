@@ -1,6 +1,6 @@
 """One photo's scan, with what `Detector.detect` throws away, and each score taken apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,7 +11,6 @@ from detector.base.runtime.compiling import kernel
 from detector.detection.detector import Detector, ImageLike, model_of, pixels_for, search_of
 from detector.detection.features.extractor import BORDER
 from detector.detection.model import Stage, Window
-from detector.detection.model.kernel_stage import KernelStage
 from detector.detection.options import SearchOptions
 from detector.detection.scanning.candidates import Candidates, merge
 from detector.detection.scanning.pyramid import Pyramid, cut_features
@@ -33,31 +32,14 @@ class Evidence:
     stage: Stage
     pixels: np.ndarray
     features: np.ndarray
-    average: np.ndarray
-    """Each channel's mean over the photo."""
-    kernel: KernelStage | None = None
-    """The kernel stage, if the window passed its gate."""
-
-    @property
-    def baseline(self) -> float:
-        """What a window of average cells collects."""
-        return float((self.stage.weights * self.average).sum())
-
-    @property
-    def parts(self) -> np.ndarray:
-        """(rows, columns, channels): positive for the object, negative against it."""
-        return self.stage.weights * (self.features - self.average)
-
-    @property
-    def added(self) -> float:
-        """By the kernel stage."""
-        return float(self.kernel.added(self.features[None])[0]) if self.kernel else 0.0
-
-    @property
-    def kernel_parts(self) -> np.ndarray:
-        """Like `parts`, under the kernel stage's gradient. They need not add up to `added`."""
-        weights = self.kernel.gradient(self.features) if self.kernel else 0
-        return weights * (self.features - self.average)
+    baseline: float
+    """What a window of average cells collects."""
+    parts: np.ndarray
+    """(rows, columns, channels): positive for the object, negative against it."""
+    added: float = 0.0
+    """By the kernel stage."""
+    kernel_parts: np.ndarray | None = None
+    """If the window passed its gate: parts under its gradient, which need not add up to `added`."""
 
     @property
     def score(self) -> float:
@@ -66,7 +48,7 @@ class Evidence:
     def sums(self) -> dict[str, float]:
         """What the score has beyond the bias and the baseline."""
         sums = {label: float(parts.sum()) for label, parts in self.by_label().items()}
-        return sums | ({"kernel stage": self.added} if self.kernel else {})
+        return sums | ({} if self.kernel_parts is None else {"kernel stage": self.added})
 
     def by_label(self) -> dict[str, np.ndarray]:
         """The parts of each group of channels, cell by cell."""
@@ -106,12 +88,9 @@ class Scan:
     def heat_maps(self) -> list[np.ndarray]:
         """For each stage, the best score at each place."""
         size, window = (self.pyramid.width, self.pyramid.height), self.model.stages[0].window
-        first = HeatMap(window.extractor.cell / window.object_height, *size)
-        for tile in self.slide():
-            first.add(tile.candidates())
-        second = HeatMap(_SPARSE_MARK, *size)
-        second.add(self.seen[-1])
-        return [first.scores, second.scores][: len(self.seen)]
+        slid = (tile.candidates() for tile in self.slide())
+        first = heat_map(slid, window.extractor.cell / window.object_height, size)
+        return [first, *(heat_map([second], _SPARSE_MARK, size) for second in self.seen[1:])]
 
     def evidence(self, found: Candidates, index: int = -1) -> Evidence:
         """Of the first of a stage's candidates, from the very features that were scored."""
@@ -133,9 +112,14 @@ class Scan:
         window = stage.window
         (planes,) = self.pyramid.cut(window.regions(box[None]), *window.pixels())
         pixels = planes.transpose(1, 2, 0)[BORDER:-BORDER, BORDER:-BORDER]
-        has_passed = apply_heads(stage, features[None])[0, 0] >= self.cascade.preset.kernel_gate
         average = _average_cell(window, self.pyramid)
-        return Evidence(stage, pixels, features, average, stage.kernel if has_passed else None)
+        baseline, excess = float((stage.weights * average).sum()), features - average
+        linear = Evidence(stage, pixels, features, baseline, stage.weights * excess)
+        score = apply_heads(stage, features[None])[0, 0]
+        if stage.kernel is None or score < self.cascade.preset.kernel_gate:
+            return linear
+        added = float(stage.kernel.added(features[None])[0])
+        return replace(linear, added=added, kernel_parts=stage.kernel.gradient(features) * excess)
 
 
 def _average_cell(window: Window, pyramid: Pyramid) -> np.ndarray:
@@ -146,25 +130,16 @@ def _average_cell(window: Window, pyramid: Pyramid) -> np.ndarray:
     return grid.mean(axis=(0, 1, 2), dtype=float)
 
 
-class HeatMap:
-    """Each window marks a square at its centre, `mark` of its height wide."""
-
-    def __init__(self, mark: float, width: int, height: int) -> None:
-        self._mark, self._zoom = mark, min(_LONGER_SIDE / max(width, height), 1)
-        shape = [max(round(side * self._zoom), 1) for side in (height, width)]
-        self._best = np.full(shape, -np.inf)
-
-    def add(self, found: Candidates) -> None:
-        sides = sizes(found.windows)[:, 1:] * self._mark
-        squares = around(centres(found.windows), sides) * self._zoom
+def heat_map(parts: Iterable[Candidates], mark: float, size: tuple[int, int]) -> np.ndarray:
+    """Each window marks a square at its centre, `mark` of its height wide. The rest is NaN."""
+    zoom = min(_LONGER_SIDE / max(size), 1)
+    width, height = (max(round(side * zoom), 1) for side in size)
+    best = np.full((height, width), -np.inf)
+    for found in parts:
+        squares = around(centres(found.windows), sizes(found.windows)[:, 1:] * mark) * zoom
         outward = np.hstack([np.floor(squares[:, :2]), np.ceil(squares[:, 2:])])
-        inside = outward.clip(0, self._best.shape[::-1] * 2).astype(np.int64)
-        _raise_to(self._best, inside, found.scores)
-
-    @property
-    def scores(self) -> np.ndarray:
-        """NaN where no window has left a mark."""
-        return np.where(self._best > -np.inf, self._best, np.nan)
+        _raise_to(best, outward.clip(0, (width, height) * 2).astype(np.int64), found.scores)
+    return np.where(best > -np.inf, best, np.nan)
 
 
 @kernel

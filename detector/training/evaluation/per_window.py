@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy import ndarray
 
 from detector.base.boxes import around
 from detector.base.defaults import PresetName
@@ -15,7 +16,7 @@ from detector.detection.model import Model
 from detector.detection.scanning.candidates import Candidates
 from detector.detection.scanning.cascade import Cascade, Selector
 from detector.detection.scanning.pyramid import cut_features
-from detector.detection.scanning.sliding import TileScan, apply_heads
+from detector.detection.scanning.sliding import apply_heads
 from detector.io.media.images import read_image
 from detector.training.dataset import Runner
 from detector.training.evaluation.curve import CROPS_CAUTION, few_objects_caution
@@ -40,48 +41,26 @@ class WindowEvaluation:
     notes: tuple[str, ...]
 
 
-@dataclass(frozen=True, eq=False)
 class WindowCurve:
-    """Each array has one value for each threshold, from the highest down."""
+    """The rates at `threshold` and at each positive's score. A score of -inf is never accepted.
 
-    thresholds: np.ndarray
-    miss_rates: np.ndarray
-    false_positives_per_window: np.ndarray
-    positives: int
-    negative_windows: int
+    The negatives come a photo at a time and are only counted, so memory does not grow with them.
+    """
+
+    def __init__(self, positives: ndarray, negatives: Iterable[ndarray], threshold: float) -> None:
+        thresholds = np.unique(np.append(positives[np.isfinite(positives)], threshold))[::-1]
+        accepted, self.negative_windows = np.zeros(len(thresholds)), 0
+        for scores in negatives:
+            accepted += len(scores) - np.searchsorted(np.sort(scores), thresholds)
+            self.negative_windows += len(scores)
+        self.miss_rates = np.searchsorted(np.sort(positives), thresholds) / len(positives)
+        self.false_positives_per_window = accepted / max(self.negative_windows, 1)
+        self.at_threshold = thresholds.tolist().index(threshold)
 
     def miss_rate_at(self, false_positives_per_window: float) -> float:
         """The lowest miss rate within that rate of false positives."""
         within = self.false_positives_per_window <= false_positives_per_window
         return float(self.miss_rates[within].min(initial=1))
-
-    def rates_at(self, threshold: float) -> tuple[float, float]:
-        """The miss rate and the false positives per window at one of the curve's thresholds."""
-        index = self.thresholds.tolist().index(threshold)
-        return float(self.miss_rates[index]), float(self.false_positives_per_window[index])
-
-
-def window_curve(
-    positive_scores: np.ndarray, negative_scores: Iterable[np.ndarray], threshold: float
-) -> WindowCurve:
-    """The curve at `threshold` and at each positive's score. A score of -inf is never accepted.
-
-    The negatives come a photo at a time and are only counted, so memory does not grow with them.
-    """
-    thresholds = np.unique(np.append(positive_scores[np.isfinite(positive_scores)], threshold))
-    accepted = np.zeros(len(thresholds), np.int64)
-    windows = 0
-    for scores in negative_scores:
-        accepted += len(scores) - np.searchsorted(np.sort(scores), thresholds)
-        windows += len(scores)
-    missed = np.searchsorted(np.sort(positive_scores), thresholds)
-    return WindowCurve(
-        thresholds[::-1],
-        missed[::-1] / len(positive_scores),
-        accepted[::-1] / max(windows, 1),
-        len(positive_scores),
-        windows,
-    )
 
 
 def evaluate_windows(
@@ -95,23 +74,23 @@ def evaluate_windows(
     of_photo = partial(every_window_score, model)
     positives = list(runner.map(lambda path: of_crop(read_image(path)), crops, "Scoring crops"))
     negatives = runner.map(lambda path: of_photo(read_image(path)), photos, "Scoring negatives")
-    curve = window_curve(np.array(positives), negatives, detector.threshold)
+    curve = WindowCurve(np.array(positives), negatives, detector.threshold)
     if curve.negative_windows == 0:
         raise PedhogError("every image of --neg is smaller than the model's window")
-    miss_rate, false_positives = curve.rates_at(detector.threshold)
+    miss_rate = float(curve.miss_rates[curve.at_threshold])
     if curve.negative_windows * _REFERENCE_FPPW < 1:
         notes.append("--neg has too few windows to measure one false positive in 10,000")
     if fill is None and miss_rate > 0.5:
         notes.append("most crops were missed; if they have a margin, give --object-fill")
     notes += seen_notes(model, [*crops, *photos])
-    notes += filter(None, [CROPS_CAUTION, few_objects_caution(curve.positives)])
+    notes += filter(None, [CROPS_CAUTION, few_objects_caution(len(crops))])
     return WindowEvaluation(
-        positives=curve.positives,
+        positives=len(crops),
         negative_windows=curve.negative_windows,
         miss_rate_at_1e_4_fppw=curve.miss_rate_at(_REFERENCE_FPPW),
         threshold=detector.threshold,
         miss_rate=miss_rate,
-        false_positives_per_window=false_positives,
+        false_positives_per_window=float(curve.false_positives_per_window[curve.at_threshold]),
         notes=tuple(notes),
     ), curve
 
@@ -119,21 +98,18 @@ def evaluate_windows(
 class _EveryWindow(Selector):
     """Each window is judged where it stands: none is moved, or dropped for a neighbour."""
 
-    def choose(self, scan: TileScan) -> np.ndarray:
-        return np.arange(len(scan.scores))
-
-    def pass_on(self, found: Candidates) -> np.ndarray:
-        return found.windows[found.scores >= self.lowest]
+    def pass_on(self, found: Candidates) -> ndarray:
+        return found.windows[found.scores >= self.preset.gate]
 
 
-def every_window_score(model: Model, image: np.ndarray) -> np.ndarray:
+def every_window_score(model: Model, image: ndarray) -> ndarray:
     """The score of each window of a photo, in no order; -inf where the first stage rejects it."""
     cascade, selector = _cascade(model)
     seen = cascade.run(cascade.pyramid(image), selector)
     return np.append(seen[-1].scores, np.full(len(seen[0]) - len(seen[-1]), -np.inf))
 
 
-def centred_window_score(model: Model, crop: np.ndarray, object_fill: float) -> float:
+def centred_window_score(model: Model, crop: ndarray, object_fill: float) -> float:
     """The score of the window around a crop's centred object."""
     cascade, selector = _cascade(model)
     first, pyramid = model.stages[0], cascade.pyramid(crop)
@@ -148,4 +124,4 @@ def centred_window_score(model: Model, crop: np.ndarray, object_fill: float) -> 
 def _cascade(model: Model) -> tuple[Cascade, Selector]:
     usual = Cascade.of(model, PresetName.balanced)
     preset = replace(usual.preset, step=_STEP, retry=np.inf)
-    return replace(usual, preset=preset), _EveryWindow(preset, preset.gate)
+    return replace(usual, preset=preset), _EveryWindow(preset, lowest=-np.inf)

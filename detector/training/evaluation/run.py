@@ -95,18 +95,16 @@ def _on_images(
 
 def _named(model: Any) -> dict[str, Any]:
     """The models by the shortest names that tell them apart: without their folders if possible."""
-    if not isinstance(model, list | tuple):
-        return {Path(model).stem if isinstance(model, str | Path) else "pedhog": model}
-    if not model:
+    if not (models := model if isinstance(model, list | tuple) else [model]):
         raise OptionError("the list of models is empty")
     names = [
         os.fspath(each) if isinstance(each, str | os.PathLike) else f"model {number}"
-        for number, each in enumerate(model, 1)
+        for number, each in enumerate(models, 1)
     ]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise OptionError(f"--model {repeated[0]} is given twice")
     stems = [Path(name).stem for name in names]
-    return dict(zip(stems if len(set(stems)) == len(names) else names, model, strict=True))
+    return dict(zip(stems if len(set(stems)) == len(names) else names, models, strict=True))
 
 
 def _detectors(models: dict[str, Any], options: EvaluationOptions) -> dict[str, Detector]:

@@ -1,8 +1,9 @@
 """Pair a detector's saved results with the labelled images."""
 
 from collections import defaultdict
+from itertools import product
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from detector.io.records.record import Failure, Record
 SavedRecord = Record | Failure
 _NOTHING = Detections(np.empty((0, 4)), np.empty(0))
 _FRAME_FOLDERS = ("img1", "frames", *IMAGE_FOLDERS)
-_Named = TypeVar("_Named")
 
 
 class _Name(NamedTuple):
@@ -102,30 +102,23 @@ def _pair_alike(
     deepest = min(
         max((len(name.folders) for name, _ in named), default=0) for named in (images, records)
     )
-    for depth in range(deepest, -1, -1):
-        for by_file in (True, False):
-            alike, used = _grouped(images, depth, by_file), set()
-            for key, (record, *more_records) in _grouped(records, depth, by_file).items():
-                if key not in alike:
-                    continue
-                image, *more_images = alike[key]
-                if more_records:
-                    second = more_records[0].where
-                    raise PedhogError(f"{second}: this is a second record of {image.path}")
-                if more_images:
-                    raise PedhogError(
-                        f"{record.where}: this could be of {image.path} or of {more_images[0].path}"
-                    )
-                paired[image] = record
-                used.add(record.where)
-            images = [(name, image) for name, image in images if image not in paired]
-            records = [(name, record) for name, record in records if record.where not in used]
+    for depth, by_file in product(range(deepest, -1, -1), (True, False)):
+        alike, used = _grouped(images, depth, by_file), set()
+        for key, (record, *more_records) in _grouped(records, depth, by_file).items():
+            if not (paths := [str(image.path) for image in alike[key][:2]]):
+                continue
+            if more_records:
+                raise PedhogError(f"{more_records[0].where}: this is a second record of {paths[0]}")
+            if len(paths) > 1:
+                raise PedhogError(f"{record.where}: this could be of {' or of '.join(paths)}")
+            paired[alike[key][0]] = record
+            used.add(record.where)
+        images = [(name, image) for name, image in images if image not in paired]
+        records = [(name, record) for name, record in records if record.where not in used]
 
 
-def _grouped(
-    named: list[tuple[_Name, _Named]], depth: int, by_file: bool
-) -> dict[object, list[_Named]]:
-    groups: dict[object, list[_Named]] = defaultdict(list)
+def _grouped(named: list[tuple[_Name, Any]], depth: int, by_file: bool) -> defaultdict[tuple, list]:
+    groups = defaultdict(list)
     for name, item in named:
         if len(name.folders) >= depth:
             groups[name.stem, name.folders[:depth], by_file and name.file].append(item)

@@ -7,7 +7,7 @@ from typing import Any
 
 from detector.base.wording import printable
 from detector.detection.model import Model
-from detector.pictures.weights import draw_weights
+from detector.pictures.weights import plot_weights
 from detector.training.evaluation.figures import draw_curves
 from detector.training.reports.gallery import figure_address, write_model_page
 from detector.training.reports.history import History, cautions
@@ -26,7 +26,7 @@ def write_report(path: str | Path, model: Model, skipped: Sequence[str], history
         history=history,
         cautions=cautions(quality) if quality else [],
         curves=figure_address(draw_curves(curves)) if curves else None,
-        weights=figure_address(draw_weights(replace(model, label=printable(model.label)))),
+        weights=figure_address(plot_weights(replace(model, label=printable(model.label)))),
     )
 
 

@@ -101,8 +101,9 @@ def test_a_family_name_keeps_its_meaning(name):
     assert scores == pytest.approx(FAMILY_SCORES[name], abs=5e-3 if approximate_angles else 2e-4)
 
 
-def test_format_2_keeps_its_fields_and_scores():
+def test_format_2_keeps_its_fields_and_scores_but_no_middle_stage(caplog):
     model = load_model(FIXTURE.with_name("format-2.npz"))
+    assert "middle stages are left out" in caplog.text
     first = model.stages[0]
     assert (first.window.overhang, first.window.max_gain) == ((0.375, 0.125, 0.25), 3)
     np.testing.assert_allclose(first.mean_features.ravel(), np.arange(186) / 186)
@@ -112,7 +113,7 @@ def test_format_2_keeps_its_fields_and_scores():
         half = np.array([stage.window.object_width, stage.window.object_height]) / 2
         cut = cut_features(stage.window, pyramid, np.r_[30 - half, 30 + half][None], 1)
         scores.append(apply_heads(stage, cut)[0, 0])
-    assert scores == pytest.approx([0.2141, 0.7141, -0.374], abs=3e-3)
+    assert scores == pytest.approx([0.2141, -0.374], abs=3e-3)
 
 
 def test_format_3_keeps_its_gates_and_its_kernel_stage():
@@ -142,9 +143,10 @@ def test_format_4_is_what_is_written(path):
 
 
 # What the release of format 3 found with each preset: how many boxes, and the sum of their edges.
+# It was given format 2 without the middle stage.
 FOUND = {
     "format-1.npz": [(21, 3358), (26, 4110), (52, 8874)],
-    "format-2.npz": [(71, 11689), (68, 10535), (92, 15688)],
+    "format-2.npz": [(62, 9702), (61, 9721), (23, 2508)],
     "format-3.npz": [(15, 2717), (25, 3948), (43, 7013)],
 }
 
@@ -152,7 +154,9 @@ FOUND = {
 @pytest.mark.parametrize("name", FOUND)
 def test_an_older_file_keeps_its_arrays_and_its_detections_when_saved_again(name, path):
     load_model(old := FIXTURE.with_name(name)).save(path)
-    np.testing.assert_equal(contents(path)[1], contents(old)[1])
+    np.testing.assert_equal(asdict(load_model(path)), asdict(load_model(old)))
+    if len(contents(old)[0]["stages"]) == 2:
+        np.testing.assert_equal(contents(path)[1], contents(old)[1])
     for model in (old, path):
         finders = [Detector(model, preset=each, threshold=-3, min_height=24) for each in PresetName]
         found = [finder.detect(picture()).boxes for finder in finders]
@@ -227,6 +231,7 @@ def test_a_shape_that_contradicts_the_metadata_is_refused(name, path):
     [
         ("version", FORMAT_VERSION + 1, "upgrade pedhog"),
         ("features", ["fhog", "depth"], "'depth': upgrade pedhog"),
+        ("features", ["colour", "fhog"], "must begin with a kind of HOG"),
         ("format", "other", "format cannot be 'other'"),
         ("stages", [], "stages cannot be []"),
         ("threshold", np.nan, "threshold cannot be nan"),

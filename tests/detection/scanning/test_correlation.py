@@ -13,7 +13,7 @@ def problem(shape, count):
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 3, 4, 5, 23])
-@pytest.mark.parametrize("shape", [(1, 1, 1, 1), (1, 3, 2, 16), (4, 5, 3, 31), (3, 9, 8, 3)])
+@pytest.mark.parametrize("shape", [(1, 1, 1, 31), (1, 3, 2, 16), (4, 5, 3, 31), (3, 9, 8, 3)])
 def test_products_equal_the_reference(shape, count):
     grid, places, templates, biases = problem(shape, count)
     expected = np.empty((count, shape[0]))
@@ -42,7 +42,7 @@ def test_a_window_gets_the_same_bits_in_any_company():
 
 
 @pytest.mark.parametrize(("down", "across"), [(1, 1), (2, 3), (3, 2), (4, 5), (5, 4)])
-@pytest.mark.parametrize("shape", [(1, 1, 1, 1), (1, 3, 2, 16), (4, 4, 3, 31)])
+@pytest.mark.parametrize("shape", [(1, 1, 1, 31), (1, 3, 2, 16), (4, 4, 3, 31)])
 def test_sliding_gives_the_same_bits_as_single_windows(shape, down, across):
     grid, _, *heads = problem(shape, 0)
     corners = (9 + 8 * np.arange(down)[:, None] + np.arange(across)).ravel()

@@ -14,9 +14,8 @@ from tests.detection.scanning.stages import random_stage
 from tests.pictures.explanation.scenes import RICH
 
 PHOTO = data.astronaut()[30:270, 120:330]
-every_feature_set = pytest.mark.parametrize(
-    "names", [*((name,) for name in FAMILIES), RICH], ids="+".join
-)
+SETS = [(name,) if FAMILIES[name].angles else ("fhog", name) for name in FAMILIES]
+every_feature_set = pytest.mark.parametrize("names", [*SETS, RICH], ids="+".join)
 
 
 def level(stage, scale, shift=(0, 0)):

@@ -46,7 +46,7 @@ def test_the_kernel_stage_is_part_of_the_sum_where_it_looked(preset):
     windows = list(explanation_of(scan_of(model, RINGS, preset, -3)).windows.values())
     assert {"kernel stage" in evidence.sums() for evidence in windows} == {True, False}
     assert [each.score for each in windows] == pytest.approx(found.scores[: len(windows)], abs=1e-3)
-    assert all(each.kernel_parts.any() == bool(each.kernel) for each in windows)
+    assert all(bool(np.any(each.kernel_parts)) == bool(each.added) for each in windows)
 
 
 def test_a_miss_that_the_kernel_stage_caused_is_put_down_to_it():

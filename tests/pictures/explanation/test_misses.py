@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -19,10 +20,14 @@ def check(model, image, box, reason, changed, **options):
     """The reason is given, and `detect` finds the ring with the options named but not without."""
     scan = scan_of(model, image, **options)
     verdict = judge(scan, box)
-    remedy = find_remedy(scan, box, verdict)
-    assert (verdict.reason, list(remedy.options)) == (reason, changed)
+    flags, _ = find_remedy(scan, box, verdict).split(" finds it. The photo")
+    remedy = {
+        name.replace("-", "_"): value if name == "preset" else float(value)
+        for name, value in re.findall(r"--(\S+) (\S+)", flags)
+    }
+    assert (verdict.reason, list(remedy)) == (reason, changed)
     assert not is_detected(model, image, box, **options)
-    assert is_detected(model, image, box, **options | remedy.options)
+    assert is_detected(model, image, box, **options | remedy)
 
 
 @pytest.mark.parametrize("kind", KINDS)

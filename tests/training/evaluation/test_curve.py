@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from detector.training.evaluation.curve import Curve
-from detector.training.evaluation.per_window import window_curve
+from detector.training.evaluation.per_window import WindowCurve
 
 
 def curve(scores, hits, images=10, objects=4):
@@ -37,9 +37,10 @@ def test_the_window_curve_equals_trying_every_threshold(seed):
     rng = np.random.default_rng(seed)
     positives = np.append(rng.normal(2, 1, 40).round(1), -np.inf)
     negatives = np.append(rng.normal(0, 1, 999).round(1), -np.inf)
-    windows = window_curve(positives, np.split(negatives, [0, 300]), 0.5)
-    assert (windows.positives, windows.negative_windows) == (41, 1000)
-    assert windows.rates_at(0.5) == (np.mean(positives < 0.5), np.mean(negatives >= 0.5))
+    windows = WindowCurve(positives, np.split(negatives, [0, 300]), 0.5)
+    assert windows.negative_windows == 1000
+    assert windows.miss_rates[windows.at_threshold] == np.mean(positives < 0.5)
+    assert windows.false_positives_per_window[windows.at_threshold] == np.mean(negatives >= 0.5)
     for rate in (0, 0.01, 0.1, 1):
         allowed = [t for t in np.arange(-6.05, 9, 0.1) if np.mean(negatives >= t) <= rate]
         assert windows.miss_rate_at(rate) == np.mean(positives < min(allowed))

@@ -5,7 +5,7 @@ from detector.base.errors import OptionError
 from detector.pictures.panels import save_figure
 from detector.training.evaluation.curve import Curve
 from detector.training.evaluation.figures import draw_curves, draw_window_curves
-from detector.training.evaluation.per_window import window_curve
+from detector.training.evaluation.per_window import WindowCurve
 
 pytestmark = pytest.mark.filterwarnings("error", "ignore::DeprecationWarning")
 
@@ -29,7 +29,7 @@ def test_each_curve_is_drawn_and_named_with_its_figure():
 
 
 def test_the_window_curve():
-    curve = window_curve(np.array([1.0, 3.0]), [np.append(np.zeros(99), 2)], 0.5)
+    curve = WindowCurve(np.array([1.0, 3.0]), [np.append(np.zeros(99), 2)], 0.5)
     (axes,) = draw_window_curves({"model": curve}).axes
     assert legend(axes) == ["50.0%  model"]
 
