@@ -29,7 +29,7 @@ _UNGATED_SCAN = {
     "balanced": {"shifts": ((0, 0),), "spacing": 0.6, "retry": -0.5, "retry_spacing": 0.8},
     "accurate": {"shifts": ((0, 0), (0.5, 0.5)), "spacing": 0.8, "retry": -1, "retry_spacing": 0.8},
 }
-_MODEL_KEYS = "label", "threshold", "object_height", "training"
+_MODEL_KEYS = "label", "threshold", "object_height"
 _STAGE_ARRAYS = "weights", "box_weights", "box_bias", "mean_features", "unadapted"
 _WINDOW_KEYS = "rows", "columns", "object_width", "object_height", "overhang", "max_gain", "gamma"
 
@@ -98,6 +98,7 @@ def write_archive(path: Path, model: dict[str, Any]) -> None:
         "version": FORMAT_VERSION,
         **{key: model[key] for key in _MODEL_KEYS},
         "stages": [_stage_entry(stage) for stage in stages],
+        "training": model["training"],
         "geometry": model["geometry"] and asdict(model["geometry"]),
     }
     text = json.dumps(_present(metadata), allow_nan=False, default=float)  # NumPy's numbers too
@@ -186,6 +187,7 @@ def _model(arrays: _Arrays) -> dict[str, Any]:
         **{key: getattr(metadata, key) for key in _MODEL_KEYS},
         "mean_gradient": _optional(arrays, "mean_gradient", (height - 2, width - 2)),
         "mean_window": _optional(arrays, "mean_window", (height, width, 3), np.uint8),
+        "training": metadata.training,
         "geometry": metadata.geometry,
     }
 
