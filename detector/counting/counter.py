@@ -56,7 +56,7 @@ class SourceCounter:
         """`anchor` overrides that of the records."""
         self.source, self.nouns = source, nouns
         self.typed_shapes = shapes
-        """Any thread may replace them. The next frame is counted at the new ones."""
+        """They may be replaced. The next frame is counted at the new ones."""
         self.patience = PATIENCE + min_stay
         """An event comes at most so many seconds after its moment."""
         self.clock_jump = 30.0

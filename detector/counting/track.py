@@ -147,16 +147,6 @@ class TrackingRun(Run):
         if failure:
             raise PedhogError(failure.error)
 
-    def reshape(self, camera: Camera) -> None:
-        """Count the camera of this name at these shapes, from its next frame on."""
-        shapes = camera.model_dump(include={"lines", "zones", "ignore"})
-        for source, (old, setup) in self._cameras.items():
-            if old.name == camera.name:
-                self._cameras[source] = old.model_copy(update=shapes), setup
-        for counter in self.counters:
-            if counter.source == camera.name:
-                counter.typed_shapes = camera.shapes
-
     def _learn_files(self, camera: Camera, progress: Progress | None) -> None:
         """Give each view among the camera's files a model of its own, if it needs one."""
         sources = [source for source, (own, _) in self._cameras.items() if own is camera]

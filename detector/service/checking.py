@@ -24,7 +24,7 @@ from detector.base.errors import OptionError, PedhogError, cause
 from detector.base.shapes import Point
 from detector.counting.events import Event
 from detector.counting.local_time import DAY, HOUR
-from detector.service.processes import Film, Shot, Update
+from detector.service.messages import Film, Shot, Update
 from detector.service.state import SiteState
 from detector.service.store.checks import Check
 from detector.service.store.database import Place
@@ -245,7 +245,7 @@ class Checks:
     def __init__(self, state: SiteState, send: Callable[[Film], None]) -> None:
         self._state, self._send = state, send
         self._checks: dict[str, LineCheck] = {}
-        self._lock, self._asks_at = threading.RLock(), 0.0
+        self._lock = threading.RLock()
 
     def begin(self, camera: str, line: str) -> None:
         place = Place(camera, "line", line)
@@ -265,11 +265,9 @@ class Checks:
             self.delete(lambda check: now > check.expires)
             for camera, check in self._checks.items():
                 check.record(update for update in updates if update.camera == camera)
-            filmed = [camera for camera, check in self._checks.items() if check.is_recording]
-        if now >= self._asks_at:  # again and again, since a worker may be a new one
-            self._asks_at = now + 1
-            for camera in filmed:
-                self._send(Film(camera, now + _FILM_SECONDS))
+            filmed = {camera for camera, check in self._checks.items() if check.is_recording}
+        for camera in filmed & {update.camera for update in updates}:  # its worker may be a new one
+            self._send(Film(camera, now + _FILM_SECONDS))
 
     @contextmanager
     def using(self, check_id: int) -> Iterator[LineCheck]:

@@ -12,8 +12,8 @@ from detector.counting.site import read_site
 from detector.io.records.file import companion
 from detector.service.checking import Checks
 from detector.service.clock import local_timezone
+from detector.service.messages import Answer, Photo, Update
 from detector.service.mqtt import Mqtt
-from detector.service.processes import Answer, Photo, Update
 from detector.service.state import SiteState
 from detector.service.store.store import Store
 from detector.service.supervisor import WorkerProcess, shares

@@ -14,8 +14,8 @@ from detector.counting.events import Event
 from detector.counting.local_time import DAY, HOUR, Span, interval_around
 from detector.counting.site import Camera, Site
 from detector.service.clock import Clock
+from detector.service.messages import Update
 from detector.service.mqtt import Mqtt, Sensor
-from detector.service.processes import Update
 from detector.service.store.checks import Check, read_checks
 from detector.service.store.database import Place
 from detector.service.store.occupancy import Course, Room
@@ -29,20 +29,17 @@ DayTotals = dict[Place, dict[str, int]]
 
 
 class CameraState:
-    """How a camera is doing. Its times are monotonic."""
+    """How a camera is doing."""
 
     def __init__(self, name: str, memory: str) -> None:
         self.last, self.frames, self.late = Update(name, trouble="starting", memory=memory), 0, 0
         self.changed = time.monotonic()
-        """When its trouble became what it is."""
-        self.counted: float | None = None
+        """The monotonic time at which its trouble became what it is."""
         self.size: Size | None = None
 
     def hear(self, update: Update) -> None:
         if update.trouble != self.last.trouble:
             self.changed = time.monotonic()
-        if update.frames and not update.trouble:
-            self.counted = time.monotonic()
         self.last, self.size = update, update.size or self.size
         self.frames, self.late = self.frames + update.frames, self.late + update.late
 
@@ -85,15 +82,10 @@ class SiteState:
             self.site, self._days = site, list[Span]()
             self._places = [place for camera in site.cameras.values() for place in places(camera)]
             self._lines = [place for place in self._places if place.kind == "line"]
-            self._rooms = [
-                Room(
-                    name,
-                    tuple(e for e in self._lines if e.title in it.lines),
-                    it.reset,
-                    it.capacity,
-                )
-                for name, it in site.occupancy.items()
-            ]
+            self._rooms = []
+            for name, area in site.occupancy.items():
+                doors = tuple(line for line in self._lines if line.title in area.lines)
+                self._rooms.append(Room(name, doors, area.reset, area.capacity))
             self.store.use(self._places)
             # For reports, which have no site file.
             self.store.set("occupancies", json.dumps(self._rooms, default=str))
@@ -105,7 +97,7 @@ class SiteState:
             is_urgent = is_stale = False
             for update in updates:
                 state = self.cameras[update.camera]
-                is_urgent |= update.size not in (None, state.size)
+                is_stale |= update.size not in (None, state.size)
                 is_stale |= (update.trouble, update.doubt) != (state.last.trouble, state.last.doubt)
                 if update.memory not in ("", state.last.memory):
                     self.store.set(f"memory of {update.camera}", update.memory)
@@ -199,17 +191,11 @@ class SiteState:
 
     def _trouble_of(self, camera: str) -> str | None:
         state = self.cameras[camera]
-        if not (why := state.last.trouble):
-            outside = (text for place, text in self._outside.items() if place.camera == camera)
-            return "; ".join(f"{text}, and is not observed" for text in outside) or None
-        text = f"{why}, since {self._when(state.changed)}"
-        if state.counted is not None and state.changed - state.counted > 1:
-            text += f"; it last counted at {self._when(state.counted)}"
-        return text
-
-    def _when(self, monotonic: float) -> str:
-        clock = self.clock.local(self.clock.at(monotonic))
-        return f"{clock:%H:%M:%S} on {day_text(clock)}"
+        if state.last.trouble:
+            since = self.clock.local(self.clock.at(state.changed))
+            return f"{state.last.trouble}, since {since:%H:%M:%S} on {day_text(since)}"
+        outside = (text for place, text in self._outside.items() if place.camera == camera)
+        return "; ".join(f"{text}, and is not observed" for text in outside) or None
 
     def _dated(self, item: Item) -> Item:
         """Workers tell the time by the monotonic clock."""

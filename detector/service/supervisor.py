@@ -6,10 +6,16 @@ So a few cameras share each process.
 
 import logging
 import math
+import multiprocessing
+import os
+import signal
+import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
@@ -17,8 +23,7 @@ from typing import Self
 
 from detector.base.runtime.workers import tune_process
 from detector.counting.site import Camera
-from detector.service import processes
-from detector.service.processes import HANGS, SPAWN, Pauses, Photo, Request, Update
+from detector.service.messages import HANGS, Photo, Request, Update
 from detector.service.store.store import Stopped
 
 _log = logging.getLogger(__name__)
@@ -26,8 +31,23 @@ _log = logging.getLogger(__name__)
 CAMERAS_TO_A_PROCESS = 4
 FROZEN_SECONDS = 10  # a process hangs if it sends no update for so long,
 _LOADING_SECONDS = 120  # or for so long before its first
+_PAUSES = (1.0, 30.0)  # the least and most seconds before what has failed is started again
+_SPAWN = multiprocessing.get_context("spawn")
 Cameras = list[tuple[Camera, Update]]
 """Each with the update from which its worker goes on."""
+
+
+class Pauses:
+    """Each is twice as long as the last, until a try has lasted."""
+
+    def __init__(self) -> None:
+        self._seconds, self._due = 0.0, -math.inf
+
+    def next(self) -> float:
+        has_lasted = time.monotonic() - self._due > _PAUSES[1]
+        self._seconds = _PAUSES[0] if has_lasted else min(2 * self._seconds, _PAUSES[1])
+        self._due = time.monotonic() + self._seconds
+        return self._seconds
 
 
 class WorkerProcess:
@@ -77,7 +97,9 @@ class WorkerProcess:
 
     def _keep_running(self) -> None:
         pauses = Pauses()
-        processes.shield_children()
+        if sys.platform != "win32":  # Ctrl-C reaches every process, and must not as they load
+            resource_tracker.ensure_running()  # starting it would undo the next line
+            signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         while not self._is_over.is_set():
             try:
                 reason = self._run_once()
@@ -90,7 +112,7 @@ class WorkerProcess:
                 self._is_over.wait(pauses.next())
 
     def _run_once(self) -> str:
-        ours, theirs = SPAWN.Pipe()
+        ours, theirs = _SPAWN.Pipe()
         # Another thread listens, since it waits for ever if half a message has come.
         with ours, ThreadPoolExecutor(1) as listener:
             with self._changed, theirs:
@@ -98,7 +120,7 @@ class WorkerProcess:
                     return "pedhog has stopped"
                 cameras = [(each, self._last[name]) for name, each in self.cameras.items()]
                 arguments = cameras, self._folder, theirs
-                process = SPAWN.Process(target=_work, args=arguments, daemon=True)
+                process = _SPAWN.Process(target=_work, args=arguments, daemon=True)
                 process.start()
                 self._process, self._pipe, self._asked = process, ours, set()
             self._patience = _LOADING_SECONDS
@@ -137,9 +159,11 @@ def shares(cameras: Cameras) -> list[Cameras]:
 
 
 def _work(cameras: Cameras, folder: Path, pipe: Connection) -> None:
-    processes.follow_parent()
+    """This process ends with the service, even when that is killed, and not before."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)
     tune_process()
     from detector.service.worker import work  # the tracker is loaded in these processes alone
 
-    work(cameras, folder, pipe)
-    threading.Event().wait()  # the service is gone, and `follow_parent` ends this process
+    work(cameras, folder, pipe)  # until the service's end of the pipe closes
+    os._exit(0)

@@ -29,10 +29,10 @@ from detector.io.media.frames import Gap
 from detector.io.media.inputs import without_password
 from detector.io.records.record import DOUBTS, Failure
 from detector.pictures.overlay import BOX_COLOUR
-from detector.service import processes
-from detector.service.processes import HANGS, Answer, Film, Photo, Shot, Update, Word
+from detector.service.messages import HANGS, Answer, Film, Photo, Request, Shot, Update, Word
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Stopped
+from detector.service.supervisor import Pauses
 
 _log = logging.getLogger(__name__)
 
@@ -84,7 +84,6 @@ class Worker:
             self._watch.memory = Memory.model_validate_json(last.memory)
         self._learner = LiveLearner(camera, self._name, self._watch, out, folder) if out else None
         self._drawn_for, self._lock = last.drawn_for, threading.Lock()
-        self._run: TrackingRun | None = None
         self._last: CountedFrame | None = None
         self._trouble: str | None = "starting"
         self._items: list[Item] = []
@@ -95,7 +94,7 @@ class Worker:
         """What makes a time of the source into a monotonic one, and that of the last frame."""
 
     def keep_running(self) -> None:
-        pauses = processes.Pauses()
+        pauses = Pauses()
         while True:
             began = time.monotonic()
             try:
@@ -111,7 +110,7 @@ class Worker:
                 _log.warning(f"{self._name}: {failure}; trying again")
             time.sleep(pauses.next() if failure else max(began + 1 - time.monotonic(), 0))
 
-    def answer(self, request: processes.Request) -> None:
+    def answer(self, request: Request) -> None:
         if isinstance(request, Photo):
             self._send(request._replace(jpeg=self._photo(request.subject)))
         elif isinstance(request, Film):
@@ -122,12 +121,9 @@ class Worker:
             self._watch.answer(are_people={"yes": True, "no": False}.get(request.word))
         else:
             self._watch.lines_are_right(were_changed=request.shapes != self._camera.shapes)
-            with self._lock:
-                self._camera = request
+            self._camera = request
             if self._learner:
                 self._learner.camera = request
-            if self._run:
-                self._run.reshape(request)
 
     def write(self, item: object) -> None:
         if isinstance(item, CountedFrame):
@@ -166,10 +162,9 @@ class Worker:
     def _run_once(self) -> None:
         camera, self._last = self._camera, None
         own = camera.model_copy(update={"online": True, "threads": camera.threads or 1})
-        self._run = TrackingRun([own], [self], watch=self._watch, learner=self._learner)
-        self._run.reshape(self._camera)  # it may have changed while the model was read
+        run = TrackingRun([own], [self], watch=self._watch, learner=self._learner)
         self._lead = time.monotonic()
-        failures = [item.error for item in self._run.items() if isinstance(item, Failure)]
+        failures = [item.error for item in run.items() if isinstance(item, Failure)]
         if failures or not self._last:
             raise PedhogError(failures[0] if failures else "it has no frame")
 
@@ -177,9 +172,12 @@ class Worker:
         frame.counter.clock_jump = math.inf  # the service sees to a clock that leaps
         if not frame.record.clock:
             self._wait_for(frame)
+        if (
+            frame.counter.settings is not self._camera
+            or frame.counter.first_size != self._drawn_for
+        ):
+            self._place_shapes(frame.counter)
         with self._lock:
-            if frame.counter.first_size != self._drawn_for:
-                self._keep_scale(frame.counter)
             self._observe(frame)
 
     def _observe(self, frame: CountedFrame) -> None:
@@ -200,16 +198,19 @@ class Worker:
             self._late += max(step - self._camera.every, 0)
         self._last, self._frames = frame, self._frames + 1
 
-    def _keep_scale(self, counter: SourceCounter) -> None:
-        """A run that starts again takes pixels for those of its first frame, of whatever size.
+    def _place_shapes(self, counter: SourceCounter) -> None:
+        """The present ones, in the pixels that they were drawn for.
 
-        If that leaves more shapes outside, it waits for the larger picture by itself.
+        A run that starts again takes them for those of its first frame, of whatever size. If that
+        leaves more shapes outside, it waits for the larger picture by itself.
         """
-        shapes, sizes = self._camera.shapes, filter(None, [self._drawn_for, counter.first_size])
+        counter.settings = camera = self._camera
+        counter.typed_shapes = shapes = camera.shapes
+        sizes = filter(None, [self._drawn_for, counter.first_size])
         outside = {size: len(shapes.outside(size)) for size in sizes}
         self._drawn_for = min(outside, key=outside.__getitem__)
         if len(set(outside.values())) == 1:
-            counter.first_size, counter.typed_shapes = self._drawn_for, shapes  # placed anew
+            counter.first_size = self._drawn_for
 
     def _film(self, frame: CountedFrame) -> None:
         now = frame.record.time or 0

@@ -15,7 +15,7 @@ from detector.counting.passings import Passing, PassingFinder, Sight
 from detector.counting.site import Camera
 from detector.counting.track import TrackingRun
 from detector.io.media.frames import Picture
-from detector.service.processes import Answer, Photo, Update
+from detector.service.messages import Answer, Photo, Update
 from detector.service.worker import Worker
 from detector.tracking.views import SIZE, change_between, view_of
 from tests.io.media.videos import make_video, serving

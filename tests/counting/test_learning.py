@@ -23,7 +23,7 @@ from detector.detection.model.geometry import Geometry
 from detector.io.media.frames import Picture
 from detector.io.media.images import read_image
 from detector.io.pipeline.frame import Frame
-from detector.service.processes import Update
+from detector.service.messages import Update
 from detector.service.worker import Worker
 from tests.io.media.cameras import wait_until
 from tests.io.media.videos import PHOTO, make_video

@@ -10,7 +10,7 @@ from scipy.stats import binomtest
 from detector.counting.report.pictures import jpeg
 from detector.service import checking
 from detector.service.checking import Crossing, matches
-from detector.service.processes import Shot, Update
+from detector.service.messages import Shot, Update
 from detector.service.store.checks import Check
 from tests.service.sites import rows
 from tests.service.test_web import LOCKED, LOGIN, clock, start  # noqa: F401

@@ -8,7 +8,7 @@ import pytest
 from detector.cli import demo
 from detector.counting.report.pictures import jpeg
 from detector.counting.site import read_site
-from detector.service.processes import Update
+from detector.service.messages import Update
 from detector.service.store.database import Place
 from detector.service.store.store import Observed
 from tests.browsing import MARKUP

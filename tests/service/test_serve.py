@@ -14,7 +14,7 @@ import pytest
 from detector.counting.events import Event
 from detector.counting.site import Camera
 from detector.io.media.frames import Gap
-from detector.service.processes import Update
+from detector.service.messages import Update
 from detector.service.run import Service
 from detector.service.worker import Worker
 from tests.io.media.cameras import MEDIAMTX, free_port, rtsp_server, wait_until

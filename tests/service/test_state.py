@@ -12,7 +12,7 @@ from detector.base.errors import OptionError
 from detector.counting.local_time import DAY, HOUR
 from detector.counting.site import read_site
 from detector.service.clock import local_timezone
-from detector.service.processes import Update
+from detector.service.messages import Update
 from detector.service.state import SiteState
 from detector.service.store.database import Place
 from detector.service.store.report import counts_json
@@ -46,7 +46,7 @@ class Shop(Machine):
         store = self._stack.enter_context(Store(site.store, site.timezone))
         store._database.execute("PRAGMA synchronous = OFF")
         self.state = SiteState(site, store, self.mqtt)
-        self.state.add([Update("door", frames=1, size=(640, 480))])
+        self.state.add([Update("door", size=(640, 480))])
 
     def live(self, seconds, step=5, is_seen=True):
         for _ in range(0, seconds, step):
@@ -227,10 +227,7 @@ def test_a_camera_has_its_present_trouble_and_since_when(shop):
     for why in "Connection refused", "401 Unauthorized", "401 Unauthorized":
         shop.now += 60
         shop.state.add([Update("door", trouble=why)])
-    assert shop.state.troubles() == [
-        "door: 401 Unauthorized, since 22:02:02 on Tue 2 Jan; "
-        "it last counted at 22:00:02 on Tue 2 Jan"
-    ]
+    assert shop.state.troubles() == ["door: 401 Unauthorized, since 22:02:02 on Tue 2 Jan"]
 
 
 def test_a_line_outside_the_picture_is_named_and_not_observed(shop):

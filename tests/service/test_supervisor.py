@@ -7,7 +7,7 @@ import pytest
 
 from detector.counting.site import Camera
 from detector.service import supervisor
-from detector.service.processes import Update
+from detector.service.messages import Update
 from detector.service.supervisor import WorkerProcess
 from tests.io.media.cameras import wait_until
 

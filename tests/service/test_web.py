@@ -13,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from detector.counting.site import read_site
 from detector.service import run
-from detector.service.processes import Update
+from detector.service.messages import Update
 from detector.service.state import SiteState
 from detector.service.store.store import Store
 from detector.service.web import server

@@ -56,18 +56,11 @@ class Overview:
         self.stays: defaultdict[str | None, Counter[int]] = defaultdict(Counter)
         """Of each zone, by their class. Under None are those of whoever has left `people`."""
         self.picture_trouble: str | None = None
-        self._first_frame, self._has_empty_frames = record.frame or 0, False
 
     @property
     def last_seconds(self) -> float:
         """For how long the last frame is taken to last."""
         return self.counter.frame_seconds if self.counter.is_observing else 0
-
-    @property
-    def skips_empty_frames(self) -> bool:
-        """As tracks in CSV or MOT do, which have no row for a frame without a box."""
-        last_frame = (self.counter.last and self.counter.last.frame) or 0
-        return not self._has_empty_frames and last_frame - self._first_frame >= self.counter.frames
 
     def add(self, frame: CountedFrame) -> None:
         record, found, now = frame.record, frame.record.found, frame.now
@@ -75,7 +68,6 @@ class Overview:
         self.timeline.observe(now, frame.observed, frame.present[None], bool(frame.doubt))
         if frame.newcomers:
             self.timeline.count(ARRIVALS, now, frame.newcomers)
-        self._has_empty_frames |= not (len(found) or record.is_sparse)
         if not record.width and len(found):  # a MOT file does not say
             width, height = np.maximum(self.size, found.boxes[:, 2:].max(axis=0)).clip(1, 10**4)
             self.size = math.ceil(width), math.ceil(height)

@@ -20,7 +20,7 @@ from detector.base.errors import OptionError, PedhogError
 from detector.base.hiding import without_secrets
 from detector.pictures.pages.rendering import render
 from detector.service.checking import Checks, Crossing
-from detector.service.processes import Answer, Photo, Word
+from detector.service.messages import Answer, Photo, Word
 from detector.service.state import SiteState
 from detector.service.store.counts import read_counts
 from detector.service.store.database import is_damage

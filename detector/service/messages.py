@@ -1,23 +1,13 @@
-"""What the service and its child processes tell each other, and how those end with it."""
+"""What the service and its workers tell each other."""
 
-import math
-import multiprocessing
-import os
-import signal
-import sys
-import threading
-import time
 from collections.abc import Sequence
-from multiprocessing import resource_tracker
 from typing import Literal, NamedTuple
 
 from detector.base.shapes import Size
 from detector.counting.site import Camera
 from detector.service.store.store import Item
 
-SPAWN = multiprocessing.get_context("spawn")
 HANGS = "its worker hangs"  # at this trouble, its process is started again
-PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 1.0, 30.0  # before what has failed is started again
 Word = Literal["yes", "no", "again", "lines"]
 """Whether those are people, that a no is taken back, or that the lines are right."""
 
@@ -79,37 +69,3 @@ class Film(NamedTuple):
 
 Request = Answer | Camera | Film | Photo
 """What a worker is sent. A camera brings new shapes."""
-
-
-class Pauses:
-    """Each is twice as long as the last, until a try has lasted."""
-
-    def __init__(self) -> None:
-        self._seconds, self._due = 0.0, -math.inf
-
-    def next(self) -> float:
-        has_lasted = time.monotonic() - self._due > LONGEST_PAUSE_SECONDS
-        doubled = min(2 * self._seconds, LONGEST_PAUSE_SECONDS)
-        self._seconds = PAUSE_SECONDS if has_lasted else doubled
-        self._due = time.monotonic() + self._seconds
-        return self._seconds
-
-
-def shield_children() -> None:
-    """Ctrl-C reaches every process. Those that this thread starts must not hear it as they load."""
-    if sys.platform != "win32":
-        resource_tracker.ensure_running()  # starting it would undo the next line
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-
-
-def follow_parent() -> None:
-    """Make this process end with the service, even when that is killed, and not before."""
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, signal.SIG_IGN)
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
-
-    threading.Thread(target=wait, daemon=True).start()
