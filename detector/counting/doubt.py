@@ -4,11 +4,10 @@ import math
 import zlib
 from collections import deque
 
-import cv2
 import numpy as np
 from pydantic import BaseModel
 
-from detector.base.boxes import areas, centres, sizes
+from detector.base.boxes import areas
 from detector.counting.counter import SourceCounter
 from detector.counting.passings import Passing, PassingFinder, Sight, blobs_of
 from detector.detection.model.geometry import Geometry
@@ -25,7 +24,7 @@ _SIZES = 3.0  # A blob of a person's size has an area within this factor of thei
 _VIEW_SECONDS = 2.0  # So often, the view is looked at.
 _LOOKS = 5  # The view is the median of so many looks, and a change must last for as many.
 _MISFITS = 4  # A model is another camera's if so many steps show nothing of its own view.
-_EXAMPLES, _EXAMPLE_PIXELS = 6, 160  # So many passings are pictured, in squares of this side.
+_EXAMPLES = 6  # So many passings are pictured.
 
 
 class Memory(BaseModel):
@@ -56,8 +55,8 @@ class DoubtWatch:
         self.memory = memory or Memory()
         self.moves = 0
         """How often the view has changed, or come back."""
-        self.missed: deque[np.ndarray] = deque(maxlen=_EXAMPLES)
-        self.boxed: list[np.ndarray] = []
+        self.missed: deque[Sight] = deque(maxlen=_EXAMPLES)
+        self.boxed: list[Sight] = []
         """Small pictures of what has passed: lately without a box, and at first with one."""
         self._blobs, self._tracks = PassingFinder(), PassingFinder()
         self._geometry: Geometry | None = None
@@ -187,11 +186,11 @@ class DoubtWatch:
         if passing.person:
             self._people.append(passing.person)
             if len(self.boxed) < _EXAMPLES:
-                self.boxed.append(_example(*sight))
+                self.boxed.append(sight.kept())
         elif memory.are_people is False or not self._counts(passing):
             return
         else:
-            self.missed.append(_example(*sight))
+            self.missed.append(sight.kept())
         recent = [each for each in [*self._recent, (time, passing)] if self._counts(each[1])]
         lately = sum(0 <= time - then <= _RECENT[1] for then, _ in recent)
         self._recent = recent[-max(lately, _RECENT[0]) :]
@@ -212,9 +211,3 @@ class DoubtWatch:
 
 def _grey(view: str) -> np.ndarray:
     return np.frombuffer(bytes.fromhex(view), np.uint8).reshape(SIZE[::-1])
-
-
-def _example(picture: Picture, box: np.ndarray) -> np.ndarray:
-    side = min(math.ceil(1.5 * sizes(box).max()), *picture.size)
-    x, y = (centres(box) - side / 2).clip(0, np.subtract(picture.size, side)).astype(int)
-    return cv2.resize(picture.rgb[y : y + side, x : x + side], (_EXAMPLE_PIXELS,) * 2)

@@ -1,11 +1,13 @@
 """What passes the lines and zones by its motion alone, and whether the tracker has a box for it."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
-from detector.base.boxes import areas, centres, intersections
+from detector.base.boxes import areas, centres, intersections, sizes
 from detector.base.shapes import Shapes, anchors_of
 from detector.io.media.frames import Picture
 from detector.tracking.assignment import best_pairs
@@ -20,6 +22,7 @@ _TRAVELS = 0.8  # What passes goes so many of its sizes, which leaves and screen
 _FEWEST_STEPS = 3  # and is seen so often.
 _SHARED = 0.25  # A blob has a box if the two share so much of the smaller one.
 _ZONE_SECONDS = 3.0  # What enters a zone must get a box within so many seconds.
+_SIGHT_PIXELS = 160  # What passes is pictured in a square of this side.
 
 
 class Passing(NamedTuple):
@@ -28,16 +31,28 @@ class Passing(NamedTuple):
     """The area of the tracker's box, or 0 if it had none."""
 
 
-class Sight(NamedTuple):
-    """A frame, and a box in its pixels."""
+class Sight:
+    """Something that moves, where it was nearest the frame's middle, and so least cut off."""
 
-    picture: Picture
-    box: np.ndarray
+    def __init__(self) -> None:
+        self.square: np.ndarray = np.empty(0)
+        """A small picture, which costs time, and so is made only once it is to be kept."""
+        self._offset = math.inf
+        self._best: tuple[Picture, np.ndarray] | None = None
 
-    @property
-    def clearance(self) -> float:
-        """From the frame's nearest edge."""
-        return min(*self.box[:2], *(self.picture.size - self.box[2:]))
+    def see(self, picture: Picture, box: np.ndarray) -> None:
+        if (offset := math.dist(2 * centres(box), picture.size)) < self._offset:
+            self._offset, self._best = offset, (picture, box)
+            if self.square.size:
+                self.kept()
+
+    def kept(self) -> "Sight":
+        assert self._best
+        (picture, box), self._best = self._best, None
+        side = min(math.ceil(1.5 * sizes(box).max()), *picture.size)
+        x, y = (centres(box) - side / 2).clip(0, np.subtract(picture.size, side)).astype(int)
+        self.square = cv2.resize(picture.rgb[y : y + side, x : x + side], (_SIGHT_PIXELS,) * 2)
+        return self
 
 
 @dataclass
@@ -45,8 +60,7 @@ class _Mover:
     box: np.ndarray
     origin: np.ndarray
     person: float
-    sight: Sight
-    """Where the frame's edge has cut it least."""
+    sight: Sight = field(default_factory=Sight)
     steps: int = 1
     has_travelled: bool = False
     due: float | None = None
@@ -80,12 +94,11 @@ class PassingFinder:
         pairs = _continued(np.reshape([each.box for each in earlier], (-1, 4)), boxes, seconds)
         self._movers = []
         for at, (box, person) in enumerate(zip(boxes, _boxed(boxes, people), strict=True)):
-            sight = Sight(picture, zoom * box)
-            mover = earlier[pairs[at]] if at in pairs else _Mover(box, centres(box), person, sight)
+            mover = earlier[pairs[at]] if at in pairs else _Mover(box, centres(box), person)
             if at in pairs and not mover.is_told:
                 _step(mover, box, person, time, shapes, anchor)
-                mover.sight = max(sight, mover.sight, key=lambda each: each.clearance)
             mover.box = box
+            mover.sight.see(picture, zoom * box)
             self._movers.append(mover)
         passings = []
         for at, mover in enumerate(earlier):

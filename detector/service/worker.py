@@ -22,6 +22,7 @@ from detector.counting.counter import CountedFrame, SourceCounter
 from detector.counting.doubt import DoubtWatch, Memory
 from detector.counting.events import Event
 from detector.counting.live_learning import LiveLearner
+from detector.counting.passings import Sight
 from detector.counting.report.pictures import jpeg
 from detector.counting.site import Camera
 from detector.counting.track import TrackingRun
@@ -264,9 +265,9 @@ class Worker:
         return jpeg(pixels, quality=75)
 
 
-def _sheet(squares: list[np.ndarray]) -> bytes:
+def _sheet(sights: list[Sight]) -> bytes:
     """Up to three side by side, or two such rows."""
-    squares = [np.pad(each, ((2, 2), (2, 2), (0, 0)), constant_values=255) for each in squares]
+    squares = [np.pad(s.square, ((2, 2), (2, 2), (0, 0)), constant_values=255) for s in sights]
     rows = [squares[:3], squares[3:]] if len(squares) == 6 else [squares[-3:]]
     return jpeg(np.vstack([np.hstack(row) for row in rows])) if squares else b""
 

@@ -123,8 +123,8 @@ def states(watch, are_boxed, side=30):
     """After each passing. They are 5 s apart, and a person's box is a square of 30 px."""
     picture, found = Picture(np.zeros((*SIZE, 3), np.uint8)), []
     for number, is_boxed in enumerate(are_boxed):
-        box = np.array([0, 0, side, side])
-        watch._weigh(Passing(box, 900 * is_boxed), 5 * number, Sight(picture, box))
+        (sight := Sight()).see(picture, box := np.array([0, 0, side, side]))
+        watch._weigh(Passing(box, 900 * is_boxed), 5 * number, sight)
         found.append(watch.doubt)
     return found
 
@@ -142,15 +142,15 @@ def test_what_is_much_smaller_or_larger_than_people_raises_none(side, expected):
     assert states(DoubtWatch(), [True] * 5 + [False] * 30, side)[-1] == expected
 
 
-def test_what_passes_is_pictured_where_the_edge_cuts_it_least():
-    finder, shapes, told = PassingFinder(), Shapes.parse("a=130,0,130,120", ()), []
+@pytest.mark.parametrize("line", ["a=45,0,45,120", "a=130,0,130,120"])
+def test_what_passes_is_pictured_where_the_edge_cuts_it_least(line):
+    finder, shapes, sights = PassingFinder(), Shapes.parse(line, ()), []
     for step in range(8):
-        picture = Picture(np.full((120, 160, 3), step, np.uint8))
-        box = np.array([[20.0 * step, 40, min(20 * step + 40, 160), 80]])
-        told += finder.update(box, np.empty((0, 4)), step / 5, shapes, "centre", picture, 1)
-    ((passing, sight),) = told
-    assert (passing.box[2], sight.clearance) == (160, 40)
-    assert sight.box[0] == 20 * sight.picture.rgb[0, 0, 0]
+        picture = Picture(np.full((160, 160, 3), step, np.uint8))
+        box = np.array([[20.0 * step, 60, min(20 * step + 40, 160), 100]])
+        told = finder.update(box, np.empty((0, 4)), step / 5, shapes, "centre", picture, 1)
+        sights += [sight.kept() for _, sight in told]
+    assert [sight.square.mean() for sight in sights] == [3]
 
 
 def test_a_no_ends_the_doubt_across_a_restart_until_it_is_taken_back(
