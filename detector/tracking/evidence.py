@@ -21,6 +21,7 @@ BESIDE = -0.25  # for each side, which keeps out a box around two people
 WIDE = -2.0  # for a side on which it goes on for a body's length, which keeps out cars
 MOST_GAIN = (2.0, 0.8)  # No box gains more: if the model is unsure of people, and if it is sure.
 SURE_MARGIN = (0.5, 1.7)  # It is one or the other if their scores exceed the threshold by so much.
+RISE = (1.7, 3.0), (0.0, 0.6)  # Between these greater margins, the threshold rises by so much.
 MOST_LOSS = 0.8  # No box loses more, so that whoever stands there from the start is found.
 LIKENESS = (0.4, 0.9)  # Between these correlations with the background, a gain turns into the loss.
 RIVALRY = 0.5  # A box's gain falls by this share of the lead of a better box that covers it.
@@ -44,6 +45,11 @@ _STEPS = 16  # Patterns are compared at so many steps down a box.
 def most_gain(usual_margin: float) -> float:
     """Where the model is sure of most people, a weak box is seldom one of them."""
     return float(np.interp(usual_margin, SURE_MARGIN, MOST_GAIN))
+
+
+def raised_by(usual_margin: float) -> float:
+    """For the same reason, the threshold rises there."""
+    return float(np.interp(usual_margin, *RISE))
 
 
 def weigh(

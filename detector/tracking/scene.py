@@ -55,7 +55,7 @@ class Scene:
         self.background: Background | None = None
         """None unless the camera is fixed: it rests, or only sways."""
         self._background: Background | None = None  # also one that is still on trial
-        self._threshold, self._kind, self._check = threshold, camera, check
+        self._given_threshold, self._kind, self._check = threshold, camera, check
         self._trusts_motion = trusts_motion
         self._aspect = search.cascade.stages[-1].window.object_aspect
         # A track carries weak boxes along by itself, so raising them only adds stray ones.
@@ -69,6 +69,11 @@ class Scene:
     @property
     def has_geometry(self) -> bool:
         return self._search.geometry is not None
+
+    @property
+    def _threshold(self) -> float:
+        rise = evidence.raised_by(self._check.usual_margin) if self.background else 0
+        return self._given_threshold + rise
 
     @property
     def _most_gain(self) -> float:
@@ -108,7 +113,7 @@ class Scene:
             if self.background:
                 self._check.weigh_motion(self.background, people, time)
             is_found = (tracks["id"] > 0) & (tracks["detected"] == time)
-            self._check.weigh_margins(tracks["score"][is_found] - self._threshold)
+            self._check.weigh_margins(tracks["score"][is_found] - self._given_threshold)
             self._background.learn(seconds, people)
             self._learned = time
 
