@@ -166,12 +166,10 @@ class LookAhead:
         positions = _interpolated(times, seen, path)
         is_sure = (times >= seen[0]) & (np.array([view.looked for view in views]) <= seen[-1])
         is_guess = np.zeros(len(times), bool)
-        # A camera's own model sees people who are half cut off or hidden, so less is left to guess.
-        reach = 0.5 if views[0].geometry else 1.0
         span = min(_HEADING_SECONDS, seen[-1] - seen[0])
         for end, outwards in ((0, -1), (-1, 1)) if span > _HEADING_SECONDS / 2 else ():
             beyond = (times - seen[end]) * outwards
-            if not (near := (beyond > 0) & (beyond <= reach * EDGE_SECONDS)).any():
+            if not (near := (beyond > 0) & (beyond <= EDGE_SECONDS)).any():
                 continue
             inner = _interpolated(np.array([seen[end] - outwards * span]), seen, path)[0]
             velocity = (path[end] - inner) / span
@@ -182,7 +180,7 @@ class LookAhead:
             if then < min(now, CUT_OFF):
                 is_sure |= near
             else:
-                is_guess |= near & (beyond <= reach * HIDDEN_SECONDS)
+                is_guess |= near & (beyond <= HIDDEN_SECONDS)
         table = np.zeros((len(times), 8))
         table[:, _FRAME], table[:, _IS_GUESS] = np.arange(len(times)), is_guess
         table[:, _BOX] = views[0].boxes(positions + shifts, self._aspect)
