@@ -24,6 +24,7 @@ TALL_LEAD = 0.5  # the score by which tall must beat wide: two of three photos a
 # As in `coco-people`, a box counts only if it probably holds a whole, upright person.
 MIN_HEIGHT, EDGE = 60, 2  # px
 MIN_HEIGHT_OVER_WIDTH = 1.7
+MOST_PEOPLE = 12  # in a photo. In crowds most are hidden, and many have no label
 
 CROP, PERSON = (80, 144), 96  # px: what the judge sees, and the height of the person in it
 
@@ -70,7 +71,7 @@ def prepare(download: Path, out: Path) -> tuple[int, int]:
     for name, path in sorted(paths.items()):
         boxes = read_boxes(path)
         candidates = boxes[are_upright(boxes, TALL)]  # in which most boxes count
-        if not len(candidates):
+        if not len(candidates) or len(boxes) > MOST_PEOPLE:
             continue
         photo = restored(judge, Image.open(path).convert("RGB"), candidates)
         upright = are_upright(boxes, photo.size)
