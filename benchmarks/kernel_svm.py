@@ -43,7 +43,7 @@ def cut_windows(data: Path) -> tuple[np.ndarray, np.ndarray]:
     assert kernel
     plan, stages = make_plan(found, options), without_kernel(model).stages
     sampler = WindowSampler(plan, set_quotas(found, plan, options), True, 0)
-    cutter = partial(cut_positives, stages[-1], kernel.projection, sampler)
+    cutter = partial(cut_positives, stages[-1], kernel.projection, (sampler, sampler))
     positives = list(workers.map(cutter, [image for image in found.images if len(image.objects)]))
     photos, negatives = [image for image in found.images if not image.is_crop], []
     for view in range(4):

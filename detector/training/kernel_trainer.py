@@ -29,11 +29,11 @@ _log = logging.getLogger(__name__)
 
 COMPONENTS = 128  # principal components, on which windows are compared
 CENTRES = 1024  # points to which the support vectors are reduced
-GAMMA = 3.0  # the kernel's γ, times the windows' mean squared distance
+GAMMA = 4.0  # the kernel's γ, times the windows' mean squared distance
 C = 10.0  # the SVM's price of slack
 _TOL = 0.1  # the duality gap at which it stops: the reduction changes the scores by more
 _SHARE = 0.6  # the kernel's share of the score. Alone it does badly, having seen no easy negative
-_WINDOWS, _MEMORY_SHARE = 30_000, 1 / 32  # the most windows, and the most of --memory for them
+_WINDOWS, _MEMORY_SHARE = 40_000, 1 / 32  # the most windows, and the most of --memory for them
 _VIEWS = 2  # stretched views of each image that are mined for one fit
 _HOPELESS = -2.5  # the linear score under which a positive is left out, since no gate passes it
 _FEWEST_OBJECTS = 100  # held-out objects that it takes to tell a gain from chance
@@ -123,7 +123,8 @@ class KernelTrainer:
     def _learn(self, to_cut: list[TrainingImage], to_mine: list[TrainingImage], name: str) -> None:
         """Add positives and hard negatives, and fit."""
         stages, runner, projection = self.model.stages, self.trainer.runner, self._projection
-        cutter = partial(cut_positives, stages[-1], projection, self._sampler)
+        samplers = self._sampler(of_crops=False), self._sampler(of_crops=True)
+        cutter = partial(cut_positives, stages[-1], projection, samplers)
         to_cut = [image for image in to_cut if len(image.objects)]
         self._positives += runner.map(cutter, to_cut, "Cutting for the kernel stage")
         # Parts of a crop would be enlarged, and teach the kernel that whatever is blurred is false.
@@ -178,24 +179,25 @@ class KernelTrainer:
         rows = np.concatenate([_evenly(rows, _FOR_COMPONENTS) for rows in classes])
         return principal_projection(pool.X, rows, COMPONENTS, self.trainer.options.seed)
 
-    @property
-    def _sampler(self) -> WindowSampler:
-        """The last linear stage's, with every kind of copy, and enough to fill half of the room."""
+    def _sampler(self, *, of_crops: bool) -> WindowSampler:
+        """The last linear stage's, with every kind of copy, and enough to fill half of the room.
+
+        Crops get as much of that as photos: they were chosen with care, and may be far fewer.
+        """
         sampler, plan, quotas = self.trainer.sampler, self.trainer.plan, self.trainer.quotas
-        each = self._room / 2 / max(self._data.examples(sampler.mirror), 1)
-        kinds = np.array([quotas.copies, quotas.varied, quotas.soft])
-        copies, varied, soft = np.ceil(kinds * min(each / kinds.sum(), 1)).astype(int).tolist()
-        share = min(each / (copies + varied + soft), 1)
-        own = replace(
-            quotas, copies=copies, varied=varied, soft=soft, positive_share=share, random=0
-        )
-        return replace(sampler, plan=replace(plan, stages=plan.stages[-1:]), quotas=own)
+        shown = [image for image in self._data.images if len(image.objects)]
+        own = replace(self._data, images=[image for image in shown if image.is_crop == of_crops])
+        room = self._room / 2 / len({image.is_crop for image in shown})
+        each = room / max(own.examples(sampler.mirror), 1)
+        share = min(each / (quotas.copies + quotas.varied + quotas.soft), 1)
+        quotas = replace(quotas, positive_share=share, random=0)
+        return replace(sampler, plan=replace(plan, stages=plan.stages[-1:]), quotas=quotas)
 
 
 def cut_positives(
-    stage: Stage, projection: Projection, sampler: WindowSampler, image: TrainingImage
+    stage: Stage, projection: Projection, samplers: tuple[WindowSampler, ...], image: TrainingImage
 ) -> np.ndarray:
-    vectors = sampler.first_samples(image).positives[-1].vectors
+    vectors = samplers[image.is_crop].first_samples(image).positives[-1].vectors
     scores = apply_heads(stage, vectors.reshape(-1, *stage.window.shape))[:, 0]
     return projection(vectors[scores > _HOPELESS])
 

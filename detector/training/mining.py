@@ -84,9 +84,8 @@ class Miner:
     def _pixels(self, image: TrainingImage, rng: np.random.Generator) -> np.ndarray:
         pixels = image.pixels()
         if self.sampler.plan.is_varied and rng.random() < _WITHOUT_COLOUR:
-            return without_colour(pixels, rng)
-        share = self.sampler.quotas.soft_share / (1 - _WITHOUT_COLOUR)  # of those that are left
-        is_soft = share and rng.random() < share
+            pixels = without_colour(pixels, rng)
+        is_soft = self.sampler.quotas.soft and rng.random() < self.sampler.quotas.soft_share
         return self.sampler.softened(image, pixels, rng) if is_soft else pixels
 
     def _cascade(

@@ -17,7 +17,7 @@ from detector.training.pool import Quotas, Samples
 from detector.training.surrounding import Seamer
 
 _PARTS, _OVERSIZED = 2, 2  # negatives on each object that are too small for it, and too large
-_WITHOUT_COLOUR = 0.5  # the share of the images whose varied copies are grey
+_WITHOUT_COLOUR = 0.5  # the share of the images whose varied and soft copies are grey
 
 
 class FirstSamples(NamedTuple):
@@ -46,7 +46,7 @@ class WindowSampler:
         if self.quotas.varied and image.surroundings:
             other = self.plan.pyramid(pixels := image.pixels(variant=1))
         if self.quotas.varied and rng.random() < _WITHOUT_COLOUR:
-            other = self.plan.pyramid(without_colour(pixels, rng))
+            other = self.plan.pyramid(pixels := without_colour(pixels, rng))
         if self.quotas.soft:
             soft = self.plan.pyramid(self.softened(image, pixels, rng))
         source = soft if self.quotas.soft and rng.random() < self.quotas.soft_share else other

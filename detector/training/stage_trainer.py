@@ -22,7 +22,7 @@ C_CHOICES, _FOLDS = (0.003, 0.01, 0.03, 0.1, 0.3), 3  # what `--c auto` tries, i
 _MAX_PASSES = 5000  # of the solver over the pool
 # The share of the positives that pass the first stage's gate, and that of the kernel stage. They
 # include moved, reshaped and cut copies, and a scan has several tries, so more objects than these.
-_PASSED = {"fast": (0.795, 0.946), "balanced": (0.84, 0.96), "accurate": (0.9, 0.954)}
+_PASSED = {"fast": (0.78, 0.93), "balanced": (0.825, 0.945), "accurate": (0.89, 0.94)}
 _LEEWAY = 0.3  # the most that a gate's score leaves the usual one: bad labels must not slow a scan
 _MANY = 1000  # objects from which a gate may rise: an SVM learns fewer by heart
 
