@@ -47,11 +47,11 @@ def recipe(data: Path) -> dict[str, Any]:
     """The options that `pedestrian` was trained with."""
     crops = {"pos": data / "inria/pos", "object_fill": 0.6, "object_aspect": 0.41}
     photos = {
-        "data": data / "coco-people/labels.json",
-        "set_aside": 0.55,
+        "data": [data / "coco-people/labels.json", data / "more-people/labels.json"],
+        "set_aside": 0.65,
         "neg": data / "inria/neg",
     }
-    return crops | photos | {"label": "person", "c": 0.01, "threshold": 0.2, "memory": "2G"}
+    return crops | photos | {"label": "person", "c": 0.005, "threshold": 0.2, "memory": "4G"}
 
 
 @cache

@@ -4,7 +4,8 @@
 
 The crops are every fourth of INRIA's. The close-ups are COCO's people from 110 px tall, cut out
 with up to 6% of their height to spare. They have the first 200 of INRIA's negative photos, but for
-`small-negatives`, which has two crops of 40×96 from each of the first 900.
+`small-negatives` and `all-64x128`, which have two crops from each of the first 900, as large as
+their positives.
 """
 
 import json
@@ -30,16 +31,14 @@ def cut_crops(data: Path, scratch: Path) -> None:
         cv2.imwrite(f"{scratch}/stretched/{path.stem}.png", cv2.resize(tight, (64, 128)))
 
 
-def cut_negatives(data: Path, folder: Path) -> Path:
+def cut_negatives(data: Path, folder: Path, size: tuple[int, int]) -> Path:
     rng = np.random.default_rng(0)
     for number, path in enumerate(2 * sorted((data / "inria/neg").iterdir())[:900]):
         photo = np.asarray(cv2.imread(str(path)))
         height = rng.integers(96, min(len(photo), 240))
-        width = height * 40 // 96
+        width = height * size[0] // size[1]
         y, x = rng.integers(np.subtract(photo.shape[:2], (height, width)))
-        crop = cv2.resize(
-            photo[y : y + height, x : x + width], (40, 96), None, 0, 0, cv2.INTER_AREA
-        )
+        crop = cv2.resize(photo[y : y + height, x : x + width], size, None, 0, 0, cv2.INTER_AREA)
         cv2.imwrite(f"{folder}/{path.stem}-{number}.png", crop)
     return folder
 
@@ -81,7 +80,7 @@ def main() -> None:
     options = arguments.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        for name in ("neg", "margin", "tight", "stretched", "close", "small"):
+        for name in ("neg", "margin", "tight", "stretched", "close", "small", "64x128"):
             (scratch / name).mkdir()
         cut_crops(options.data, scratch)
         sets: dict[str, dict[str, Any]] = {
@@ -92,7 +91,11 @@ def main() -> None:
             "close-ups": {"data": cut_close_ups(options.data, scratch / "close")},
             "small-negatives": {
                 "pos": scratch / "tight",
-                "neg": cut_negatives(options.data, scratch / "small"),
+                "neg": cut_negatives(options.data, scratch / "small", (40, 96)),
+            },
+            "all-64x128": {
+                "pos": scratch / "stretched",
+                "neg": cut_negatives(options.data, scratch / "64x128", (64, 128)),
             },
         }
         rows = (

@@ -26,9 +26,13 @@ def cost(model: Path, *options: Any) -> list[object]:
 
 def inria_rows(data: Path, scratch: Path, tenfold: bool) -> Iterator[list[object]]:
     model, crops = scratch / "inria.npz", ["--pos", data / "inria/pos", *CROPS]
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in recipe(data).items()]
+    flags = [
+        f"--{name.replace('_', '-')}={each}"
+        for name, value in recipe(data).items()
+        for each in (value if isinstance(value, list) else [value])
+    ]
     for threads in 2, 1:
-        name = f"INRIA and COCO, as for `pedestrian`, --threads {threads}"
+        name = f"The command of `pedestrian`, --threads {threads}"
         yield [name, *cost(model, *flags, "--threads", threads), ""]
     if tenfold:
         for copy in range(10):
