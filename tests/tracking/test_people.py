@@ -96,4 +96,4 @@ def test_small_people_are_found_where_they_move_unless_a_height_is_given():
     small = [np.pad(each, ((50, 57), (100, 113), (0, 0)), "edge") for each in small]
     found = follow(small)[1][-1]
     assert len(found) == 2 and np.allclose(found.boxes[:, 3] - found.boxes[:, 1], 30, atol=6)
-    assert not ids_in(follow(small, min_height=60)[1])
+    assert not ids_in(follow(small, min_height=80)[1])

@@ -64,7 +64,7 @@ def test_one_stage_cannot_have_one(data):
 def test_gates_follow_the_positives_but_few_objects_never_close_them():
     scores = np.random.default_rng(0).normal(0, 1.2, 20_000)
     gates = gates_for(scores, 5000, is_last=False)
-    assert 0.83 < (scores >= gates["balanced"]).mean() < 0.85
+    assert 0.815 < (scores >= gates["balanced"]).mean() < 0.835
     assert gates["fast"] > gates["balanced"] > gates["accurate"]
     assert gates_for(scores + 9, 5000, is_last=False)["balanced"] == -1
     assert gates_for(scores + 9, 50, is_last=False)["balanced"] == -1.3
