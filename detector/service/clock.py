@@ -16,6 +16,7 @@ from detector.service.store.store import Redated, Store
 
 _log = logging.getLogger(__name__)
 
+_PAUSES = (1.0, 30.0)  # the least and most seconds before what has failed is started again
 EARLIEST = datetime(2024, 1, 1, tzinfo=UTC).timestamp()  # a clock that shows less is not set
 SMALL_STEP = 10.0  # a clock that steps by at most so many seconds is followed without a word
 SETTLING = 30.0  # after a leap, a clock must run evenly for so many seconds to be believed
@@ -148,3 +149,16 @@ def local_timezone() -> ZoneInfo:
             return named
     advice = 'set timezone, as in timezone = "Europe/Berlin"'
     raise OptionError(f"this machine's time zone has no name that fits its clock; {advice}")
+
+
+class Pauses:
+    """Each is twice as long as the last, until a try has lasted."""
+
+    def __init__(self) -> None:
+        self._seconds, self._due = 0.0, -math.inf
+
+    def next(self) -> float:
+        has_lasted = time.monotonic() - self._due > _PAUSES[1]
+        self._seconds = _PAUSES[0] if has_lasted else min(2 * self._seconds, _PAUSES[1])
+        self._due = time.monotonic() + self._seconds
+        return self._seconds

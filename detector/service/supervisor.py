@@ -11,7 +11,6 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -23,6 +22,7 @@ from typing import Self
 
 from detector.base.runtime.workers import tune_process
 from detector.counting.site import Camera
+from detector.service.clock import Pauses
 from detector.service.messages import HANGS, Photo, Request, Update
 from detector.service.store.store import Stopped
 
@@ -31,23 +31,9 @@ _log = logging.getLogger(__name__)
 CAMERAS_TO_A_PROCESS = 4
 FROZEN_SECONDS = 10  # a process hangs if it sends no update for so long,
 _LOADING_SECONDS = 120  # or for so long before its first
-_PAUSES = (1.0, 30.0)  # the least and most seconds before what has failed is started again
 _SPAWN = multiprocessing.get_context("spawn")
 Cameras = list[tuple[Camera, Update]]
 """Each with the update from which its worker goes on."""
-
-
-class Pauses:
-    """Each is twice as long as the last, until a try has lasted."""
-
-    def __init__(self) -> None:
-        self._seconds, self._due = 0.0, -math.inf
-
-    def next(self) -> float:
-        has_lasted = time.monotonic() - self._due > _PAUSES[1]
-        self._seconds = _PAUSES[0] if has_lasted else min(2 * self._seconds, _PAUSES[1])
-        self._due = time.monotonic() + self._seconds
-        return self._seconds
 
 
 class WorkerProcess:

@@ -30,10 +30,10 @@ from detector.io.media.frames import Gap
 from detector.io.media.inputs import without_password
 from detector.io.records.record import DOUBTS, Failure
 from detector.pictures.overlay import BOX_COLOUR
+from detector.service.clock import Pauses
 from detector.service.messages import HANGS, Answer, Film, Photo, Request, Shot, Update, Word
 from detector.service.store.database import Place
 from detector.service.store.store import Item, Observed, Stopped
-from detector.service.supervisor import Pauses
 
 _log = logging.getLogger(__name__)
 

@@ -135,8 +135,8 @@ def test_a_drawn_video_lasts_as_long_as_its_input(pedhog, every):
     assert [record["time"] for record in records] == [0, 0.1, 0.2, 0.9, 1, 3][::every]
     assert [moment.time for moment, _ in drawn] == [record["time"] for record in records]
     assert drawn[-1][0].time + drawn[-1][0].duration == pytest.approx(3.1)
-    for _, pixels in drawn:
-        assert (np.abs(pixels - np.array(BOX_COLOUR)).max(axis=-1) < 60).sum() > 200
+    for _, picture in drawn:
+        assert (np.abs(picture.rgb - np.array(BOX_COLOUR)).max(axis=-1) < 60).sum() > 200
 
 
 def test_drawing_inside_the_input_folder_can_be_repeated(pedhog):

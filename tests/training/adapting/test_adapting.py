@@ -217,7 +217,7 @@ def test_a_stop_says_so_and_leaves_no_frames(pedhog, monkeypatch, tmp_path):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(adaptation.Adaptation, "from_people", stop)
     result = pedhog("adapt", SIDEWAYS.film(Path("walk.mp4"), 1), "--out", "m.npz")
-    assert result.status == 130 and "stopped" in result.err
+    assert result.status == 130 and "interrupted" in result.err
     assert not list(tmp_path.glob("pedhog-*")) and not Path("m.npz").exists()
 
 
