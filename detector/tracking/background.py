@@ -6,6 +6,7 @@ cameras in 5.8 ms", 2013). So people who were there at the start leave no ghost 
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 import cv2
@@ -53,7 +54,7 @@ class Background:
     def changed_share(self) -> float:
         return cv2.countNonZero(self.foreground) / self.foreground.size
 
-    @property
+    @cached_property
     def certainty(self) -> np.ndarray:
         """The foreground from 0 to 255, so that a faint shadow counts for less than a person."""
         low, high = np.multiply(_CERTAIN, self._limit).tolist()
@@ -61,10 +62,9 @@ class Background:
 
     def outside(self, boxes: np.ndarray) -> np.ndarray:
         """A thumbnail that is 0 within these boxes, and else 1."""
-        free = np.ones_like(self.thumbnail)
-        corners = np.maximum(boxes * np.tile(self.scale, 2) + (0, 0, 1, 1), 0).astype(int)
-        for x0, y0, x1, y1 in corners.tolist():
-            free[y0:y1, x0:x1] = 0
+        free, (across, down) = np.ones_like(self.thumbnail), self.scale.tolist()
+        for x0, y0, x1, y1 in (boxes.clip(0) * (across, down, across, down)).astype(int).tolist():
+            free[y0 : y1 + 1, x0 : x1 + 1] = 0
         return free
 
     def align(self, thumbnail: np.ndarray, time: float) -> bool:
@@ -99,6 +99,7 @@ class Background:
         self.expected = cv2.convertScaleAbs(expected, alpha=self._gain)
         self._change = cv2.subtract(cv2.absdiff(thumbnail, self.expected), slack)
         self.foreground = cv2.threshold(self._change, self._limit, 1, cv2.THRESH_BINARY)[1]
+        vars(self).pop("certainty", None)
 
     def learn(self, seconds: float, people: np.ndarray) -> None:
         """From the last frame, which stands for so many seconds, except where people are."""

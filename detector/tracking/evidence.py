@@ -60,7 +60,7 @@ def weigh(
     middles, axes = centres(boxes) * scale, axes_of(boxes, geometry) * scale[:, None]
     shares, likeness = np.zeros((len(boxes), len(_PARTS))), np.zeros(len(boxes))
     _sample(background.certainty, background.outside(people), middles, axes, shares)
-    corners = (boxes * np.tile(scale, 2)).round().astype(np.int64)
+    corners = (boxes * (*scale, *scale)).round().astype(np.int64)
     _correlate(background.thumbnail, background.expected, corners, likeness)
     body, above, near, far = shares[:, 0], shares[:, 1], shares[:, 2:4], shares[:, 4:]
     gains = CHANGED + BODY * body + ABOVE * above + BESIDE * near.sum(axis=1)

@@ -9,7 +9,7 @@ from detector.base.boxes import around, centres, sizes
 from detector.tracking.background import Background
 from detector.tracking.observations import Size
 
-_SUITS = (2.7, 0.3)  # Learning cannot help from this usual margin on, up to this missed share.
+_SUITS = (2.4, 0.3)  # Learning cannot help from this usual margin on, up to this missed share.
 _MOVING = 0.0003  # Something moves if this share of the picture does: half of a small person.
 _EVIDENCE = 1.0  # It takes so many seconds of motion to tell, after as many in which tracks form.
 _LIGHT_SHARE = 0.4  # If more than this share of the picture changes, the light has.

@@ -30,7 +30,7 @@ LOST = 0.3  # Beyond so many, it is left to the foreground to show where a hidde
 CROWDED = 0.08  # If people cover a larger share of the picture, one may be behind another.
 _STRIDE = (1.15, 0.45)  # A person explains foreground so many heights tall, and of this aspect.
 _DARKEST = 40.0  # A picture counts as at least so bright, in grey levels, or noise is enlarged.
-_LEARNING_STEP = (0.2, 1.0)  # The background learns once in so many seconds: busy, and idle.
+_LEARNING_STEP = (0.4, 1.0)  # The background learns once in so many seconds: busy, and idle.
 _SUDDEN_SHARE = 0.05  # If this share of the picture changes in one frame, the camera is checked.
 _RENEWAL_SHARE = 0.6  # The background starts anew if this share of the picture has been foreground
 _RENEWAL_SECONDS = 1.5  # for so long, as after a switch to infrared.
@@ -93,7 +93,7 @@ class Scene:
         self.is_idle = not regions and not len(tracks)
         if self.is_idle:
             return Observations(view)
-        search = self._search_for(is_sweep)
+        search = self._search_for(is_sweep, is_crowded)
         weakest = self._threshold + WEAKEST - self._most_gain
         may_settle = self.background and search.has_second_stage and not is_sweep
         sieve = partial(self._are_open, tracks) if may_settle else None
@@ -121,13 +121,15 @@ class Scene:
         """The boxes of the tracks that are taken for people."""
         return self._boxes_of(tracks[tracks["id"] > 0])
 
-    def _search_for(self, is_sweep: bool) -> Search:
+    def _search_for(self, is_sweep: bool, is_crowded: bool) -> Search:
         if not self.background:
             return self._search
         # A background rejects stray boxes better than the kernel stage, which also costs people.
-        changes = {"kernel_gate": math.inf}
-        if not is_sweep and not self.has_geometry and self._most_gain > min(evidence.MOST_GAIN):
+        changes, is_sure = {"kernel_gate": math.inf}, self._most_gain <= min(evidence.MOST_GAIN)
+        if not (is_sweep or is_sure or self.has_geometry):
             changes["gate"] = self._search.cascade.preset.gate - LOWER_GATE
+        if is_sure and not (is_sweep or is_crowded):  # the next look makes up for a second cut
+            changes["retry"] = math.inf
         return self._search.with_preset(**changes)
 
     def _are_open(self, tracks: np.ndarray, boxes: np.ndarray, scores: np.ndarray) -> np.ndarray:

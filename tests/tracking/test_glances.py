@@ -50,7 +50,7 @@ def test_a_lone_walker_is_seldom_looked_at_and_has_a_box_in_every_frame():
 def test_whoever_is_fast_or_near_another_is_looked_at_more_often():
     lone, fast, pair = (
         looked_at(follow(film(*paths, empty=0), RATE)[1][10:])
-        for paths in ([walk(0.8, 100)], [walk(2.5)], [walk(0.8, 100), walk(0.8, 50)])
+        for paths in ([walk(0.8, 100)], [walk(2.5)], [walk(0.8, 100), walk(0.4, 130)])
     )
     assert fast > 1.5 * lone and pair > 1.5 * lone
 
