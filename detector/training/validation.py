@@ -19,7 +19,9 @@ from detector.training.reports.history import Example, Round
 
 _LOWEST_SCORE = -1.0  # where the held-out scans end
 _IN_A_CROP = (0.4, 1.2)  # the heights that are scanned there, over its object's
-_HARM = 0.01  # the loss of average precision that is more than the chance of one round
+# The loss of average precision that counts as harm: against round 0, and against a later one. Going
+# back for a chance dip costs more on whole photos than the held-out images show.
+_HARM = (0.01, 0.03)
 _ONE_IN, _BLOCKS = 5, 20  # one run of files in so many is held out, of so many runs
 _FEWEST = 10  # images of a kind that it takes to hold any out
 
@@ -127,7 +129,7 @@ def better_round(rounds: list[Round]) -> int | None:
     if not curves or curves[-1].objects < FEW_OBJECTS:
         return None
     best, last = max(curves, key=lambda curve: curve.average_precision), curves[-1]
-    is_worse = last.average_precision < best.average_precision - _HARM
+    is_worse = last.average_precision < best.average_precision - _HARM[best is not curves[0]]
     misses_more = last.log_average_miss_rate > best.log_average_miss_rate
     return curves.index(best) if is_worse and misses_more else None
 
