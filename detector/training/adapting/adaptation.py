@@ -94,9 +94,10 @@ class Adaptation:
             geometry = survey.geometry(self._shots)
         if geometry is None:
             return self._without_people(seen_some=False)
-        labels = people_among(self._tracked(replace(first, geometry=geometry)), geometry, first)
-        if not _are_enough(labels):
-            return self._without_people(seen_some=len(Labels.joined(labels).walks) > 0)
+        tracked = self._tracked(replace(first, geometry=geometry))
+        if not _are_enough(labels := people_among(tracked, geometry, first)):
+            people, things = (len(Labels.joined(each).walks) for each in (labels, tracked))
+            return self._without_people(seen_some=2 * people > things)
         refined = self._trained(self._base, labels, geometry, first.label)
         # The refined model finds people whom the first one missed, and places them better.
         if _are_enough(more := people_among(self._tracked(refined.model), geometry, first)):
