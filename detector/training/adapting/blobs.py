@@ -1,6 +1,7 @@
 """Connected patches of foreground, and those among them that are one moving thing each."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import compress
 
 import cv2
@@ -69,7 +70,10 @@ def geometry_of(blobs: np.ndarray, size: tuple[int, int]) -> Geometry | None:
     ranked = np.sort(areas)
     blobs = blobs[areas > 0.15 * ranked[np.searchsorted(ranked.cumsum(), ranked.sum() / 2)]]
     seen = Figures(*blobs[:, [LEAN, LENGTH, WIDTH]].T)
-    return fit_to_blobs(size, blobs[:, :2], seen).with_own_shape()
+    geometry = fit_to_blobs(size, blobs[:, :2], seen).with_own_shape()
+    if geometry.is_overhead:  # everybody is about as far away, so what is much smaller is a limb
+        geometry = replace(geometry, shortest=max(geometry.shortest, geometry.usual_figure[1] / 2))
+    return geometry
 
 
 def _misfits(blobs: np.ndarray, geometry: Geometry) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
