@@ -7,6 +7,7 @@ import numpy as np
 
 from detector.base.boxes import Detections, areas, intersections, sizes
 from detector.base.runtime.compiling import brief_kernel, inner_kernel
+from detector.detection.scanning.candidates import suppressors
 from detector.tracking import kalman
 from detector.tracking.appearance import LENGTH, blend, colour_distances
 from detector.tracking.assignment import best_pairs
@@ -131,6 +132,11 @@ class Association:
         shown = np.empty(len(tracks), bool)
         _find_shown(tracks, boxes, view.looked, view.size, shown)
         (rows,) = shown.nonzero()
+        if view.geometry and view.geometry.is_overhead:
+            # From above nobody hides anybody, so a box in that of a surer track is the same person.
+            rows = rows[np.lexsort((-tracks["evidence"][rows], -tracks["seen"][rows]))]
+            best = suppressors(boxes[rows], max_cover=view.geometry.most_overlap)
+            rows = rows[best == np.arange(len(rows))]
         rows = rows[ids[rows].argsort()]
         scores = tracks["score"][rows] if view.time == view.looked else np.full(len(rows), np.nan)
         return Detections(cut_to(boxes[rows], view.size), scores, ids[rows])

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from detector.base.boxes import centres
+from detector.detection.model.geometry import Geometry
 from detector.tracking.association import Association
 from detector.tracking.lookahead import DELAY, LookAhead
 from tests.tracking.scenes import observations
@@ -148,3 +149,14 @@ def test_any_boxes_give_sound_tracks_in_bounded_memory(seed):
     for found in released:
         assert (np.diff(found.ids) > 0).all()
         assert (found.boxes[:, 2:] > found.boxes[:, :2]).all()
+
+
+@pytest.mark.parametrize(("tilt", "ids"), [(0.2, [1, 2]), (1.5, [1])])
+def test_from_above_a_lost_track_inside_another_is_not_reported(tilt, ids):
+    association, geometry = Association(0.35), Geometry((1000, 500), 0.8, tilt, 0, 3)
+    for n in range(12):
+        seen = observations(n / 10, [(500, 250, 0, 1), (505, 250, 1, 1)][: 1 + (n < 11)])
+        seen = replace(seen, view=replace(seen.view, geometry=geometry))
+        association.advance(n / 10)
+        association.update(seen)
+    assert association.reported(seen.view).ids.tolist() == ids
