@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import tzinfo
 from pathlib import Path
@@ -33,7 +33,7 @@ from detector.io.pipeline.frame import Frame
 from detector.io.pipeline.outputs import Hold, Output
 from detector.io.pipeline.pipeline import Items, Pipeline, Run
 from detector.io.records.reading import last_ids
-from detector.io.records.record import DOUBTS, Failure
+from detector.io.records.record import DOUBTS
 from detector.tracking.step import TrackingStep
 from detector.tracking.tracker import SourceTracker, TrackerSetup
 
@@ -133,19 +133,6 @@ class TrackingRun(Run):
     def items(self, hold: Hold | None = None) -> Items:
         with self._closing:
             yield from super().items(hold)
-
-    def frames(self) -> Generator[Frame, None, None]:
-        """For a caller's own loop. Leaving it early still finishes the outputs."""
-        failure = None
-        with closing(self.items()) as items:
-            for item in items:
-                if isinstance(item, Failure):
-                    failure = item
-                    self.stop()
-                elif isinstance(item, Frame):
-                    yield replace(item, extra=None)
-        if failure:
-            raise PedhogError(failure.error)
 
     def _learn_files(self, camera: Camera, progress: Progress | None) -> None:
         """Give each view among the camera's files a model of its own, if it needs one."""
